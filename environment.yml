@@ -1,0 +1,43 @@
+# Toolchain and libraries. `./dev` installs them into .deps/ and again whenever this file changes.
+channels: [conda-forge]
+dependencies:
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28
+  - cmake
+  - ninja
+  - ccache
+  - patchelf
+  - xz
+  - clang-tools=22
+  - clang-22
+  - nodejs=24
+  - cli11
+  - fmt
+  - simdjson
+  - nlohmann_json
+  - tomlplusplus
+  - cpp-httplib
+  - ftxui
+  - zstd
+  - zstd-static
+  - zlib
+  - libsqlite
+  - elfutils
+  - libunwind
+  - libduckdb=1.4.3
+  - gtest
+  - rapidcheck
+  - benchmark
+  - cuda-version=13.1
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-cupti-dev
+  - cuda-nvtx-dev
+  - cuda-nvml-dev
+  - cuda-nvdisasm
+  - python=3.12
+  - python-duckdb=1.4.3
+  - pytest
+  - pytest-xdist
+  - ruff
+  - mypy

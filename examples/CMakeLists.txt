@@ -1,0 +1,7 @@
+add_custom_target(examples)
+file(GLOB sources CONFIGURE_DEPENDS *.cu)
+foreach(source IN LISTS sources)
+  get_filename_component(name "${source}" NAME_WE)
+  warpglass_cuda_program(${name} "${source}" "${PROJECT_BINARY_DIR}/examples")
+  add_dependencies(examples cuda_${name})
+endforeach()

@@ -1,0 +1,92 @@
+"""Runs the formatters, linters and type checkers over the tracked sources, or the files named."""
+
+import argparse
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+# One empty file for each translation unit that clang-tidy has passed as it now stands.
+TIDY_PASSED = ROOT / ".deps" / "tidy-passed"
+
+
+def run(*command: str | Path) -> bool:
+    return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
+
+
+def list_sources(paths: list[str]) -> list[str]:
+    listed = subprocess.check_output(
+        ["git", "ls-files", "--cached", "--others", "--exclude-standard", "--", *paths],
+        cwd=ROOT,
+        text=True,
+    )
+    return [name for name in listed.splitlines() if (ROOT / name).exists()]
+
+
+def tidy_unit(unit: dict[str, str]) -> bool:
+    """Checks one translation unit, unless it passed with the same project files before."""
+    target = os.path.relpath(BUILD / unit["output"], BUILD)
+    dependencies = subprocess.check_output(["ninja", "-t", "deps", target], cwd=BUILD, text=True)
+    digest = hashlib.sha256((ROOT / ".clang-tidy").read_bytes() + target.encode())
+    for line in dependencies.splitlines()[1:]:
+        if line.strip() and "/.deps/" not in line:
+            digest.update((BUILD / line.strip()).read_bytes())
+    stamp = TIDY_PASSED / digest.hexdigest()
+    if stamp.exists():
+        return True
+    result = subprocess.run(
+        ["clang-tidy", "--quiet", "-p", BUILD, "--extra-arg=-w", unit["file"]],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        print(result.stdout, result.stderr, flush=True)
+        return False
+    stamp.touch()
+    return True
+
+
+def tidy(files: list[str]) -> bool:
+    wanted = {str(ROOT / name) for name in files}
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    units = {unit["file"]: unit for unit in commands if unit["file"] in wanted}
+    TIDY_PASSED.mkdir(exist_ok=True)
+    with ThreadPoolExecutor(int(os.environ.get("WARPGLASS_JOBS", os.cpu_count() or 1))) as pool:
+        return all(list(pool.map(tidy_unit, units.values())))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fix", action="store_true", help="reformat instead of checking")
+    parser.add_argument("paths", nargs="*")
+    arguments = parser.parse_args()
+    sources = list_sources(arguments.paths)
+    cpp = [name for name in sources if name.endswith((".cpp", ".hpp", ".c", ".cu"))]
+    python = [name for name in sources if name.endswith(".py")]
+    typed = [name for name in python if not name.startswith("tests/")]
+
+    results = []
+    if cpp and arguments.fix:
+        results.append(run("clang-format", "-i", *cpp))
+    elif cpp:
+        results.append(run("clang-format", "--dry-run", "--Werror", *cpp))
+        results.append(tidy(cpp))
+    if python and arguments.fix:
+        results.append(run("ruff", "check", "--quiet", "--fix-only", *python))
+        results.append(run("ruff", "format", "--quiet", *python))
+    elif python:
+        results.append(run("ruff", "format", "--check", *python))
+        results.append(run("ruff", "check", *python))
+    if typed and not arguments.fix:
+        results.append(run("mypy", *typed))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+warpglass_module(base USES fmt::fmt)

@@ -1,0 +1,12 @@
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src" ../*/CMakeLists.txt)
+list(TRANSFORM modules REPLACE "(.*)/.*" "wg_\\1")
+list(REMOVE_ITEM modules wg_cli wg_collector)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(warpglass ${sources})
+target_include_directories(warpglass PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(warpglass PRIVATE ${modules} CLI11::CLI11 Threads::Threads)
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_target_properties(warpglass PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -1,0 +1,29 @@
+// The commands. Each has one file, which declares it:
+//
+//   const Command kStats("stats", Command::kRead, "Print statistics", run_stats);
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "cli/options.hpp"
+
+namespace warpglass {
+
+struct Command {
+  // The headings of `warpglass --help`.
+  enum Group { kRecord, kRead, kExchange, kReference };
+  // Declares its options, parses them, does the work, and returns the exit status.
+  using Run = int (*)(Options&);
+
+  Command(std::string_view name, Group group, std::string_view summary, Run run);
+
+  static std::vector<const Command*>& all();
+
+  std::string_view name;
+  Group group;
+  std::string_view summary;
+  Run run;
+};
+
+}  // namespace warpglass

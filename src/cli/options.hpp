@@ -1,0 +1,64 @@
+// A command's options. This keeps CLI11, which is slow to compile, in one translation unit.
+//
+// `names` is a list such as "-o,--output", or a bare word for a positional argument. Every option
+// takes `--flag=value` and `--flag value`; given twice, the last one counts.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace warpglass {
+
+using Words = std::vector<std::string>;
+
+class Options {
+ public:
+  Options(const std::string& command, const std::string& description, Words arguments);
+  ~Options();
+
+  // Takes no value.
+  void flag(const std::string& names, bool& target, const std::string& help);
+  // Takes true or false. Bare, it means true.
+  void boolean(const std::string& names, bool& target, const std::string& help);
+
+  void value(const std::string& names, std::string& target, const std::string& help);
+  void value(const std::string& names, int64_t& target, const std::string& help);
+  void value(const std::string& names, double& target, const std::string& help);
+  void choice(const std::string& names, std::string& target, const Words& choices,
+              const std::string& help);
+  // May be repeated. A positional one takes all remaining words.
+  void values(const std::string& names, Words& target, const std::string& help);
+  // May be repeated, and is split at commas.
+  void list(const std::string& names, Words& target, const std::string& help);
+
+  // Another tool's option that does not apply here. Using it gives one notice with the reason.
+  void ignored(const std::string& names, bool takes_value, const std::string& reason);
+
+  // Options end at the first other word or at `--`, and the rest is the program to run.
+  void program(Words& target);
+
+  void examples(const std::string& text);
+
+  // Throws UsageError. For --help, prints it and throws HelpShown.
+  void parse();
+  bool was_given(const std::string& name) const;
+
+ private:
+  Words take_program();
+
+  std::unique_ptr<CLI::App> app_;
+  Words arguments_;
+  Words* program_ = nullptr;
+  Words booleans_;
+};
+
+struct HelpShown {};
+
+}  // namespace warpglass

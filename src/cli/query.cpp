@@ -1,0 +1,26 @@
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "cli/report_argument.hpp"
+#include "render/tables.hpp"
+
+namespace warpglass {
+namespace {
+
+int run_query(Options& options) {
+  Words words;
+  std::string format = "text";
+  options.values("words", words, "[REPORT] SQL");
+  options.choice("-f,--format", format, {"text", "csv", "tsv", "json"}, "Output format");
+  options.parse();
+  if (words.empty() || words.size() > 2) {
+    fail<UsageError>("give a report and one quoted statement: warpglass query REPORT \"SQL\".");
+  }
+  const auto report = open_report(words.size() == 2 ? words.front() : "");
+  fmt::print("{}", render_table(report->query(words.back()), format));
+  return 0;
+}
+
+const Command kQuery("query", Command::kRead, "Run SQL on a report", run_query);
+
+}  // namespace
+}  // namespace warpglass

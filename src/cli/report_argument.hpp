@@ -1,0 +1,19 @@
+// From what the user typed to a report that opens. Every reading command goes through here.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace warpglass {
+
+// The reports of the current folder, the newest last.
+std::vector<Path> reports_here();
+
+// An empty argument means the newest report here. `NAME` and another tool's `NAME.nsys-rep` mean
+// `NAME.warpglass` where only that exists. A report that has only its journal is built first.
+std::unique_ptr<Report> open_report(const std::string& argument);
+
+}  // namespace warpglass

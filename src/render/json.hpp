@@ -1,0 +1,45 @@
+// JSON output. This keeps nlohmann_json, which is slow to compile, in one translation unit.
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace warpglass {
+
+//   Json().set("name", "step").set("times", Json::array().add(1).add(2.5)).dump()
+class Json {
+ public:
+  Json();  // Null, until `set` makes it an object.
+  Json(bool value);
+  Json(const Value& value);
+  Json(std::integral auto value) : Json(Value(static_cast<int64_t>(value))) {}
+  Json(double value) : Json(Value(value)) {}
+  Json(std::string_view value) : Json(Value(std::string(value))) {}
+  Json(const std::string& value) : Json(Value(value)) {}
+  Json(const char* value) : Json(Value(value)) {}
+  template <class T>
+  Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
+  Json(Json&& other) noexcept;
+  Json& operator=(Json&& other) noexcept;
+  ~Json();
+
+  static Json array();
+
+  // Both return this value, ready to be moved into another.
+  Json&& set(std::string_view key, Json value);
+  Json&& add(Json value);
+
+  // On one line unless `indent` is given.
+  std::string dump(int indent = -1) const;
+
+ private:
+  struct Tree;
+  std::unique_ptr<Tree> tree_;
+};
+
+}  // namespace warpglass

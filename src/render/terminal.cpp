@@ -1,0 +1,75 @@
+#include "render/terminal.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <initializer_list>
+
+#include "base/error.hpp"
+
+namespace warpglass {
+namespace {
+
+std::string format_scaled(double value, std::initializer_list<const char*> units) {
+  const auto* unit = units.begin();
+  for (; std::abs(value) >= 999.5 && unit + 1 != units.end(); ++unit) {
+    value /= 1000;
+  }
+  const double size = std::abs(value);
+  const int decimals = unit == units.begin() || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return text("{:.{}f} {}", value, decimals, *unit);
+}
+
+bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+}  // namespace
+
+std::string format_duration(double ns) { return format_scaled(ns, {"ns", "µs", "ms", "s"}); }
+
+std::string format_bytes(double bytes) {
+  return format_scaled(bytes, {"B", "kB", "MB", "GB", "TB", "PB"});
+}
+
+std::string format_count(int64_t count) {
+  std::string digits = std::to_string(count);
+  const size_t first = count < 0 ? 1 : 0;
+  for (size_t at = digits.size(); at > first + 3; at -= 3) {
+    digits.insert(at - 3, ",");
+  }
+  return digits;
+}
+
+std::string printable(std::string_view text) {
+  std::string clean(text);
+  std::ranges::replace_if(
+      clean, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
+  return clean;
+}
+
+size_t display_width(std::string_view text) {
+  return std::ranges::count_if(text, starts_character);
+}
+
+std::string shorten(std::string_view text, size_t width) {
+  if (display_width(text) <= width) {
+    return std::string(text);
+  }
+  size_t end = 0;
+  for (size_t seen = 0; !starts_character(text[end]) || ++seen < width;) {
+    ++end;
+  }
+  return std::string(text.substr(0, end)) + "…";
+}
+
+Style::Style(FILE* stream) {
+  const char* no_color = std::getenv("NO_COLOR");
+  enabled_ = isatty(fileno(stream)) != 0 && (no_color == nullptr || *no_color == '\0');
+}
+
+std::string Style::paint(std::string_view code, std::string_view text) const {
+  return enabled_ ? warpglass::text("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,3 @@
+-- Hardware counters of single launches, under CUPTI's names and in base units.
+
+CREATE TABLE stored.kernel_metrics (kernel_id BIGINT, metric VARCHAR, value DOUBLE, unit VARCHAR);

@@ -1,0 +1,1 @@
+CREATE VIEW kernel_metrics AS SELECT * FROM stored.kernel_metrics;

@@ -1,0 +1,140 @@
+#include "report/table_writer.hpp"
+
+#include <duckdb.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+namespace {
+
+// Programs name things with any bytes, and DuckDB stores only UTF-8.
+std::string as_utf8(std::string_view bytes) {
+  std::string valid;
+  fmt::detail::for_each_codepoint(bytes, [&](uint32_t code_point, fmt::string_view piece) {
+    if (code_point == fmt::detail::invalid_code_point) {
+      valid += "\uFFFD";
+    } else {
+      valid.append(piece.data(), piece.size());
+    }
+    return true;
+  });
+  return valid;
+}
+
+bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](char byte) { return (byte & 0x80) == 0; });
+}
+
+}  // namespace
+
+TableWriter::TableWriter(const Database& database, const std::string& table,
+                         std::string_view columns)
+    : capacity_(duckdb_vector_size()) {
+  const std::vector<Column> declared = database.query("FROM stored." + table + " LIMIT 0").columns;
+  check(duckdb_appender_create(database.connection(), "stored", table.c_str(), &appender_) ==
+        DuckDBSuccess);
+  std::vector<duckdb_logical_type> types;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    types.push_back(duckdb_appender_column_type(appender_, i));
+    unused_columns_.push_back(i);
+  }
+  chunk_ = duckdb_create_data_chunk(types.data(), types.size());
+  for (std::string& name : split(columns, ',')) {
+    std::erase(name, ' ');
+    const size_t index = std::ranges::find(declared, name, &Column::name) - declared.begin();
+    if (std::erase(unused_columns_, index) == 0) {
+      throw std::logic_error(text("stored.{} has no column {}", table, name));
+    }
+    slots_.push_back({index, duckdb_get_type_id(types[index])});
+  }
+  for (duckdb_logical_type& type : types) {
+    duckdb_destroy_logical_type(&type);
+  }
+  start_chunk();
+}
+
+TableWriter::~TableWriter() {
+  duckdb_destroy_data_chunk(&chunk_);
+  duckdb_appender_destroy(&appender_);
+}
+
+void TableWriter::start_chunk() {
+  duckdb_data_chunk_reset(chunk_);
+  rows_ = 0;
+  for (Slot& slot : slots_) {
+    slot.vector = duckdb_data_chunk_get_vector(chunk_, slot.index);
+    slot.values = duckdb_vector_get_data(slot.vector);
+    slot.validity = nullptr;
+  }
+  for (const size_t index : unused_columns_) {
+    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk_, index);
+    duckdb_vector_ensure_validity_writable(vector);
+    std::memset(duckdb_vector_get_validity(vector), 0, capacity_ / 8);
+  }
+}
+
+inline void TableWriter::set(Slot& slot, const Cell& cell) const {
+  if (cell.kind_ == Cell::Kind::kNull) {
+    if (slot.validity == nullptr) {
+      duckdb_vector_ensure_validity_writable(slot.vector);
+      slot.validity = duckdb_vector_get_validity(slot.vector);
+    }
+    slot.validity[rows_ / 64] &= ~(uint64_t{1} << (rows_ % 64));
+  } else if (slot.type == DUCKDB_TYPE_BIGINT) {
+    static_cast<int64_t*>(slot.values)[rows_] = cell.integer_;
+  } else if (slot.type == DUCKDB_TYPE_INTEGER) {
+    static_cast<int32_t*>(slot.values)[rows_] = static_cast<int32_t>(cell.integer_);
+  } else if (slot.type == DUCKDB_TYPE_BOOLEAN) {
+    static_cast<bool*>(slot.values)[rows_] = cell.integer_ != 0;
+  } else if (slot.type == DUCKDB_TYPE_DOUBLE) {
+    static_cast<double*>(slot.values)[rows_] =
+        cell.kind_ == Cell::Kind::kReal ? cell.real_ : static_cast<double>(cell.integer_);
+  } else if (slot.type == DUCKDB_TYPE_BLOB || is_ascii(cell.text_)) {
+    duckdb_vector_assign_string_element_len(slot.vector, rows_, cell.text_.data(),
+                                            cell.text_.size());
+  } else {
+    const std::string valid = as_utf8(cell.text_);
+    duckdb_vector_assign_string_element_len(slot.vector, rows_, valid.data(), valid.size());
+  }
+}
+
+void TableWriter::add(std::initializer_list<Cell> cells) {
+  if (cells.size() != slots_.size()) {
+    throw std::logic_error("a row has more or fewer cells than its table has columns");
+  }
+  Slot* slot = slots_.data();
+  for (const Cell& cell : cells) {
+    set(*slot++, cell);
+  }
+  if (++rows_ == capacity_) {
+    append_chunk();
+  }
+}
+
+void TableWriter::append_chunk() {
+  duckdb_data_chunk_set_size(chunk_, rows_);
+  const bool appended = duckdb_append_data_chunk(appender_, chunk_) == DuckDBSuccess;
+  start_chunk();
+  check(appended);
+}
+
+void TableWriter::flush() {
+  if (rows_ > 0) {
+    append_chunk();
+  }
+  check(duckdb_appender_flush(appender_) == DuckDBSuccess);
+}
+
+void TableWriter::check(bool succeeded) const {
+  if (!succeeded) {
+    const char* reason = duckdb_appender_error(appender_);
+    fail("cannot write the report: {}", reason ? reason : "the report engine gave no reason");
+  }
+}
+
+}  // namespace warpglass

@@ -1,0 +1,82 @@
+#include "report/writer.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "report/schema.hpp"
+
+namespace warpglass {
+namespace {
+
+std::vector<std::string> tables_sharing_ids(const std::string& name) {
+  const std::vector<std::vector<std::string>> groups = {{"kernels", "memory_ops", "graph_launches"},
+                                                        {"ranges", "scope_links"}};
+  for (const auto& group : groups) {
+    if (std::ranges::count(group, name) > 0) {
+      return group;
+    }
+  }
+  return {name};
+}
+
+}  // namespace
+
+ReportWriter::ReportWriter(const std::optional<Path>& extended) : has_views_(extended) {
+  const Path file = folder_.path() / "report";
+  if (extended) {
+    publish_file(*extended, file);
+  }
+  // Small blocks keep a short recording small. One transaction lets DuckDB compress and write each
+  // row group as it fills, with no log beside it.
+  database_.execute(text("SET temp_directory = {}; ATTACH {} AS report {}; USE report; BEGIN;",
+                         sql_string((folder_.path() / "spill").string()), sql_string(file.string()),
+                         extended ? "" : "(BLOCK_SIZE 65536, STORAGE_VERSION 'v1.2.0')"));
+  if (!extended) {
+    database_.execute(schema_tables_sql());
+    table("format", "version").add({kReportFormat});
+  }
+}
+
+ReportWriter::~ReportWriter() = default;
+
+TableWriter& ReportWriter::table(const std::string& name, const std::string& columns) {
+  auto& table = tables_[{name, columns}];
+  if (!table) {
+    table = std::make_unique<TableWriter>(database_, name, columns);
+  }
+  return *table;
+}
+
+Id& ReportWriter::last_id(const std::string& name) {
+  const std::vector<std::string> group = tables_sharing_ids(name);
+  const auto [entry, is_new] = last_ids_.try_emplace(group.front(), 0);
+  if (is_new && has_views_) {
+    for (const std::string& table : group) {
+      entry->second = std::max(entry->second,
+                               as_integer(database_.scalar("SELECT max(id) FROM stored." + table)));
+    }
+  }
+  return entry->second;
+}
+
+const Database& ReportWriter::database() {
+  for (auto& [key, table] : tables_) {
+    table->flush();
+  }
+  return database_;
+}
+
+void ReportWriter::finish(const Path& path) {
+  database();
+  tables_.clear();
+  try {
+    database_.execute((has_views_ ? "" : schema_views_sql()) +
+                      "COMMIT; CHECKPOINT; USE memory; DETACH report;");
+  } catch (const Error& error) {
+    fail("cannot build the report in {}: {}. Set TMPDIR to a folder with more room.",
+         folder_.path().parent_path().string(), error.what());
+  }
+  publish_file(folder_.path() / "report", path);
+}
+
+}  // namespace warpglass
