@@ -1,0 +1,96 @@
+#include "analysis/timeline/intervals.hpp"
+
+#include <algorithm>
+
+namespace warpglass {
+
+IntervalSet::IntervalSet(std::vector<Interval> intervals) {
+  if (!std::ranges::is_sorted(intervals, {}, &Interval::start_ns)) {
+    std::ranges::sort(intervals, {}, &Interval::start_ns);
+  }
+  for (const Interval& interval : intervals) {
+    append(interval);
+  }
+}
+
+void IntervalSet::append(Interval interval) {
+  if (interval.length() <= 0) {
+    return;
+  }
+  if (!intervals_.empty() && interval.start_ns <= intervals_.back().end_ns) {
+    intervals_.back().end_ns = std::max(intervals_.back().end_ns, interval.end_ns);
+  } else {
+    intervals_.push_back(interval);
+  }
+}
+
+std::vector<Interval>::const_iterator IntervalSet::first_ending_after(int64_t time_ns) const {
+  return std::ranges::upper_bound(intervals_, time_ns, {}, &Interval::end_ns);
+}
+
+int64_t IntervalSet::length() const {
+  int64_t total = 0;
+  for (const Interval& interval : intervals_) {
+    total += interval.length();
+  }
+  return total;
+}
+
+int64_t IntervalSet::length_within(Interval interval) const {
+  int64_t total = 0;
+  for (auto at = first_ending_after(interval.start_ns);
+       at != intervals_.end() && at->start_ns < interval.end_ns; ++at) {
+    total += shared_length(*at, interval);
+  }
+  return total;
+}
+
+bool IntervalSet::contains(int64_t time_ns) const {
+  const auto at = first_ending_after(time_ns);
+  return at != intervals_.end() && at->contains(time_ns);
+}
+
+IntervalSet IntervalSet::unite(const IntervalSet& other) const {
+  IntervalSet both;
+  auto theirs = other.intervals_.begin();
+  for (const Interval& ours : intervals_) {
+    for (; theirs != other.intervals_.end() && theirs->start_ns < ours.start_ns; ++theirs) {
+      both.append(*theirs);
+    }
+    both.append(ours);
+  }
+  for (; theirs != other.intervals_.end(); ++theirs) {
+    both.append(*theirs);
+  }
+  return both;
+}
+
+IntervalSet IntervalSet::intersect(const IntervalSet& other) const {
+  IntervalSet shared;
+  auto ours = intervals_.begin();
+  auto theirs = other.intervals_.begin();
+  while (ours != intervals_.end() && theirs != other.intervals_.end()) {
+    shared.append(
+        {std::max(ours->start_ns, theirs->start_ns), std::min(ours->end_ns, theirs->end_ns)});
+    ++(ours->end_ns < theirs->end_ns ? ours : theirs);
+  }
+  return shared;
+}
+
+IntervalSet IntervalSet::subtract(const IntervalSet& other) const {
+  IntervalSet rest;
+  auto theirs = other.intervals_.begin();
+  for (Interval ours : intervals_) {
+    for (; theirs != other.intervals_.end() && theirs->start_ns < ours.end_ns; ++theirs) {
+      rest.append({ours.start_ns, theirs->start_ns});
+      ours.start_ns = std::max(ours.start_ns, theirs->end_ns);
+      if (theirs->end_ns > ours.end_ns) {
+        break;
+      }
+    }
+    rest.append(ours);
+  }
+  return rest;
+}
+
+}  // namespace warpglass
