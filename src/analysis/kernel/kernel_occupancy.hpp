@@ -1,0 +1,18 @@
+// A measured launch's occupancy, and how it would change with each resource.
+#pragma once
+
+#include "analysis/kernel/measured_kernel.hpp"
+#include "gpu/occupancy.hpp"
+
+namespace warpglass {
+
+struct KernelOccupancy {
+  Occupancy theoretical;
+  std::optional<double> achieved_percent;
+  std::vector<OccupancyCurve> curves;
+};
+
+// Empty for a chip whose limits are not known, or a launch whose resources are not.
+std::optional<KernelOccupancy> kernel_occupancy(const MeasuredKernel& kernel);
+
+}  // namespace warpglass

@@ -1,0 +1,31 @@
+// The traffic between a kernel and each level of memory, as a graph to draw.
+#pragma once
+
+#include "analysis/kernel/measured_kernel.hpp"
+
+namespace warpglass {
+
+struct MemoryHierarchy {
+  struct Unit {
+    std::string name;  // Kernel, Shared, L1, L2 or DRAM.
+    std::optional<double> hit_percent;
+    std::optional<double> peak_percent;
+  };
+  // Data flows from `from` to `to`. What was not measured is empty.
+  struct Link {
+    std::string from;
+    std::string to;
+    std::string label;  // "global loads", "reads"
+    std::optional<double> requests;
+    std::optional<double> bytes;
+    std::optional<double> bytes_per_second;
+    std::optional<double> peak_percent;
+  };
+
+  std::vector<Unit> units;
+  std::vector<Link> links;  // Empty where no traffic was measured.
+};
+
+MemoryHierarchy kernel_memory_hierarchy(const MeasuredKernel& kernel);
+
+}  // namespace warpglass
