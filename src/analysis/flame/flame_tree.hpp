@@ -1,0 +1,62 @@
+// Time, added up by call stack or by nesting of ranges.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace warpglass {
+
+enum class FlameKind {
+  kCpu,        // CPU samples.
+  kWaiting,    // OS calls that can block and waits for the GPU, under their callers.
+  kGpuStacks,  // GPU operations, under the stack and the library call that launched them.
+  kGpuRanges,  // GPU operations, under the ranges open at their launch.
+};
+
+// "cpu", "waiting", "gpu" and "gpu-nvtx".
+std::vector<std::string> flame_kind_names();
+std::string_view name_of(FlameKind kind);
+// Throws UsageError for any other name.
+FlameKind flame_kind_named(std::string_view name);
+
+struct FlameOptions {
+  FlameKind kind = FlameKind::kCpu;
+  // Only time inside this window counts.
+  std::optional<int64_t> start_ns;
+  std::optional<int64_t> end_ns;
+  // Zero means all. GPU work belongs to the thread that launched it.
+  int64_t thread_id = 0;
+  int64_t process_id = 0;
+  // Gives each line of a native function a node of its own, as Python's lines always have.
+  bool by_line = false;
+};
+
+struct FlameNode {
+  enum class Type { kRoot, kThread, kNative, kPython, kRange, kCall, kGpu };
+
+  Type type = Type::kRoot;
+  std::string name;  // A Python frame reads "step (train.py:12)".
+  std::string module;
+  std::string file;
+  int64_t line = 0;  // Zero where the node stands for a whole function.
+  int64_t total_ns = 0;
+  int64_t self_ns = 0;
+  std::vector<FlameNode> children;  // In order of name.
+};
+
+struct FlameTree {
+  FlameKind kind = FlameKind::kCpu;
+  std::string title;
+  // Which flag would have recorded what is missing. Empty if nothing is.
+  std::string hint;
+  FlameNode root;
+};
+
+FlameTree build_flame_tree(const Report& report, const FlameOptions& options);
+
+}  // namespace warpglass
