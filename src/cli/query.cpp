@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "cli/command.hpp"
+#include "cli/query_output.hpp"
 #include "cli/report_argument.hpp"
-#include "render/tables.hpp"
 
 namespace warpglass {
 namespace {
@@ -16,7 +16,7 @@ int run_query(Options& options) {
     fail<UsageError>("give a report and one quoted statement: warpglass query REPORT \"SQL\".");
   }
   const auto report = open_report(words.size() == 2 ? words.front() : "");
-  fmt::print("{}", render_table(report->query(words.back()), format));
+  write_query(*report, words.back(), {format}, stdout);
   return 0;
 }
 

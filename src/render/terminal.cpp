@@ -8,6 +8,7 @@
 #include <initializer_list>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 
 namespace warpglass {
 namespace {
@@ -41,6 +42,18 @@ std::string format_count(int64_t count) {
   return digits;
 }
 
+std::string format_share(double part, double whole) {
+  const double percent = whole > 0 ? 100 * part / whole : 0;
+  const bool is_extreme = (percent >= 0.05 && percent < 0.95) || (percent > 99 && percent < 99.95);
+  return text("{:.{}f}%", percent, is_extreme ? 1 : 0);
+}
+
+std::string format_counted(int64_t count, std::string_view noun, std::string_view plural) {
+  const bool is_regular = count != 1 && plural.empty();
+  return text("{} {}{}", format_count(count), count == 1 || is_regular ? noun : plural,
+              is_regular ? "s" : "");
+}
+
 std::string printable(std::string_view text) {
   std::string clean(text);
   std::ranges::replace_if(
@@ -61,6 +74,39 @@ std::string shorten(std::string_view text, size_t width) {
     ++end;
   }
   return std::string(text.substr(0, end)) + "…";
+}
+
+std::string pad(std::string_view text, size_t width) {
+  std::string fitted = shorten(text, width);
+  return fitted.append(width - display_width(fitted), ' ');
+}
+
+std::string wrap(std::string_view text, std::string_view lead) {
+  const size_t indent = display_width(lead);
+  std::string lines(lead);
+  size_t column = indent;
+  for (const std::string& word : split(printable(text), ' ')) {
+    if (column > indent && column + 1 + display_width(word) > kScreenColumns) {
+      lines.append("\n").append(indent, ' ');
+      column = indent;
+    } else if (column > indent) {
+      lines += ' ';
+      ++column;
+    }
+    lines += word;
+    column += display_width(word);
+  }
+  return lines + '\n';
+}
+
+std::string share_bar(double kernels, double copies) {
+  constexpr int kCells = 20;
+  std::string bar;
+  for (int cell = 0; cell < kCells; ++cell) {
+    const double middle = (cell + 0.5) / kCells;
+    bar += middle < kernels ? "█" : middle < kernels + copies ? "▒" : "░";
+  }
+  return bar;
 }
 
 Style::Style(FILE* stream) {

@@ -1,0 +1,61 @@
+// Two reports, or two sets of repeated runs, side by side.
+#pragma once
+
+#include <span>
+
+#include "analysis/timeline/results.hpp"
+#include "report/report.hpp"
+
+namespace warpglass {
+
+enum class Outcome { kFaster, kSlower, kSame, kTooNoisy };
+std::string_view name_of(Outcome outcome);  // faster, slower, same or too noisy to tell.
+
+struct TimeChange {
+  std::string what;  // "wall time", "step time"...
+  double before_ns = 0;
+  double after_ns = 0;
+  double change = 0;            // 0.1 is 10% slower.
+  std::optional<double> noise;  // Half the 95% interval of `change`, where anything repeats.
+  Outcome outcome = Outcome::kTooNoisy;
+};
+
+struct FindingChange {
+  std::string rule;
+  std::string subject;
+  std::string title;
+  std::string state;  // fixed, new, smaller, larger or unchanged.
+  std::optional<int64_t> before_saving_ns;
+  std::optional<int64_t> after_saving_ns;
+};
+
+struct Comparison {
+  TimeChange verdict;  // The measure that a gate judges; docs/diff.md says which that is.
+  std::vector<TimeChange> times;
+  std::vector<std::string> sentences;  // The verdict, and where the bottleneck moved.
+  std::vector<std::string> caveats;
+  std::vector<FindingChange> findings;
+  // Named idle, kernels, copies, calls, ranges and counters; the largest change first.
+  std::vector<Table> tables;
+};
+
+// What a comparison keeps of one report, so that a set need not be open all at once.
+struct RunSummary {
+  Analysis analysis;
+  std::vector<NamedTime> copies;
+  std::vector<NamedTime> calls;
+  std::vector<NamedTime> ranges;
+  struct Kernel;
+  std::vector<std::shared_ptr<const Kernel>> measured;  // Its launches that have counters.
+};
+
+// `range` is as in AnalysisOptions.
+RunSummary summarize_run(const Report& report, const std::string& range = {});
+
+Comparison compare_runs(std::span<const RunSummary> before, std::span<const RunSummary> after);
+
+// For `kernels --baseline`: what changed in each kernel that has counters in both reports. The
+// columns are Kernel, Measure, Before, After and Change, all as text.
+Table compare_measured_kernels(const Report& baseline, const Report& current);
+
+}  // namespace warpglass

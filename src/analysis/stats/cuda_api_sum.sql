@@ -1,0 +1,3 @@
+-- CUDA calls
+WITH samples AS (FROM call_durations(['cuda', 'driver']))
+SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')

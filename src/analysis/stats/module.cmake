@@ -1,0 +1,1 @@
+warpglass_embed(wg_analysis statistic_files "${CMAKE_CURRENT_LIST_DIR}" *.sql)

@@ -1,0 +1,116 @@
+#include "analysis/stats/statistics.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/embedded.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+
+std::span<const EmbeddedFile> statistic_files();
+
+namespace {
+
+constexpr std::string_view kMacroFile = "_macros.sql";
+
+Statistic parse_statistic(const Path& path, std::string_view sql) {
+  if (sql.starts_with("\xEF\xBB\xBF")) {
+    sql.remove_prefix(3);
+  }
+  Statistic statistic{path.stem(), path.stem(), std::string(sql)};
+  if (sql.starts_with("-- ")) {
+    statistic.title = sql.substr(3, sql.find_first_of("\r\n") - 3);
+  }
+  return statistic;
+}
+
+}  // namespace
+
+std::vector<Statistic> known_statistics(std::span<const Path> folders) {
+  std::map<std::string, Statistic> by_name;
+  for (const EmbeddedFile& file : statistic_files()) {
+    if (file.name != kMacroFile) {
+      by_name[Path(file.name).stem()] = parse_statistic(file.name, file.text);
+    }
+  }
+  for (const Path& folder : folders) {
+    std::error_code missing;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, missing)) {
+      if (entry.path().extension() == ".sql") {
+        by_name[entry.path().stem()] = parse_statistic(entry.path(), read_file(entry.path()));
+      }
+    }
+  }
+  std::vector<Statistic> known;
+  known.reserve(by_name.size());
+  for (auto& [name, statistic] : by_name) {
+    known.push_back(std::move(statistic));
+  }
+  return known;
+}
+
+Statistic choose_statistic(const std::string& request, std::span<const Statistic> known) {
+  const size_t colon = request.ends_with(".sql") ? std::string::npos : request.rfind(':');
+  const std::string name = request.substr(0, colon);
+  Statistic statistic;
+  if (name.ends_with(".sql")) {
+    statistic = parse_statistic(name, read_file(name));
+  } else if (const auto found = std::ranges::find(known, name, &Statistic::name);
+             found != known.end()) {
+    statistic = *found;
+  } else {
+    std::vector<std::string> names;
+    std::ranges::transform(known, std::back_inserter(names), &Statistic::name);
+    fail<UsageError>("there is no report `{}`. The nearest is `{}`; --help-reports lists them all.",
+                     name, join(nearest_words(name, names, 1), ""));
+  }
+  if (colon != std::string::npos) {
+    statistic.kernel_name = request.substr(colon + 1);
+    if (statistic.kernel_name != "base" && statistic.kernel_name != "mangled") {
+      fail<UsageError>("`{}` has an unknown option. Use {}:base or {}:mangled.", request, name,
+                       name);
+    }
+  }
+  return statistic;
+}
+
+std::vector<Statistic> default_statistics(std::span<const Statistic> known) {
+  std::vector<Statistic> chosen;
+  for (const char* name :
+       {"nvtx_sum", "osrt_sum", "cuda_api_sum", "cuda_gpu_kern_sum", "cuda_gpu_mem_time_sum",
+        "cuda_gpu_mem_size_sum", "openmp_sum", "openacc_sum"}) {
+    std::ranges::copy_if(known, std::back_inserter(chosen),
+                         [name](const Statistic& statistic) { return statistic.name == name; });
+  }
+  return chosen;
+}
+
+void prepare_statistic(const Report& report, const Statistic& statistic) {
+  const char* form = statistic.kernel_name == "base"      ? "base"
+                     : statistic.kernel_name == "mangled" ? "coalesce(mangled, whole)"
+                                                          : "whole";
+  report.execute(text("CREATE OR REPLACE TEMP MACRO kernel_name(whole, base, mangled) AS {};\n{}",
+                      form,
+                      std::ranges::find(statistic_files(), kMacroFile, &EmbeddedFile::name)->text));
+}
+
+Table compute_statistic(const Report& report, const Statistic& statistic) {
+  prepare_statistic(report, statistic);
+  Table table = report.query(statistic.sql);
+  table.name = statistic.name;
+  table.title = statistic.title;
+  std::ranges::transform(table.columns, table.columns.begin(), split_unit);
+  return table;
+}
+
+Column split_unit(const Column& column) {
+  const size_t open = column.name.rfind(" (");
+  if (open == std::string::npos || !column.name.ends_with(')')) {
+    return column;
+  }
+  return {column.name.substr(0, open), column.name.substr(open + 2, column.name.size() - open - 3)};
+}
+
+}  // namespace warpglass

@@ -1,0 +1,36 @@
+// The reports of `warpglass stats`. Each is one SQL file: a comment with its title, then a SELECT
+// whose column names carry their units, as in "Total Time (ns)". It may use _macros.sql.
+#pragma once
+
+#include <span>
+
+#include "report/report.hpp"
+
+namespace warpglass {
+
+struct Statistic {
+  std::string name;
+  std::string title;
+  std::string sql;
+  std::string kernel_name = "full";  // Or "base" or "mangled".
+};
+
+// The built-in statistics and the *.sql files of `folders`, which replace those of the same name.
+std::vector<Statistic> known_statistics(std::span<const Path> folders = {});
+
+// `request` is NAME or FILE.sql, with an optional :base or :mangled.
+Statistic choose_statistic(const std::string& request, std::span<const Statistic> known);
+
+// What `stats` shows unless asked for something else.
+std::vector<Statistic> default_statistics(std::span<const Statistic> known);
+
+// Defines the macros, after which `statistic.sql` can be run on the report.
+void prepare_statistic(const Report& report, const Statistic& statistic);
+
+// All rows at once, so not for the traces.
+Table compute_statistic(const Report& report, const Statistic& statistic);
+
+// "Avg (ns)" gives the name "Avg" and the unit "ns".
+Column split_unit(const Column& column);
+
+}  // namespace warpglass

@@ -1,0 +1,117 @@
+#include "cli/closing.hpp"
+
+#include <array>
+
+#include "analysis/stats/overview.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "render/terminal.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr size_t kRowsShown = 4;
+constexpr size_t kOpenShown = 8;
+constexpr size_t kNameColumns = 52;
+
+std::string heading(const Overview& overview, const Style& style) {
+  std::string lines = text("{} · {}", shorten(printable(overview.command), 50),
+                           format_duration(overview.duration_ns));
+  if (overview.devices.size() == 1) {
+    const DeviceUse& use = overview.devices[0];
+    lines += use.name.empty() ? "" : " · " + printable(use.name);
+    lines += " · GPU busy " + format_share(use.busy_ns, overview.duration_ns);
+  }
+  lines = style.bold(lines) + '\n';
+  for (const DeviceUse& use : overview.devices) {
+    const double whole = std::max(overview.duration_ns, use.active_ns);
+    const double copy_ns = use.busy_ns - use.kernel_ns;
+    lines += text("GPU {} {}   kernels {}   copies {}   idle {}   ({} from first use to last)\n",
+                  use.device, share_bar(use.kernel_ns / whole, copy_ns / whole),
+                  format_share(use.kernel_ns, whole), format_share(copy_ns, whole),
+                  format_share(whole - use.busy_ns, whole),
+                  format_share(use.active_ns - use.busy_ns, use.active_ns));
+  }
+  return lines;
+}
+
+std::string ranking_text(std::string_view title, const Ranking& ranking, const Style& style) {
+  if (ranking.top.empty()) {
+    return "";
+  }
+  const bool has_bytes = ranking.all.bytes > 0;
+  const std::string name = ranking.names > std::ssize(ranking.top)
+                               ? text("{} (top {} of {})", title, ranking.top.size(), ranking.names)
+                               : std::string(title);
+  std::string lines = '\n' +
+                      style.bold(text("{}{:>10}{:>7}{:>12}{:>10}", pad(name, kNameColumns + 2),
+                                      "time", "share", "count", has_bytes ? "size" : "each")) +
+                      '\n';
+  for (const NamedTotal& total : ranking.top) {
+    lines +=
+        text("  {}{:>10}{:>7}{:>12}{:>10}\n", pad(printable(total.name), kNameColumns),
+             format_duration(total.total_ns), format_share(total.total_ns, ranking.all.total_ns),
+             format_count(total.count),
+             has_bytes ? format_bytes(total.bytes) : format_duration(total.total_ns / total.count));
+  }
+  return lines;
+}
+
+std::string remarks(const Overview& overview) {
+  std::string lines;
+  if (!overview.cut.empty()) {
+    lines += wrap(text("The recording was cut: {}.", overview.cut));
+  }
+  if (!overview.open.empty()) {
+    std::vector<std::string> names;
+    for (const NamedTotal& open : overview.open) {
+      if (names.size() == kOpenShown) {
+        names.push_back(text("and {} more", overview.open.size() - kOpenShown));
+        break;
+      }
+      names.push_back(shorten(open.name, 40) + (open.count > 1 ? text(" ({})", open.count) : ""));
+    }
+    lines += wrap(join(names, ", "), "Still open at the end: ");
+  }
+  for (const NamedTotal& loss : overview.losses) {
+    lines += wrap(text("{} {}", format_count(loss.count), loss.name), "Lost: ");
+  }
+  for (const std::string& remark : overview.notices) {
+    lines += wrap(remark, "Note: ");
+  }
+  if (!overview.devices.empty() || overview.kernels.names > 0) {
+    return lines;
+  }
+  if (overview.calls.names > 0) {
+    return lines +
+           wrap("No GPU work was recorded: the program called CUDA, but ran no kernel or copy.");
+  }
+  if (overview.ranges.names > 0 || overview.other_events > 0) {
+    return lines +
+           wrap("No GPU work was recorded: the program made no CUDA call while recording was on.");
+  }
+  return lines + wrap(
+                     "Nothing was recorded: the program made no CUDA call and opened no NVTX range "
+                     "while recording was on. Check --trace, --delay and --capture-range, and run "
+                     "`warpglass doctor`.");
+}
+
+}  // namespace
+
+void print_closing_summary(const Report& report, FILE* out) {
+  const Style style(out);
+  const Overview overview = compute_overview(report, kRowsShown);
+  std::string screen = heading(overview, style);
+  screen += ranking_text("Kernels", overview.kernels, style);
+  screen += ranking_text("Copies", overview.copies, style);
+  screen += ranking_text("CUDA calls", overview.calls, style);
+  screen += ranking_text("Ranges", overview.ranges, style);
+  if (const std::string lines = remarks(overview); !lines.empty()) {
+    screen += '\n' + style.yellow(lines);
+  }
+  screen += text("\nLook closer: warpglass view {}\n",
+                 printable(shell_command(std::array{report.path().string()})));
+  std::fputs(screen.c_str(), out);
+}
+
+}  // namespace warpglass
