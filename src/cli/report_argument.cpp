@@ -1,12 +1,54 @@
 #include "cli/report_argument.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
+#include "formats/import.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
 namespace fs = std::filesystem;
+namespace {
+
+// The reports made for this command alone, with what each was made from.
+struct ScratchReports {
+  ScratchFolder folder;
+  std::map<Path, std::string> names;
+};
+std::optional<ScratchReports> scratch_reports;
+
+Path scratch_report(const std::string& name) {
+  ScratchReports& scratch = scratch_reports ? *scratch_reports : scratch_reports.emplace();
+  const Path folder = scratch.folder.path() / std::to_string(scratch.names.size());
+  fs::create_directory(folder);
+  Path path = folder / (report_stem(name) + std::string(kReportSuffix));
+  scratch.names[path] = name;
+  return path;
+}
+
+// The file that an argument means.
+Path locate(const std::string& argument) {
+  if (argument.empty()) {
+    const std::vector<Path> reports = reports_here();
+    if (reports.empty()) {
+      fail("there is no report in this folder. Name one, or record one with `warpglass profile`.");
+    }
+    return reports.back();
+  }
+  const Path given = argument;
+  std::vector<Path> meanings = {given, argument + std::string(kReportSuffix)};
+  for (const char* closed : {".nsys-rep", ".qdrep", ".ncu-rep"}) {
+    if (given.extension() == closed) {
+      meanings.push_back(Path(given).replace_extension(kReportSuffix));
+    }
+  }
+  const auto found =
+      std::ranges::find_if(meanings, [](const Path& path) { return fs::exists(path); });
+  return found == meanings.end() ? given : *found;
+}
+
+}  // namespace
 
 std::vector<Path> reports_here() {
   std::vector<std::pair<fs::file_time_type, Path>> found;
@@ -25,16 +67,27 @@ std::vector<Path> reports_here() {
 }
 
 std::unique_ptr<Report> open_report(const std::string& argument) {
-  if (argument.empty()) {
-    const std::vector<Path> reports = reports_here();
-    if (reports.empty()) {
-      fail("there is no report in this folder. Name one, or record one with `warpglass profile`.");
-    }
-    return std::make_unique<Report>(reports.back());
+  const Path path = locate(argument);
+  if (looks_like_report(path) || path.extension() == kReportSuffix) {
+    return std::make_unique<Report>(path);
   }
-  const Path named = argument + std::string(kReportSuffix);
-  return std::make_unique<Report>(!fs::exists(argument) && fs::exists(named) ? named
-                                                                             : Path(argument));
+  const Path imported = scratch_report(path.string());
+  import_file(path, imported);
+  return std::make_unique<Report>(imported);
+}
+
+std::string report_name(const Report& report) {
+  const bool is_scratch = scratch_reports && scratch_reports->names.contains(report.path());
+  return is_scratch ? scratch_reports->names[report.path()] : report.path().string();
+}
+
+std::string report_stem(const Path& path) {
+  Path name = (path.has_filename() ? path : path.parent_path()).filename();
+  for (const char* ending :
+       {".warpglass", ".gz", ".json", ".trace", ".pt", ".sqlite", ".csv", ".txt"}) {
+    name = name.extension() == ending ? name.stem() : name;
+  }
+  return name == "." || name == ".." || name.empty() ? "report" : name.string();
 }
 
 }  // namespace warpglass

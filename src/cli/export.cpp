@@ -1,0 +1,91 @@
+#include "cli/export.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "cli/command.hpp"
+#include "cli/report_argument.hpp"
+
+namespace warpglass {
+namespace fs = std::filesystem;
+
+ExportType::ExportType(std::string_view name, std::string_view suffix, std::string_view summary,
+                       Write write)
+    : name(name), suffix(suffix), summary(summary), write(write) {
+  all().push_back(this);
+}
+
+std::vector<const ExportType*>& ExportType::all() {
+  static std::vector<const ExportType*> types;
+  return types;
+}
+
+namespace {
+
+const ExportType& choose_type(const std::string& name, const std::string& output) {
+  Words names;
+  for (const ExportType* type : ExportType::all()) {
+    if (name.empty() ? output.ends_with(type->suffix) : name == type->name) {
+      return *type;
+    }
+    names.emplace_back(type->name);
+  }
+  fail<UsageError>("{}Give --type and one of: {}.",
+                   name.empty() ? "" : text("`{}` is not an export type. ", name),
+                   join(names, ", "));
+}
+
+// A folder's files join those that `target` already has.
+void move_into_place(const Path& source, const Path& target) {
+  std::error_code error;
+  if (fs::is_directory(source) && fs::is_directory(target)) {
+    for (const auto& entry : fs::directory_iterator(source)) {
+      move_into_place(entry.path(), target / entry.path().filename());
+    }
+  } else if (fs::rename(source, target, error); error) {
+    fail("cannot write {}: {}.", target.string(), error.message());
+  }
+}
+
+int run_export(Options& options) {
+  std::string reports;
+  std::string type_name;
+  std::string output;
+  bool overwrite = false;
+  std::ranges::sort(ExportType::all(), {}, &ExportType::name);
+  std::string types;
+  for (const ExportType* type : ExportType::all()) {
+    types += text("  warpglass export --type {:<12}# {}\n", type->name, type->summary);
+  }
+  options.value("report", reports, "A report or another tool's file; the newest report by default");
+  options.value("-t,--type", type_name, "What to write; by default told by the output's ending");
+  options.value("-o,--output", output, "The file to write; by default named after the report");
+  options.boolean("-f,--force-overwrite", overwrite, "Replace a file of that name");
+  options.examples(types);
+  options.parse();
+  const ExportType& type = choose_type(type_name, output);
+  const auto report = open_report(reports);
+  Path target =
+      output.empty() ? report_stem(report_name(*report)) + std::string(type.suffix) : output;
+  target = target.has_filename() ? target : target.parent_path();
+  if (fs::exists(target) && fs::equivalent(target, report_name(*report))) {
+    fail("{} is the file being exported. Give another name with -o.", target.string());
+  }
+  if (fs::exists(target) && !fs::is_regular_file(target) && !fs::is_directory(target)) {
+    fail("{} is not a regular file. Give a file's name with -o.", target.string());
+  }
+  if (fs::exists(target) && !overwrite && !fs::is_empty(target)) {
+    fail("{} exists. Give another name with -o, or add -f to replace it.", target.string());
+  }
+  const ScratchFolder scratch(fs::absolute(target).parent_path());
+  type.write(*report, scratch.path() / target.filename());
+  move_into_place(scratch.path() / target.filename(), target);
+  notice("wrote {}", target.string());
+  return 0;
+}
+
+const Command kExport("export", Command::kExchange, "Write a report in another format", run_export);
+
+}  // namespace
+}  // namespace warpglass

@@ -1,0 +1,426 @@
+#include "formats/imported_timeline.hpp"
+
+#include <algorithm>
+#include <queue>
+
+#include "base/error.hpp"
+#include "gpu/cuda_calls.hpp"
+#include "report/thread_ranges.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr Id kRunId = 1;
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+constexpr int64_t kSecondNs = 1'000'000'000;
+
+int64_t end_or_never(const auto& event) { return event.end_ns == kAbsent ? kNever : event.end_ns; }
+
+// By start, and the outer one first where two start together.
+void sort_by_time(auto& events) {
+  const auto before = [](const auto& a, const auto& b) {
+    return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : end_or_never(a) > end_or_never(b);
+  };
+  if (!std::ranges::is_sorted(events, before)) {
+    std::ranges::stable_sort(events, before);
+  }
+}
+
+// Replays one thread's finished ranges as starts and ends.
+class RangeReplay {
+ public:
+  RangeReplay(ReportWriter& report, const ImportedThread& thread, ImportedStacks& stacks,
+              const std::vector<std::string>& payloads, int64_t zero_ns)
+      : ranges_(report, thread.id),
+        next_(thread.ranges.begin()),
+        last_(thread.ranges.end()),
+        stacks_(stacks),
+        payloads_(payloads),
+        zero_ns_(zero_ns) {}
+
+  // Leaves open what holds an event from `start_ns` to `end_ns`.
+  void advance(int64_t start_ns, int64_t end_ns) {
+    for (; next_ != last_ && next_->start_ns <= start_ns; ++next_) {
+      close_before(next_->start_ns, end_or_never(*next_));
+      const bool nests = next_->nesting != ImportedRange::kStartEnd;
+      const Id id = ranges_.open(next_->start_ns - zero_ns_, next_->label_id,
+                                 nests ? std::optional<int64_t>(next_->nesting) : std::nullopt,
+                                 payloads_[next_->payload]);
+      open_.push_back({id, &*next_});
+      ends_.emplace(end_or_never(*next_), -id);
+    }
+    close_before(start_ns, end_ns);
+  }
+
+  void finish() {
+    advance(kNever, kNever);
+    ranges_.close_all(std::nullopt);
+  }
+
+  Id scope_id() { return ranges_.scope_id(); }
+
+  // The stack that the open ranges imply.
+  ImportedStacks::Node stack() {
+    ImportedStacks::Node node = 0;
+    for (Open& open : open_) {
+      if (open.range->frame != 0 && open.node == 0) {
+        open.node = stacks_.call(node, open.range->frame);
+      }
+      node = open.range->stack != 0 ? open.range->stack : open.node != 0 ? open.node : node;
+    }
+    return node;
+  }
+
+ private:
+  struct Open {
+    Id id;
+    const ImportedRange* range;
+    ImportedStacks::Node node = 0;
+  };
+
+  // Coarse clocks make ties common: an event of no length at a range's end is taken as inside it.
+  void close_before(int64_t start_ns, int64_t end_ns) {
+    while (!ends_.empty() && ends_.top().first <= start_ns && ends_.top().first < end_ns) {
+      const auto open = std::ranges::lower_bound(open_, -ends_.top().second, {}, &Open::id);
+      ranges_.close(open->id, open->range->end_ns - zero_ns_, open->range->end_thread_id);
+      open_.erase(open);
+      ends_.pop();
+    }
+  }
+
+  using End = std::pair<int64_t, Id>;  // The id is negated, so that the inner range ends first.
+  ThreadRanges ranges_;
+  std::vector<ImportedRange>::const_iterator next_, last_;
+  ImportedStacks& stacks_;
+  const std::vector<std::string>& payloads_;
+  int64_t zero_ns_;
+  std::vector<Open> open_;
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+};
+
+}  // namespace
+
+// Turns an ImportedTimeline into rows.
+class ImportedRows {
+ public:
+  explicit ImportedRows(ImportedTimeline& timeline)
+      : timeline_(timeline), writer_(timeline.writer), report_(writer_.report()) {}
+
+  void write() {
+    choose_zero();
+    for (auto& [pid, process] : timeline_.processes) {
+      for (auto& [tid, thread] : process.threads) {
+        write_calls_and_ranges(pid, thread);
+        write_thread(process, tid, thread);
+      }
+    }
+    std::ranges::sort(calls_);
+    write_ops();
+    write_targets();
+    write_memory_and_samples();
+    write_run();
+  }
+
+ private:
+  struct CallKey {
+    int64_t correlation;
+    int64_t pid;
+    Id id;
+
+    auto operator<=>(const CallKey&) const = default;
+  };
+
+  // The file's own zero is kept, so that times match the other tool's, unless the file is silent
+  // for longer than it then lasts: it was trimmed, or counts from 1970.
+  void choose_zero() {
+    int64_t first = kNever;
+    int64_t last = kAbsent;
+    const auto cover = [&](const auto& events) {
+      for (const auto& event : events) {
+        if constexpr (requires { event.time_ns; }) {
+          first = std::min(first, event.time_ns);
+          last = std::max(last, event.time_ns);
+        } else {
+          first = std::min(first, event.start_ns);
+          last = std::max({last, event.start_ns, event.end_ns});
+        }
+      }
+    };
+    cover(timeline_.ops);
+    cover(timeline_.samples);
+    for (const auto& [pid, process] : timeline_.processes) {
+      for (const auto& [tid, thread] : process.threads) {
+        cover(thread.calls);
+        cover(thread.ranges);
+        cover(thread.marks);
+        cover(thread.samples);
+        cover(thread.states);
+      }
+    }
+    ImportedRun& run = timeline_.run;
+    if (!run.duration_ns && first <= last) {
+      zero_ns_ = first < 0 || first > std::max(kSecondNs, last - first) ? first : 0;
+      run.duration_ns = last - zero_ns_;
+    }
+    run.duration_ns = run.duration_ns.value_or(0);
+    if (run.unix_ns_at_zero) {
+      *run.unix_ns_at_zero += zero_ns_;
+    }
+  }
+
+  Span span_of(const auto& event) const {
+    return {event.start_ns - zero_ns_,
+            event.end_ns == kAbsent ? std::nullopt : std::optional(event.end_ns - zero_ns_)};
+  }
+
+  void write_calls_and_ranges(int64_t pid, ImportedThread& thread) {
+    sort_by_time(thread.ranges);
+    sort_by_time(thread.calls);
+    RangeReplay ranges(report_, thread, timeline_.stacks, timeline_.payloads_, zero_ns_);
+    std::vector<std::pair<int64_t, Id>> outer_calls;
+    for (const ImportedCall& call : thread.calls) {
+      const int64_t end_ns = end_or_never(call);
+      ranges.advance(call.start_ns, end_ns);
+      while (!outer_calls.empty() &&
+             (outer_calls.back().first <= call.start_ns || outer_calls.back().first < end_ns)) {
+        outer_calls.pop_back();
+      }
+      const Id id = writer_.new_call_id();
+      writer_.add_call(
+          {.id = id,
+           .span = span_of(call),
+           .thread_id = thread.id,
+           .name_id = call.name_id,
+           .correlation_id = call.correlation,
+           .result = call.result,
+           .scope_id = ranges.scope_id(),
+           .parent_id = outer_calls.empty() ? 0 : outer_calls.back().second,
+           .stack_id = timeline_.stacks.stored(call.stack != 0 ? call.stack : ranges.stack()),
+           .bytes = if_present(call.bytes)});
+      outer_calls.emplace_back(end_ns, id);
+      if (call.correlation != 0) {
+        calls_.push_back({call.correlation, pid, id});
+        calling_pid_ = pid;
+      }
+    }
+    ranges.finish();
+  }
+
+  void write_thread(const ImportedProcess& process, int64_t tid, const ImportedThread& thread) {
+    report_.table("threads", "id, process_id, tid, name")
+        .add({thread.id, process.id, tid, or_null(thread.name)});
+    TableWriter& marks = report_.table("marks", "time_ns, thread_id, label_id, payload");
+    for (const ImportedInstant& mark : thread.marks) {
+      marks.add({mark.time_ns - zero_ns_, thread.id, mark.label_id,
+                 or_null(timeline_.payloads_[mark.payload])});
+    }
+    TableWriter& samples = report_.table("cpu_samples", "time_ns, thread_id, cpu, stack_id");
+    for (const ImportedInstant& sample : thread.samples) {
+      samples.add({sample.time_ns - zero_ns_, thread.id, sample.cpu,
+                   or_null(timeline_.stacks.stored(sample.stack))});
+    }
+    TableWriter& states =
+        report_.table("thread_states", "start_ns, duration_ns, thread_id, cpu, state");
+    for (const ImportedPeriod& state : thread.states) {
+      states.add({state.start_ns - zero_ns_, state.end_ns - state.start_ns, thread.id, state.cpu,
+                  state.kind});
+    }
+    TableWriter& overheads = report_.table("overheads", "start_ns, duration_ns, thread_id, kind");
+    for (const ImportedPeriod& period : thread.overheads) {
+      const int64_t start_ns = std::max(period.start_ns, zero_ns_);
+      if (period.end_ns >= start_ns && start_ns - zero_ns_ <= *timeline_.run.duration_ns) {
+        overheads.add({start_ns - zero_ns_, period.end_ns - start_ns, thread.id, period.kind});
+      }
+    }
+  }
+
+  // The outermost call with the place's correlation id, or 0. Also settles the place's process.
+  Id resolve(GpuPlace& place) const {
+    const auto call = std::ranges::lower_bound(calls_, CallKey{place.correlation, place.pid, 0});
+    if (call != calls_.end() && call->correlation == place.correlation &&
+        (place.pid == kAbsent || place.pid == call->pid)) {
+      place.pid = call->pid;
+      return call->id;
+    }
+    if (place.pid == kAbsent) {
+      const auto& processes = timeline_.processes;
+      place.pid = calling_pid_.value_or(processes.empty() ? 0 : processes.begin()->first);
+    }
+    return 0;
+  }
+
+  Id stream_id(const GpuPlace& place) {
+    const auto [entry, is_new] =
+        streams_.try_emplace({place.pid, place.stream, place.device}, streams_.size() + 1);
+    if (is_new) {
+      ImportedProcess& process = timeline_.process(place.pid);
+      timeline_.run.devices.try_emplace(place.device);
+      report_.table("streams", "id, process_id, device, context, stream, kind")
+          .add({entry->second, process.id, place.device, place.context, place.stream,
+                or_null(process.stream_kinds[place.stream])});
+    }
+    return entry->second;
+  }
+
+  Id graph_node_id(const ImportedOp& op) {
+    if (op.graph_node == 0) {
+      return 0;
+    }
+    const auto [entry, is_new] =
+        graph_nodes_.try_emplace({op.place.pid, op.graph_node}, graph_nodes_.size() + 1);
+    if (is_new) {
+      report_.table("graph_nodes", "id, graph").add({entry->second, op.graph_node >> 32});
+    }
+    return entry->second;
+  }
+
+  void write_ops() {
+    sort_by_time(timeline_.ops);
+    TableWriter& collectives = report_.table(
+        "kernel_collectives", "kernel_id, operation, bytes, communicator, communicator_size");
+    int64_t without_call = 0;
+    for (ImportedOp& op : timeline_.ops) {
+      const Id call_id = resolve(op.place);
+      without_call += call_id == 0 ? 1 : 0;
+      const GpuOp row{span_of(op), stream_id(op.place), call_id, graph_node_id(op)};
+      if (op.type == ImportedOp::Type::kMemory) {
+        writer_.add_memory_op(row, timeline_.memory_ops_[op.detail]);
+      } else if (op.type == ImportedOp::Type::kGraph) {
+        writer_.add_graph_launch(row, op.detail);
+      } else if (const Id id = writer_.add_kernel(row, op.detail); op.collective != 0) {
+        const ImportedCollective& known = timeline_.collectives[op.collective - 1];
+        collectives.add(
+            {id, known.operation, known.bytes, or_null(known.communicator), known.size});
+      }
+    }
+    if (without_call > 0) {
+      timeline_.run.notices.push_back(
+          text("The file lacks the launch call of {} of its {} GPU operations. They count in all "
+               "totals, but belong to no range.",
+               without_call, timeline_.ops.size()));
+    }
+  }
+
+  void write_targets() {
+    TableWriter& rows = report_.table("call_targets", "api_call_id, stream_id, event");
+    std::set<Id> written;
+    for (ImportedTarget& target : timeline_.targets) {
+      GpuPlace& place = target.place;
+      const Id call_id = resolve(place);
+      if (call_id == 0 || !written.insert(call_id).second) {
+        continue;
+      }
+      // Such records give the calling thread's device, which need not be the stream's.
+      const auto known = streams_.lower_bound({place.pid, place.stream, -1});
+      if (!streams_.contains({place.pid, place.stream, place.device}) && known != streams_.end() &&
+          std::get<0>(known->first) == place.pid && std::get<1>(known->first) == place.stream) {
+        place.device = std::get<2>(known->first);
+      }
+      rows.add({call_id, or_null(place.stream == kAbsent ? 0 : stream_id(place)), target.event});
+    }
+  }
+
+  void write_memory_and_samples() {
+    TableWriter& allocations = report_.table(
+        "allocations", "time_ns, process_id, device, memory, address, bytes, api_call_id");
+    for (ImportedAllocation& change : timeline_.allocations) {
+      const Id call_id = resolve(change.place);
+      allocations.add({change.time_ns - zero_ns_, timeline_.process(change.place.pid).id,
+                       change.place.device, or_null(change.memory), change.address, change.bytes,
+                       or_null(call_id)});
+    }
+    TableWriter& samples = report_.table("gpu_samples", "run_id, time_ns, device, metric, value");
+    for (const ImportedSample& sample : timeline_.samples) {
+      samples.add({kRunId, sample.time_ns - zero_ns_, sample.device, sample.metric, sample.value});
+    }
+  }
+
+  void write_run() {
+    const ImportedRun& run = timeline_.run;
+    write_imported_run(report_, run, "timeline");
+    for (const auto& [pid, process] : timeline_.processes) {
+      report_.table("processes", "id, run_id, host, pid, rank, command, start_ns, end_ns, followed")
+          .add({process.id, kRunId, or_null(process.host.empty() ? run.host : process.host), pid,
+                process.rank, process.command.empty() ? run.command : process.command, 0,
+                run.duration_ns, true});
+    }
+  }
+
+  ImportedTimeline& timeline_;
+  TimelineWriter& writer_;
+  ReportWriter& report_;
+  int64_t zero_ns_ = 0;
+  std::vector<CallKey> calls_;
+  std::optional<int64_t> calling_pid_;
+  std::map<std::tuple<int64_t, int64_t, int32_t>, Id> streams_;  // By pid, stream and device.
+  std::map<std::pair<int64_t, int64_t>, Id> graph_nodes_;
+};
+
+void write_imported_run(ReportWriter& report, const ImportedRun& run, std::string_view kind) {
+  report.table("runs", "id, kind, command, source, host, start_unix_ns, duration_ns")
+      .add({kRunId, kind, run.command, run.source, or_null(run.host), run.unix_ns_at_zero,
+            run.duration_ns});
+  for (const auto& [name, value] : run.properties) {
+    report.table("properties", "run_id, name, value").add({kRunId, name, value});
+  }
+  for (const std::string& line : run.notices) {
+    report.table("notices", "run_id, text").add({kRunId, line});
+  }
+  for (const auto& [id, device] : run.devices) {
+    report
+        .table("devices",
+               "run_id, id, name, uuid, compute_major, compute_minor, sm_count, clock_khz, "
+               "memory_bytes, memory_bytes_per_second, l2_bytes, copy_engines")
+        .add({kRunId, id, or_null(device.name), or_null(device.uuid), device.compute_major,
+              device.compute_minor, device.sm_count, device.clock_khz, device.memory_bytes,
+              device.memory_bytes_per_second, device.l2_bytes, device.copy_engines});
+  }
+}
+
+ImportedProcess& ImportedTimeline::process(int64_t pid) {
+  const auto [entry, is_new] = processes.try_emplace(pid);
+  if (is_new) {
+    entry->second.id = std::ssize(processes);
+  }
+  return entry->second;
+}
+
+ImportedThread& ImportedTimeline::thread(int64_t pid, int64_t tid) {
+  const auto [entry, is_new] = process(pid).threads.try_emplace(tid);
+  if (is_new) {
+    entry->second.id = ++last_thread_id_;
+  }
+  return entry->second;
+}
+
+int32_t ImportedTimeline::cuda_call_name(std::string_view name) {
+  const bool is_runtime = name.starts_with("cuda") || name.starts_with("hip");
+  const bool is_driver = !is_runtime && name.starts_with("cu");
+  name = is_runtime || is_driver ? plain_call_name(name) : name;
+  return writer.call_name(is_driver ? "driver" : "cuda", name, name_of(categorize_cuda_call(name)));
+}
+
+void ImportedTimeline::add_memory_op(ImportedOp op, const MemoryOp& memory) {
+  op.type = ImportedOp::Type::kMemory;
+  op.detail = std::ssize(memory_ops_);
+  ops.push_back(op);
+  memory_ops_.push_back({keep(memory.kind), memory.bytes, keep(memory.source_memory),
+                         keep(memory.target_memory), memory.source_device, memory.target_device});
+}
+
+std::string_view ImportedTimeline::keep(std::string_view text) {
+  const auto known = kept_.find(text);
+  return known != kept_.end() ? *known : *kept_.emplace(text).first;
+}
+
+uint32_t ImportedTimeline::payload(std::string text) {
+  if (text.empty()) {
+    return 0;
+  }
+  payloads_.push_back(std::move(text));
+  return payloads_.size() - 1;
+}
+
+void ImportedTimeline::write() { ImportedRows(*this).write(); }
+
+}  // namespace warpglass

@@ -1,0 +1,22 @@
+// What PyTorch's profiler packs into names.
+#pragma once
+
+#include "formats/imported_stacks.hpp"
+#include "report/timeline_writer.hpp"
+
+namespace warpglass {
+
+// From "Memcpy HtoD (Pageable -> Device)", "Memset (Device)" or ROCm's "CopyHostToDevice". The
+// result refers to `name`.
+MemoryOp describe_memory_op(std::string_view name, bool is_memset);
+
+// The name that describe_memory_op reads back as `memory`.
+std::string memory_op_name(const MemoryOp& memory);
+
+// From "train.py(88): step". Any other text is taken as a function's name.
+ImportedFrame python_frame(std::string_view name);
+
+// The size of a tensor element such as "BFloat16", or 0 if it is not known.
+int64_t element_bytes(std::string_view type);
+
+}  // namespace warpglass

@@ -1,0 +1,35 @@
+"""Files that other people published, against totals computed straight from them."""
+
+import csv
+
+import pytest
+from harness import ROOT, scalar, tuples, warpglass
+
+TRACES = ROOT.parent / "shared" / "traces"
+pytestmark = pytest.mark.skipif(not TRACES.is_dir(), reason="the published traces are absent")
+
+TOTALS = """
+SELECT (SELECT count(*) FROM kernels), (SELECT coalesce(sum(duration_ns), 0) FROM kernels),
+       (SELECT count(*) FROM memory_ops), coalesce(sum(greatest(0, end_ns - busy_from)), 0)
+FROM (SELECT end_ns, greatest(start_ns, max(end_ns) OVER (PARTITION BY device ORDER BY start_ns, id
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) AS busy_from FROM gpu_ops)
+"""
+
+
+def expected_totals():
+    if not TRACES.is_dir():
+        return []
+    with open(TRACES / "expected.tsv") as file:
+        lines = list(csv.reader(file, delimiter="\t"))[1:]
+    return [pytest.param(name, tuple(map(int, rest)), id=name) for name, *rest in lines]
+
+
+@pytest.mark.parametrize("name, totals", expected_totals())
+def test_totals(name, totals):
+    assert tuples(TRACES / name, TOTALS) == [totals]
+
+
+def test_work_whose_launch_is_missing_is_counted_and_named():
+    result = warpglass("import", TRACES / "pytorch/tracelens_h100_qwen.json.gz", "-o", "qwen")
+    assert "launch call of 509 of its 1707" in result.stderr
+    assert scalar("qwen", "SELECT count(*) FROM gpu_ops WHERE api_call_id IS NULL") == 509
