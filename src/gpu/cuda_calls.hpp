@@ -35,7 +35,8 @@ constexpr std::string_view name_of(CallCategory category) {
 
 // The name as a program spells it: "cudaMemcpy_ptds_v7000" gives "cudaMemcpy".
 constexpr std::string_view plain_call_name(std::string_view name) {
-  return name.substr(0, name.find('_', 2));
+  name.remove_prefix(name.starts_with("__") ? 2 : 0);
+  return name.substr(0, name.find('_'));
 }
 
 constexpr CallCategory categorize_cuda_call(std::string_view name) {

@@ -1,0 +1,15 @@
+// CUPTI's activity records: which kinds we ask for, and their translation into our own.
+#pragma once
+
+#include <cupti.h>
+
+namespace warpglass {
+
+// Whether devices, contexts and streams exist that CUPTI has not told us of.
+enum class ExistingObjects { kNone, kList };
+
+void enable_activities(bool on, ExistingObjects existing);
+
+void record_activity(const CUpti_Activity& activity);
+
+}  // namespace warpglass

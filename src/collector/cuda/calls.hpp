@@ -1,0 +1,33 @@
+// Runtime and driver calls, through CUPTI's callbacks. Only the calls that are traced have their
+// callback enabled, so the others cost the program nothing.
+#pragma once
+
+#include <cupti.h>
+
+#include "gpu/cuda_calls.hpp"
+#include "journal/records.hpp"
+
+namespace warpglass {
+
+// Learns from the loaded CUPTI which calls there are.
+void list_calls();
+
+void enable_call_tracing(bool on);
+
+// Enables a callback for good, whatever the window does.
+void keep_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
+void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data);
+
+// Whether the calling thread is inside a call that is being recorded.
+bool is_inside_recorded_call();
+
+// For a part of the collector that adds to a call, such as its stack. Set before CUDA starts.
+// `entered` runs just after the call's CallEnterRecord, and `leaving` just before its exit's.
+struct CudaCallObserver {
+  void (*entered)(CallCategory category);
+  void (*leaving)(CallCategory category);
+};
+extern constinit CudaCallObserver cuda_call_observer;
+
+}  // namespace warpglass

@@ -1,0 +1,46 @@
+// Ranges and marks. Each thread's push/pop ranges are followed whether or not a window is open,
+// since a window may open inside them and a graph may be built under them.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "collector/texts.hpp"
+
+namespace warpglass {
+
+struct OpenRange {
+  RangeRecord record;
+  const Text* domain;  // Null for the default domain.
+  std::string name;
+  int depth;  // Within its domain.
+  bool opened_window;
+};
+
+// The calling thread's push/pop ranges, the oldest first.
+std::span<const OpenRange> open_ranges();
+
+// Call before recording an event. In a thread's first event of a window, it records the ranges
+// that were already open.
+void record_open_ranges();
+
+// `record` brings the attributes: category, colour and payload. Both return the range's depth, as
+// NVTX does, and a pop with nothing open gives -1.
+int push_range(const Text* domain, std::string_view name, const RangeRecord& record) noexcept;
+int pop_range(const Text* domain) noexcept;
+
+uint32_t start_range(const Text* domain, std::string_view name, RangeRecord record) noexcept;
+void end_range(uint32_t serial) noexcept;
+void mark(const Text* domain, std::string_view name, RangeRecord record) noexcept;
+
+// For a part of the collector that chooses its work by start/end ranges. Set before NVTX is used.
+struct StartEndObserver {
+  void (*started)(uint32_t serial, const Text* domain, std::string_view name);
+  void (*ended)(uint32_t serial);
+};
+extern constinit StartEndObserver start_end_observer;
+
+// Reads the settings. Call before any of the above.
+void prepare_ranges();
+
+}  // namespace warpglass

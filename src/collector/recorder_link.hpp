@@ -1,0 +1,28 @@
+// This process's link to the recorder. It keeps no file descriptor, since programs close those at
+// will, and never waits for an answer.
+#pragma once
+
+#include "journal/shared_memory.hpp"
+
+namespace warpglass {
+
+// Never null. Until the recorder is found, and after a failure, it is a page whose window is shut.
+extern ControlPage* control;
+
+// Maps the control page on first use. False if this process is not being recorded. The collector's
+// constructor calls it, but another library's may call into us before that.
+bool find_recorder();
+
+inline bool is_recording() { return control->edge.load(std::memory_order_relaxed) % 2 == 1; }
+inline Ticks now() { return control->now(); }
+
+// A value of RecordingPlan::settings, or empty. It is followed by a NUL.
+std::string_view setting(std::string_view name);
+// Whether a comma-separated setting holds `item`.
+bool setting_has(std::string_view name, std::string_view item);
+
+// Passes `fd` along, if given. Safe after vfork and in a signal handler.
+bool send_to_recorder(const Message& message, int fd = -1);
+bool recorder_is_gone();
+
+}  // namespace warpglass

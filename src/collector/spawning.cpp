@@ -1,0 +1,157 @@
+// Tells the recorder of every program that this process starts. One that then never attaches (it is
+// static or setuid, or its environment was cleared) can so be named in the report.
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <spawn.h>
+
+#include <cstdarg>
+
+#include "collector/guest.hpp"
+#include "collector/process.hpp"
+
+namespace warpglass {
+namespace {
+
+using Strings = char* const*;
+
+// Looked up at load, since dlsym is not safe in the child of a fork.
+struct Libc {
+  decltype(&::execve) execve;
+  decltype(&::execvpe) execvpe;
+  decltype(&::posix_spawn) posix_spawn;
+  decltype(&::posix_spawnp) posix_spawnp;
+};
+
+const Libc& libc() {
+  static const Libc functions{
+      reinterpret_cast<decltype(&::execve)>(dlsym(RTLD_NEXT, "execve")),
+      reinterpret_cast<decltype(&::execvpe)>(dlsym(RTLD_NEXT, "execvpe")),
+      reinterpret_cast<decltype(&::posix_spawn)>(dlsym(RTLD_NEXT, "posix_spawn")),
+      reinterpret_cast<decltype(&::posix_spawnp)>(dlsym(RTLD_NEXT, "posix_spawnp"))};
+  return functions;
+}
+
+__attribute__((constructor)) void look_up_libc() {
+  const KeepErrno keep;
+  libc();
+}
+
+bool keeps_collector(Strings environment) {
+  bool has_folder = false;
+  bool has_preload = false;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const std::string_view entry = *environment;
+    has_folder = has_folder || entry.starts_with(kRecorderFolderVariable);
+    has_preload = has_preload || (entry.starts_with("LD_PRELOAD=") &&
+                                  entry.find("warpglass_collector") != std::string_view::npos);
+  }
+  return has_folder && has_preload;
+}
+
+void announce(Message message, const char* path, Strings arguments, Strings environment) {
+  const KeepErrno keep;
+  if (!find_recorder()) {
+    return;
+  }
+  message.keeps_environment = keeps_collector(environment) ? 1 : 0;
+  size_t size = std::string_view(path).copy(message.text, sizeof message.text - 1) + 1;
+  for (int i = 1; arguments && arguments[0] && arguments[i] && size < sizeof message.text; ++i) {
+    size += std::string_view(arguments[i]).copy(message.text + size, sizeof message.text - size - 1);
+    ++size;
+  }
+  send_to_recorder(message);
+}
+
+int exec(decltype(&::execve) function, const char* path, Strings arguments, Strings environment) {
+  Message message{.kind = Message::kSpawn, .pid = getpid(), .ticks = now(), .parent_pid = getppid()};
+  prepare_to_end(ProcessEnding::kExec);
+  announce(message, path, arguments, environment);
+  const int result = function(path, arguments, environment);
+  carry_on();
+  message.kind = Message::kSpawnFailed;
+  announce(message, path, nullptr, nullptr);
+  return result;
+}
+
+enum class EnvironmentIs { kInherited, kLastArgument };
+
+// Nothing may be allocated after a vfork, so the list goes on the stack.
+int exec_list(decltype(&::execve) function, const char* path, const char* first, va_list rest,
+              EnvironmentIs environment_is) {
+  va_list counted;
+  va_copy(counted, rest);
+  size_t count = 1;
+  for (const char* word = first; word != nullptr; word = va_arg(counted, const char*)) {
+    ++count;
+  }
+  va_end(counted);
+  auto** arguments = static_cast<char**>(alloca(count * sizeof(char*)));
+  arguments[0] = const_cast<char*>(first);
+  for (size_t i = 1; i < count; ++i) {
+    arguments[i] = va_arg(rest, char*);
+  }
+  return exec(function, path, arguments,
+              environment_is == EnvironmentIs::kInherited ? environ : va_arg(rest, Strings));
+}
+
+int spawn(decltype(&::posix_spawn) function, pid_t* pid, const char* path,
+          const posix_spawn_file_actions_t* actions, const posix_spawnattr_t* attributes,
+          Strings arguments, Strings environment) {
+  Message message{.kind = Message::kSpawn, .ticks = now(), .parent_pid = getpid()};
+  const int error = function(&message.pid, path, actions, attributes, arguments, environment);
+  if (error == 0) {
+    announce(message, path, arguments, environment);
+    if (pid != nullptr) {
+      *pid = message.pid;
+    }
+  }
+  return error;
+}
+
+}  // namespace
+
+// glibc's own variants call execve directly, so each needs its wrapper.
+WARPGLASS_EXPORT int execve(const char* path, Strings arguments, Strings environment) noexcept {
+  return exec(libc().execve, path, arguments, environment);
+}
+
+WARPGLASS_EXPORT int execv(const char* path, Strings arguments) noexcept {
+  return exec(libc().execve, path, arguments, environ);
+}
+
+WARPGLASS_EXPORT int execvpe(const char* file, Strings arguments, Strings environment) noexcept {
+  return exec(libc().execvpe, file, arguments, environment);
+}
+
+WARPGLASS_EXPORT int execvp(const char* file, Strings arguments) noexcept {
+  return exec(libc().execvpe, file, arguments, environ);
+}
+
+#define WARPGLASS_EXEC_LIST(name, function, environment_is)                                 \
+  WARPGLASS_EXPORT int name(const char* path, const char* first, ...) noexcept {            \
+    va_list rest;                                                                           \
+    va_start(rest, first);                                                                  \
+    const int result = exec_list(libc().function, path, first, rest, (environment_is));     \
+    va_end(rest);                                                                           \
+    return result;                                                                          \
+  }
+WARPGLASS_EXEC_LIST(execl, execve, EnvironmentIs::kInherited)
+WARPGLASS_EXEC_LIST(execle, execve, EnvironmentIs::kLastArgument)
+WARPGLASS_EXEC_LIST(execlp, execvpe, EnvironmentIs::kInherited)
+
+WARPGLASS_EXPORT int posix_spawn(pid_t* pid, const char* path,
+                                 const posix_spawn_file_actions_t* actions,
+                                 const posix_spawnattr_t* attributes, Strings arguments,
+                                 Strings environment) {
+  return spawn(libc().posix_spawn, pid, path, actions, attributes, arguments, environment);
+}
+
+WARPGLASS_EXPORT int posix_spawnp(pid_t* pid, const char* file,
+                                  const posix_spawn_file_actions_t* actions,
+                                  const posix_spawnattr_t* attributes, Strings arguments,
+                                  Strings environment) {
+  return spawn(libc().posix_spawnp, pid, file, actions, attributes, arguments, environment);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,1 @@
+warpglass_module(journal USES wg_base PRIVATE zstd)

@@ -1,0 +1,127 @@
+// What the collectors and the recorder share while a program runs. None of it is ever stored.
+//
+// The recorder makes a private folder with a socket and a control page, which every process maps.
+// Each process makes a pool of chunks and passes it over the socket. A thread takes a free chunk,
+// appends records, and commits each with one release store; the recorder reads up to the commit
+// mark, also in chunks that are still being written, and frees those that are full. So neither side
+// ever waits for the other, and a killed process loses nothing that it had committed.
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <climits>
+#include <ctime>
+
+#include "journal/records.hpp"
+
+namespace warpglass {
+
+constexpr const char* kRecorderFolderVariable = "WARPGLASS_RECORDER";
+constexpr std::string_view kSocketName = "/socket";
+constexpr std::string_view kControlName = "/control";
+
+inline int64_t read_clock_ns(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+inline void wake_all(std::atomic<uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+// May return early. Safe in a signal handler.
+inline void wait_while(std::atomic<uint32_t>& word, uint32_t value, int64_t timeout_ns) {
+  const timespec timeout{timeout_ns / 1'000'000'000, timeout_ns % 1'000'000'000};
+  syscall(SYS_futex, &word, FUTEX_WAIT, value, &timeout, nullptr, 0);
+}
+
+struct ControlPage {
+  // How many edges may pass before the recorder has looked.
+  static constexpr uint32_t kEdges = 2048;
+
+  // Counts the edges of capture windows, so it is odd while one is open.
+  std::atomic<uint32_t> edge;
+  // No edge after this one may be made.
+  std::atomic<uint32_t> last_edge;
+  uint32_t uses_tsc;
+  // Rung after any change, for the processes that have a thread to wake.
+  std::atomic<uint32_t> bell;
+  std::atomic<Ticks> edge_ticks[kEdges];
+  // NUL-separated names and values, up to an empty name.
+  char settings[1 << 15];
+
+  Ticks now() const { return uses_tsc ? __builtin_ia32_rdtsc() : read_clock_ns(CLOCK_MONOTONIC); }
+
+  void ring() {
+    bell.fetch_add(1);
+    wake_all(bell);
+  }
+
+  // False if the window already is so, or if no more are wanted.
+  bool set_window(bool open) {
+    uint32_t current = edge.load();
+    if ((current % 2 == 1) == open || current >= last_edge.load()) {
+      return false;
+    }
+    edge_ticks[(current + 1) % kEdges].store(now());
+    const bool changed = edge.compare_exchange_strong(current, current + 1);
+    ring();
+    return changed;
+  }
+
+  void close_for_good() {
+    last_edge.store((edge.load() + 1) / 2 * 2);
+    set_window(false);
+  }
+};
+
+constexpr size_t kChunkBytes = 1 << 16;
+constexpr uint32_t kMostChunks = 1024;
+constexpr uint32_t kDefinitionsTid = 0;
+
+struct alignas(64) ChunkState {
+  enum Phase : uint32_t { kFree, kClaimed, kWriting, kFull };
+  std::atomic<Phase> phase;
+  std::atomic<uint32_t> committed;
+  uint64_t sequence;  // The order in which chunks were taken.
+  uint32_t tid;
+  uint32_t is_mapped_in;
+};
+
+// Followed by the chunks.
+struct alignas(4096) Pool {
+  std::atomic<uint64_t> next_sequence;
+  std::atomic<uint32_t> chunks_used;  // None past this many was ever taken.
+  std::atomic<uint32_t> chunks_freed;
+  std::atomic<uint64_t> dropped_records;
+  // The newest edge whose GPU records have all been written. Meaningful if `holds_gpu_records`.
+  std::atomic<uint32_t> flushed_edge;
+  std::atomic<uint32_t> holds_gpu_records;
+  std::atomic<ProcessEnding> ending;
+  std::atomic<Ticks> end_ticks;
+  ChunkState states[kMostChunks];
+
+  char* chunk(size_t index) { return reinterpret_cast<char*>(this + 1) + index * kChunkBytes; }
+};
+
+// Sent over the socket, one to a connection.
+struct Message {
+  enum Kind : uint32_t {
+    kAttach,  // Carries the pool's file descriptor.
+    kSpawn,   // `pid` is about to run, or has begun to run, the program in `text`.
+    kSpawnFailed,
+  };
+  Kind kind;
+  int32_t pid;
+  Ticks ticks;
+  Ticks forked_from;  // The `ticks` with which the parent attached, or 0.
+  int32_t parent_pid;
+  uint32_t keeps_environment;
+  char text[1024];
+};
+
+}  // namespace warpglass
