@@ -9,4 +9,8 @@ target_link_libraries(warpglass PRIVATE ${modules} CLI11::CLI11 Threads::Threads
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS WARPGLASS_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_target_properties(warpglass PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Nothing refers to ingest's readers, which declare themselves, so the linker must keep them all.
+set_target_properties(warpglass PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+  LINK_LIBRARY_OVERRIDE_wg_ingest WHOLE_ARCHIVE)
+add_dependencies(warpglass collector)

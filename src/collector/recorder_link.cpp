@@ -125,9 +125,9 @@ void switch_off(const char* reason) noexcept {
   if (control != &shut_page) {
     control = &shut_page;
     char line[256];
-    const int length = std::snprintf(line, sizeof line,
-                                     "warpglass: process %d is no longer recorded: %.180s.\n",
-                                     getpid(), reason);
+    const int length =
+        std::snprintf(line, sizeof line, "warpglass: process %d is no longer recorded: %.180s.\n",
+                      getpid(), reason);
     syscall(SYS_write, STDERR_FILENO, line, length);
   }
 }

@@ -57,14 +57,16 @@ void announce(Message message, const char* path, Strings arguments, Strings envi
   message.keeps_environment = keeps_collector(environment) ? 1 : 0;
   size_t size = std::string_view(path).copy(message.text, sizeof message.text - 1) + 1;
   for (int i = 1; arguments && arguments[0] && arguments[i] && size < sizeof message.text; ++i) {
-    size += std::string_view(arguments[i]).copy(message.text + size, sizeof message.text - size - 1);
+    size +=
+        std::string_view(arguments[i]).copy(message.text + size, sizeof message.text - size - 1);
     ++size;
   }
   send_to_recorder(message);
 }
 
 int exec(decltype(&::execve) function, const char* path, Strings arguments, Strings environment) {
-  Message message{.kind = Message::kSpawn, .pid = getpid(), .ticks = now(), .parent_pid = getppid()};
+  Message message{
+      .kind = Message::kSpawn, .pid = getpid(), .ticks = now(), .parent_pid = getppid()};
   prepare_to_end(ProcessEnding::kExec);
   announce(message, path, arguments, environment);
   const int result = function(path, arguments, environment);
@@ -128,13 +130,13 @@ WARPGLASS_EXPORT int execvp(const char* file, Strings arguments) noexcept {
   return exec(libc().execvpe, file, arguments, environ);
 }
 
-#define WARPGLASS_EXEC_LIST(name, function, environment_is)                                 \
-  WARPGLASS_EXPORT int name(const char* path, const char* first, ...) noexcept {            \
-    va_list rest;                                                                           \
-    va_start(rest, first);                                                                  \
-    const int result = exec_list(libc().function, path, first, rest, (environment_is));     \
-    va_end(rest);                                                                           \
-    return result;                                                                          \
+#define WARPGLASS_EXEC_LIST(name, function, environment_is)                             \
+  WARPGLASS_EXPORT int name(const char* path, const char* first, ...) noexcept {        \
+    va_list rest;                                                                       \
+    va_start(rest, first);                                                              \
+    const int result = exec_list(libc().function, path, first, rest, (environment_is)); \
+    va_end(rest);                                                                       \
+    return result;                                                                      \
   }
 WARPGLASS_EXEC_LIST(execl, execve, EnvironmentIs::kInherited)
 WARPGLASS_EXEC_LIST(execle, execve, EnvironmentIs::kLastArgument)

@@ -48,7 +48,8 @@ const Text& intern(std::string_view text) {
 TextId intern_call_name(std::string_view domain, std::string_view name, std::string_view category) {
   const KeepErrno keep;
   const InsideCollector inside;
-  return intern(std::string(domain).append(1, '\0').append(name).append(1, '\0').append(category)).id;
+  return intern(std::string(domain).append(1, '\0').append(name).append(1, '\0').append(category))
+      .id;
 }
 
 }  // namespace warpglass

@@ -58,7 +58,9 @@ std::unique_ptr<JournalWriter> JournalWriter::create(const Path& path, bool repl
 }
 
 JournalWriter::JournalWriter(Path path, FileDescriptor file)
-    : path_(std::move(path)), file_(std::move(file)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+    : path_(std::move(path)),
+      file_(std::move(file)),
+      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   // The fastest level that still looks for repeats keeps up with threads that only mark ranges.
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, -1);
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
@@ -82,9 +84,9 @@ bool JournalWriter::append(std::string_view batches) {
 
 bool JournalWriter::append_block(std::string_view batches) {
   block_.resize(std::max(block_.size(), kBlockHeaderBytes + ZSTD_compressBound(batches.size())));
-  const size_t size = ZSTD_compress2(compressor_.get(), &block_[kBlockHeaderBytes],
-                                     block_.size() - kBlockHeaderBytes, batches.data(),
-                                     batches.size());
+  const size_t size =
+      ZSTD_compress2(compressor_.get(), &block_[kBlockHeaderBytes],
+                     block_.size() - kBlockHeaderBytes, batches.data(), batches.size());
   if (ZSTD_isError(size)) {
     errno = ENOMEM;
     return false;

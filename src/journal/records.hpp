@@ -1,7 +1,8 @@
 // The records of a run, its processes, and their calls and ranges.
 //
 // A record marked "definition" is one that later records lean on. The recorder delivers a
-// process's definitions ahead of what uses them, and repeats them in every capture window's journal.
+// process's definitions ahead of what uses them, and repeats them in every capture window's
+// journal.
 #pragma once
 
 #include "journal/record.hpp"

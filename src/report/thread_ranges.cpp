@@ -33,6 +33,11 @@ void ThreadRanges::close(Id range_id, std::optional<int64_t> end_ns, Id end_thre
                range->label_id, or_null(range->parent.id), range->parent.depth + 1,
                or_null(range->outer_scope_id),
                or_null(end_thread_id == thread_id_ ? 0 : end_thread_id), or_null(range->payload)});
+  discard(range_id);
+}
+
+void ThreadRanges::discard(Id range_id) {
+  const auto range = std::ranges::lower_bound(open_, range_id, {}, &Open::id);
   linked_ = std::min<size_t>(linked_, range - open_.begin());
   open_.erase(range);
 }

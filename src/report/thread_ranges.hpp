@@ -16,6 +16,8 @@ class ThreadRanges {
 
   // With no `end_ns`, the range never finished.
   void close(Id range_id, std::optional<int64_t> end_ns, Id end_thread_id = 0);
+  // Forgets a range that is open.
+  void discard(Id range_id);
   void close_all(std::optional<int64_t> end_ns);
 
   // The newest open range on `stack` and how many lie beneath it; id 0 if there is none.

@@ -85,8 +85,9 @@ TimelineWriter::~TimelineWriter() = default;
 
 Id TimelineWriter::call_name(std::string_view domain, std::string_view name,
                              std::string_view category) {
-  return known_->call_names.find(
-      {domain, name}, [&](Id id) { known_->call_names.rows.add({id, domain, name, category}); });
+  return known_->call_names.find({domain, name, category}, [&](Id id) {
+    known_->call_names.rows.add({id, domain, name, category});
+  });
 }
 
 Id TimelineWriter::range_label(const RangeLabel& label) {

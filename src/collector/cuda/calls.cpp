@@ -138,8 +138,8 @@ void list_calls() {
     if (cupti.GetCallbackName(domain, id, &call.cupti_name) == CUPTI_SUCCESS && call.cupti_name) {
       const std::string_view name = call.cupti_name;
       call.category = categorize_cuda_call(plain_call_name(name));
-      call.is_traced = setting_has("trace", "cuda") &&
-                       (traces_all || call.category != CallCategory::kTrivial);
+      call.is_traced =
+          setting_has("trace", "cuda") && (traces_all || call.category != CallCategory::kTrivial);
       call.uses_per_thread_stream = name.find("_ptsz") != std::string_view::npos;
     }
   });

@@ -83,7 +83,8 @@ bool load_cupti() {
 
 bool subscribe(CUpti_CallbackFunc callback) {
   char rival[CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN] = {};
-  CUpti_SubscriberParams names{CUpti_SubscriberParams_STRUCT_SIZE, "Warpglass", rival, sizeof rival};
+  CUpti_SubscriberParams names{CUpti_SubscriberParams_STRUCT_SIZE, "Warpglass", rival,
+                               sizeof rival};
   // Only the newer call exchanges names.
   const auto subscribe_by_name =
       reinterpret_cast<decltype(&cuptiSubscribe_v2)>(dlsym(cupti.handle, "cuptiSubscribe_v2"));

@@ -7,24 +7,24 @@
 
 namespace warpglass {
 
-#define WARPGLASS_CUPTI_FUNCTIONS(X)  \
-  X(ActivityDisable)                  \
-  X(ActivityEnable)                   \
-  X(ActivityEnableAndDump)            \
-  X(ActivityFlushAll)                 \
-  X(ActivityGetNextRecord)            \
-  X(ActivityGetNumDroppedRecords)     \
-  X(ActivityRegisterCallbacks)        \
-  X(ActivitySetAttribute)             \
-  X(EnableCallback)                   \
-  X(GetCallbackName)                  \
-  X(GetContextId)                     \
-  X(GetGraphId)                       \
-  X(GetGraphNodeId)                   \
-  X(GetResultString)                  \
-  X(GetStreamIdEx)                    \
-  X(GetVersion)                       \
-  X(SetThreadIdType)                  \
+#define WARPGLASS_CUPTI_FUNCTIONS(X) \
+  X(ActivityDisable)                 \
+  X(ActivityEnable)                  \
+  X(ActivityEnableAndDump)           \
+  X(ActivityFlushAll)                \
+  X(ActivityGetNextRecord)           \
+  X(ActivityGetNumDroppedRecords)    \
+  X(ActivityRegisterCallbacks)       \
+  X(ActivitySetAttribute)            \
+  X(EnableCallback)                  \
+  X(GetCallbackName)                 \
+  X(GetContextId)                    \
+  X(GetGraphId)                      \
+  X(GetGraphNodeId)                  \
+  X(GetResultString)                 \
+  X(GetStreamIdEx)                   \
+  X(GetVersion)                      \
+  X(SetThreadIdType)                 \
   X(Subscribe)
 
 struct CuptiLibrary {

@@ -66,7 +66,8 @@ void on_graph_event(CUpti_CallbackId id, const CUpti_ResourceData& data) {
   } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
     on_node_created(*event);
   } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED && any_node_has_ranges) {
-    define(GraphNodeCloneRecord{.node = id_of(event->node), .original = id_of(event->originalNode)});
+    define(
+        GraphNodeCloneRecord{.node = id_of(event->node), .original = id_of(event->originalNode)});
   }
 }
 

@@ -116,7 +116,8 @@ void name_cuda_stream(void* stream, std::string_view name) {
       reinterpret_cast<decltype(&cuStreamGetCtx)>(dlsym(cupti.driver, "cuStreamGetCtx"));
   CUcontext context = nullptr;
   NameRecord record{.kind = NameRecord::kStream};
-  if (context_of != nullptr && context_of(static_cast<CUstream>(stream), &context) == CUDA_SUCCESS &&
+  if (context_of != nullptr &&
+      context_of(static_cast<CUstream>(stream), &context) == CUDA_SUCCESS &&
       cupti.GetContextId(context, &record.owner) == CUPTI_SUCCESS &&
       cupti.GetStreamIdEx(context, static_cast<CUstream>(stream), 0, &record.id) == CUPTI_SUCCESS) {
     define(record, name);

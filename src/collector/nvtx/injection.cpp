@@ -123,8 +123,9 @@ const Text* register_string(Domain /*domain*/, const Char* text) {
 
 template <class Char>
 void name_domain_category(Domain domain, uint32_t category, const Char* name) {
-  define(NameRecord{.kind = NameRecord::kCategory, .id = category, .owner = domain ? domain->id : 0},
-         text_of(name));
+  define(
+      NameRecord{.kind = NameRecord::kCategory, .id = category, .owner = domain ? domain->id : 0},
+      text_of(name));
 }
 
 template <class Char>

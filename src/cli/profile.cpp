@@ -1,0 +1,48 @@
+#include "base/error.hpp"
+#include "cli/capture_options.hpp"
+#include "cli/closing.hpp"
+#include "cli/command.hpp"
+#include "cli/host_options.hpp"
+
+namespace warpglass {
+namespace {
+
+// Options of other tools' scripts that change nothing here.
+void accept_others(Options& options) {
+  options.ignored("--trace-fork-before-exec", true, "forked children are always followed");
+  options.ignored("--cuda-event-trace", true, "events are always recorded, from their calls");
+  options.ignored("-x,--stop-on-exit", true, "a recording always ends with its program");
+}
+
+int run_profile(Options& options) {
+  CaptureOptions capture;
+  HostOptions host;
+  bool prints_stats = false;
+  capture.declare(options);
+  host.declare(options);
+  options.boolean("--stats", prints_stats, "Print statistics on standard output at the end");
+  accept_others(options);
+  options.examples(
+      "  warpglass profile ./app\n"
+      "  warpglass profile -o train --delay 60 --duration 5 python train.py\n"
+      "  warpglass profile -c nvtx -p step --capture-range-end repeat:3 python train.py");
+  options.parse();
+
+  RecordingPlan plan = capture.make_plan(host.checked_trace());
+  host.add_to(plan);
+  ReportOutput output = capture.make_output();
+  output.on_report = [&](const Path& path) {
+    const Report report(path);
+    print_closing_summary(report, stderr);
+    if (prints_stats) {
+      print_default_stats(report, stdout);
+      std::fflush(stdout);
+    }
+  };
+  return end_like_program(record_reports(plan, output));
+}
+
+const Command kProfile("profile", Command::kRecord, "Record a program's timeline", run_profile);
+
+}  // namespace
+}  // namespace warpglass

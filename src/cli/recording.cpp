@@ -1,0 +1,155 @@
+#include "cli/recording.hpp"
+
+#include <sys/resource.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <thread>
+
+#include "base/error.hpp"
+#include "cli/report_name.hpp"
+#include "ingest/ingest.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr auto kIngestPause = std::chrono::milliseconds(50);
+
+// Turns journals into reports, one after the other, on a thread that follows each as it grows.
+class ReportBuilder {
+ public:
+  explicit ReportBuilder(const ReportOutput& output) : output_(output) {}
+  ReportBuilder(const ReportBuilder&) = delete;
+  ReportBuilder& operator=(const ReportBuilder&) = delete;
+  ~ReportBuilder() { finish(true); }
+
+  void add(const Path& journal) {
+    const std::lock_guard lock(mutex_);
+    journals_.push_back({journal});
+    // Started here, it inherits the recorder's blocked signals.
+    if (!thread_.joinable()) {
+      thread_ = std::thread([this] { build_all(); });
+    }
+    changed_.notify_all();
+  }
+
+  void end(uint32_t window, std::string failure) {
+    const std::lock_guard lock(mutex_);
+    journals_[window - 1].end = std::move(failure);
+    changed_.notify_all();
+  }
+
+  // `is_abandoned` means that the program never ran, so unfinished journals are of no use.
+  Recorded finish(bool is_abandoned) {
+    {
+      const std::lock_guard lock(mutex_);
+      is_last_added_ = true;
+      is_abandoned_ = is_abandoned;
+      changed_.notify_all();
+    }
+    if (thread_.joinable()) {
+      thread_.join();
+    }
+    return recorded_;
+  }
+
+ private:
+  struct Journal {
+    Path path;
+    std::optional<std::string> end;
+  };
+  struct Abandoned {};
+
+  void build_all() {
+    for (size_t index = 0;; ++index) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return index < journals_.size() || is_last_added_; });
+      if (index == journals_.size()) {
+        return;
+      }
+      const Path journal = journals_[index].path;
+      lock.unlock();
+      try {
+        build(index, journal);
+      } catch (const Abandoned&) {
+        std::filesystem::remove(journal);
+      } catch (const std::exception& error) {
+        recorded_.lost_a_report = true;
+        notice("{}", error.what());
+        if (std::filesystem::exists(journal)) {
+          notice("the recording is safe in {}. Any reading command builds its report.",
+                 journal.string());
+        }
+      }
+    }
+  }
+
+  void build(size_t index, const Path& journal) {
+    const Path path = output_.extended.value_or(Path(journal).replace_extension());
+    {
+      ReportWriter report(output_.extended);
+      ingest_journal(journal, report, [&] {
+        std::unique_lock lock(mutex_);
+        changed_.wait_for(lock, kIngestPause,
+                          [&] { return journals_[index].end || is_abandoned_; });
+        if (!journals_[index].end && is_abandoned_) {
+          throw Abandoned{};
+        }
+        return journals_[index].end;
+      });
+      report.finish(path);
+    }
+    std::filesystem::remove(journal);
+    recorded_.reports.push_back(path);
+    if (output_.on_report) {
+      output_.on_report(path);
+    }
+  }
+
+  const ReportOutput& output_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Journal> journals_;
+  bool is_last_added_ = false;
+  bool is_abandoned_ = false;
+  Recorded recorded_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output) {
+  ReportNames names(output.pattern, output.overwrites, plan.capture.windows > 1);
+  ReportBuilder builder(output);
+  const JournalOutlet outlet{
+      .create =
+          [&](uint32_t window, int pid) {
+            auto journal = output.extended ? names.claim_further_run(*output.extended)
+                                           : names.claim(window, pid);
+            builder.add(journal->path());
+            return journal;
+          },
+      .finished = [&](uint32_t window,
+                      std::string failure) { builder.end(window, std::move(failure)); },
+  };
+  const ProgramEnd end = record(plan, outlet);
+  Recorded recorded = builder.finish(false);
+  recorded.end = end;
+  return recorded;
+}
+
+int end_like_program(const Recorded& recorded) {
+  const ProgramEnd& end = recorded.end;
+  if (end.signal == 0 || end.was_shut_down) {
+    return end.exit_code == 0 && recorded.lost_a_report ? 1 : end.exit_code;
+  }
+  std::fflush(nullptr);
+  // The core that matters is the program's.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(end.signal, SIG_DFL);
+  std::raise(end.signal);
+  return end.shell_status();
+}
+
+}  // namespace warpglass

@@ -1,0 +1,30 @@
+// The names of new reports. A name is claimed by creating its journal, so that two recordings in
+// one folder never take the same.
+#pragma once
+
+#include "journal/journal_file.hpp"
+
+namespace warpglass {
+
+class ReportNames {
+ public:
+  // `pattern` may hold %p (the program's pid), %h (the host), %q{VARIABLE}, %i or %n (the lowest
+  // unused number) and %%. Another tool's suffix is dropped. Fails if the pattern is malformed.
+  ReportNames(const std::string& pattern, bool overwrites, bool numbers_windows);
+
+  // Fails if the name is taken or its folder cannot be written.
+  std::unique_ptr<JournalWriter> claim(uint32_t window, int pid);
+
+  // The journal for another run of an existing report.
+  static std::unique_ptr<JournalWriter> claim_further_run(const Path& report);
+
+ private:
+  std::string expand(int pid, int number) const;
+
+  std::string pattern_;
+  bool overwrites_;
+  bool numbers_windows_;
+  int number_ = 1;
+};
+
+}  // namespace warpglass

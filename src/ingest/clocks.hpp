@@ -1,0 +1,43 @@
+// Brings the journal's three clocks onto the report's: nanoseconds from the window's start.
+#pragma once
+
+#include <vector>
+
+#include "journal/records.hpp"
+
+namespace warpglass {
+
+class Clocks {
+ public:
+  void add(const ClockRecord& reading);
+  void set_zero(Ticks ticks);
+
+  int64_t from_ticks(Ticks ticks) const;
+  int64_t from_monotonic(int64_t ns) const { return difference(ns, zero_ns_); }
+  int64_t from_unix(uint64_t ns) const;
+
+  int64_t zero_unix_ns() const;
+  int64_t latest_ns() const { return pairs_.empty() ? 0 : from_monotonic(pairs_.back().ns); }
+
+ private:
+  struct Pair {
+    Ticks ticks;
+    int64_t ns;
+    double ns_per_tick;  // Up to the next pair.
+  };
+  // The wall clock runs at the monotonic one's pace, but may be set.
+  struct Step {
+    uint64_t from_unix_ns;
+    int64_t offset_ns;
+  };
+
+  // Wraps around, since a damaged journal may hold any numbers.
+  static int64_t difference(uint64_t a, uint64_t b) { return static_cast<int64_t>(a - b); }
+
+  std::vector<Pair> pairs_;
+  std::vector<Step> steps_;
+  int64_t zero_ns_ = 0;
+  mutable size_t last_used_ = 0;
+};
+
+}  // namespace warpglass

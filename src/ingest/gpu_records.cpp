@@ -1,0 +1,180 @@
+// Kernels, copies, allocations and CUPTI's other activity.
+
+#include "ingest/graph_nodes.hpp"
+#include "ingest/record_reader.hpp"
+
+namespace warpglass {
+namespace {
+
+// In the order of CUPTI's enumerations.
+constexpr std::array kCopyKinds = {"Unknown",         "Host-to-Device",  "Device-to-Host",
+                                   "Host-to-Array",   "Array-to-Host",   "Array-to-Array",
+                                   "Array-to-Device", "Device-to-Array", "Device-to-Device",
+                                   "Host-to-Host",    "Peer-to-Peer"};
+constexpr std::array kMemoryKinds = {"",      "Pageable", "Pinned",        "Device",
+                                     "Array", "Managed",  "Device Static", "Managed Static"};
+// Each but the first is its index times 2^16.
+constexpr std::array kOverheadKinds = {
+    "Driver compilation", "CUPTI flush",           "CUPTI instrumentation", "CUPTI set-up",
+    "Module loading",     "Lazy function loading", "Command buffer full",   "CUPTI buffer request"};
+
+template <size_t N>
+const char* name_in(const std::array<const char*, N>& names, size_t index) {
+  return index < N ? names[index] : "Unknown";
+}
+
+class GpuReader : public RecordReader {
+ public:
+  explicit GpuReader(Run& run) : run_(run), graph_nodes_(run) {}
+
+  void read(const Record& record, Source& source) override {
+    Process& process = source.process();
+    switch (record.type()) {
+      case KernelRecord::kType:
+        add(record.as<KernelRecord>(), process);
+        break;
+      case MemoryOpRecord::kType:
+        add(record.as<MemoryOpRecord>(), process);
+        break;
+      case GraphLaunchRecord::kType:
+        if (const auto op = place(record.as<GraphLaunchRecord>().span, process)) {
+          run_.timeline.add_graph_launch(*op, record.as<GraphLaunchRecord>().graph);
+        }
+        break;
+      case AllocationRecord::kType:
+        add(record.as<AllocationRecord>(), process);
+        break;
+      case OverheadRecord::kType:
+        add(record.as<OverheadRecord>(), process);
+        break;
+      case DeviceRecord::kType:
+        run_.gpus.add_device(process.id, record.as<DeviceRecord>(), record.tail<DeviceRecord>());
+        break;
+      case ContextRecord::kType:
+        run_.gpus.add_context(process.id, record.as<ContextRecord>());
+        break;
+      case StreamRecord::kType:
+        run_.gpus.add_stream(process.id, record.as<StreamRecord>());
+        break;
+      case GraphNodeRecord::kType:
+        graph_nodes_.add(process, record.as<GraphNodeRecord>(), record.tail<GraphNodeRecord>());
+        break;
+      default:
+        graph_nodes_.add(process, record.as<GraphNodeCloneRecord>());
+    }
+  }
+
+  void finish() override { graph_nodes_.finish(); }
+
+ private:
+  // Work belongs to the window that its call was in. Its call's record may be a moment behind, so
+  // work that began inside the window counts too.
+  std::optional<GpuOp> place(const GpuSpan& span, Process& process) {
+    auto& link = process.issuing_calls[process.issuing_calls.widen(span.correlation)];
+    if (span.start_unix_ns == 0) {
+      return std::nullopt;
+    }
+    GpuOp op{.span = {run_.clocks.from_unix(span.start_unix_ns)}};
+    if (!link.has_call && !run_.is_in_window(op.span.start_ns)) {
+      return std::nullopt;
+    }
+    link.call_id = link.call_id != 0 ? link.call_id : run_.timeline.new_call_id();
+    link.has_work = true;
+    if (span.end_unix_ns >= span.start_unix_ns) {
+      op.span.end_ns = op.span.start_ns + (span.end_unix_ns - span.start_unix_ns);
+    } else if (span.end_unix_ns != 0) {
+      run_.count_loss("GPU times", 1, "CUPTI gave an end before the start, which is left unknown");
+    }
+    op.api_call_id = link.call_id;
+    op.stream_id = run_.gpus.stream_id(process.id, span.context, span.stream, span.device);
+    op.graph_node_id = graph_nodes_.node_id(process, span.graph_node);
+    return op;
+  }
+
+  void add(const KernelRecord& kernel, Process& process) {
+    const auto op = place(kernel.span, process);
+    if (!op) {
+      return;
+    }
+    Id& function_id = functions_[process.id << 32 | kernel.name];
+    if (function_id == 0) {
+      function_id = run_.timeline.kernel_function(process.text(kernel.name));
+    }
+    const auto wide = [](const auto& sizes) {
+      return std::array<int64_t, 3>{sizes[0], sizes[1], sizes[2]};
+    };
+    const LaunchConfig config{function_id,
+                              wide(kernel.grid),
+                              wide(kernel.block),
+                              wide(kernel.cluster),
+                              kernel.registers,
+                              kernel.static_shared_bytes,
+                              kernel.dynamic_shared_bytes,
+                              kernel.local_bytes_per_thread};
+    if (config != last_config_) {
+      last_config_ = config;
+      last_config_id_ = run_.timeline.launch_config(config);
+    }
+    run_.timeline.add_kernel(*op, last_config_id_);
+  }
+
+  void add(const MemoryOpRecord& found, Process& process) {
+    if (const auto op = place(found.span, process)) {
+      MemoryOp memory{.kind = found.kind == MemoryOpRecord::kMemset
+                                  ? "memset"
+                                  : name_in(kCopyKinds, found.kind),
+                      .bytes = static_cast<int64_t>(found.bytes),
+                      .source_memory = name_in(kMemoryKinds, found.source_memory),
+                      .target_memory = name_in(kMemoryKinds, found.target_memory)};
+      if (found.is_between_devices != 0) {
+        memory.source_device = run_.gpus.device(process.id, found.source_device);
+        memory.target_device = run_.gpus.device(process.id, found.target_device);
+      }
+      run_.timeline.add_memory_op(*op, memory);
+    }
+  }
+
+  void add(const AllocationRecord& found, Process& process) {
+    const int64_t ns = run_.clocks.from_unix(found.unix_ns);
+    // Releasing what was allocated before the window would take the memory in use below zero.
+    const std::pair key(process.id, found.address);
+    if (!run_.is_in_window(ns) || (found.is_release != 0 && allocated_.erase(key) == 0)) {
+      return;
+    }
+    if (found.is_release == 0) {
+      allocated_.insert(key);
+    }
+    const auto& link = process.issuing_calls[process.issuing_calls.widen(found.correlation)];
+    run_.report
+        .table("allocations", "time_ns, process_id, device, memory, address, bytes, api_call_id")
+        .add({ns, process.id, run_.gpus.device(process.id, found.device),
+              name_in(kMemoryKinds, found.memory), found.address,
+              found.is_release != 0 ? -found.bytes : found.bytes, or_null(link.call_id)});
+  }
+
+  void add(const OverheadRecord& overhead, Process& process) {
+    const int64_t ns = run_.clocks.from_unix(overhead.start_unix_ns);
+    if (run_.is_in_window(ns) && overhead.end_unix_ns >= overhead.start_unix_ns) {
+      run_.report.table("overheads", "start_ns, duration_ns, thread_id, kind")
+          .add({ns, overhead.end_unix_ns - overhead.start_unix_ns,
+                run_.thread(process, overhead.tid).id,
+                name_in(kOverheadKinds, overhead.kind >> 16)});
+    }
+  }
+
+  Run& run_;
+  GraphNodes graph_nodes_;
+  std::unordered_map<int64_t, Id> functions_;
+  std::set<std::pair<Id, uint64_t>> allocated_;
+  LaunchConfig last_config_;
+  Id last_config_id_ = 0;
+};
+
+const ReaderKind kGpuWork({KernelRecord::kType, MemoryOpRecord::kType, GraphLaunchRecord::kType,
+                           AllocationRecord::kType, OverheadRecord::kType, DeviceRecord::kType,
+                           ContextRecord::kType, StreamRecord::kType, GraphNodeRecord::kType,
+                           GraphNodeCloneRecord::kType},
+                          make_reader<GpuReader>);
+
+}  // namespace
+}  // namespace warpglass

@@ -1,0 +1,21 @@
+// From a journal to a run of a report. It works in one pass, so it can keep pace with a recording.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "report/writer.hpp"
+
+namespace warpglass {
+
+// Asked whenever the journal has run dry. It waits a moment and returns nothing if more may come.
+// Otherwise it returns why the journal was cut short, or "" if it knows of no reason.
+using JournalEnd = std::function<std::optional<std::string>()>;
+
+void ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end);
+
+// Builds NAME.warpglass from a NAME.warpglass.journal that was left behind, removes the journal,
+// and returns the report's path. A file under another name is kept, and gets the report beside it.
+Path recover_report(const Path& journal);
+
+}  // namespace warpglass

@@ -1,0 +1,26 @@
+// The recorder's side of the control page.
+#pragma once
+
+#include <map>
+
+#include "base/files.hpp"
+#include "journal/shared_memory.hpp"
+
+namespace warpglass {
+
+class ControlFile {
+ public:
+  ControlFile(const Path& path, const std::map<std::string, std::string>& settings);
+  ControlFile(const ControlFile&) = delete;
+  ControlFile& operator=(const ControlFile&) = delete;
+  ~ControlFile();
+
+  ControlPage& page() const { return *page_; }
+
+ private:
+  ControlPage* page_;
+};
+
+ClockRecord read_clocks(const ControlPage& control);
+
+}  // namespace warpglass

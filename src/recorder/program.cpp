@@ -1,0 +1,143 @@
+#include "recorder/program.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+namespace {
+namespace fs = std::filesystem;
+
+constexpr const char* kCollector = "libwarpglass_collector.so";
+
+// LD_PRELOAD is split at spaces and colons, so a path with either is reached through a link.
+std::string loadable_path(const std::string& library, const Path& recorder_folder) {
+  const Path folder = install_folder() / "lib/warpglass";
+  if (!fs::exists(folder / library)) {
+    fail("{} is missing. Install Warpglass again.", (folder / library).string());
+  }
+  if (folder.string().find_first_of(" :$") == std::string::npos) {
+    return folder / library;
+  }
+  if (!fs::exists(recorder_folder / "lib")) {
+    fs::create_directory_symlink(folder, recorder_folder / "lib");
+  }
+  return recorder_folder / "lib" / library;
+}
+
+void append_to_list(std::string& list, const std::string& item) {
+  list += (list.empty() ? "" : ":") + item;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) {
+    pointers.push_back(word.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Path find_program(const std::string& name, const std::string& search_path) {
+  if (name.find('/') != std::string::npos) {
+    if (access(name.c_str(), X_OK) != 0) {
+      fail("cannot run {}: {}.", name, system_error_text());
+    }
+    if (fs::is_directory(name)) {
+      fail("cannot run {}: it is a folder.", name);
+    }
+    return name;
+  }
+  for (const std::string& folder : split(search_path, ':')) {
+    Path file = Path(folder) / name;
+    if (access(file.c_str(), X_OK) == 0 && !fs::is_directory(file)) {
+      return file;
+    }
+  }
+  fail("cannot run {}: there is no such program on PATH.{}", name,
+       fs::exists(name) ? text(" For the file in this folder, write ./{}.", name) : "");
+}
+
+std::map<std::string, std::string> program_environment(const RecordingPlan& plan,
+                                                       const Path& recorder_folder) {
+  std::map<std::string, std::string> environment = plan.environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    if (const size_t equals = assignment.find('='); equals != std::string_view::npos) {
+      environment.emplace(assignment.substr(0, equals), assignment.substr(equals + 1));
+    }
+  }
+  const std::string collector = loadable_path(kCollector, recorder_folder);
+  append_to_list(environment["LD_PRELOAD"], collector);
+  for (const std::string& library : plan.preloads) {
+    append_to_list(environment["LD_PRELOAD"], loadable_path(library, recorder_folder));
+  }
+  environment["CUDA_INJECTION64_PATH"] = collector;
+  environment["NVTX_INJECTION64_PATH"] = collector;
+  environment[kRecorderFolderVariable] = recorder_folder;
+  // The address sanitizer refuses to start behind any preloaded library.
+  append_to_list(environment["ASAN_OPTIONS"], "verify_asan_link_order=0");
+  return environment;
+}
+
+HeldProgram::HeldProgram(const RecordingPlan& plan,
+                         const std::map<std::string, std::string>& environment,
+                         const InheritedSignals& signals)
+    : name_(plan.command.front()) {
+  const auto search = environment.find("PATH");
+  // With a slash in it, execvpe searches no further, but still runs a script that has no #! line.
+  const Path file =
+      find_program(name_, search != environment.end() ? search->second : "/usr/bin:/bin");
+  std::vector<std::string> words = plan.command;
+  std::vector<std::string> assignments;
+  assignments.reserve(environment.size());
+  for (const auto& [name, value] : environment) {
+    assignments.push_back(name + '=' + value);
+  }
+  const std::vector<char*> arguments = pointers_to(words);
+  const std::vector<char*> variables = pointers_to(assignments);
+
+  int ends[2];
+  pid_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+  if (pid_ < 0) {
+    fail("cannot start {}: {}.", name_, system_error_text());
+  }
+  if (pid_ > 0) {
+    close(ends[1]);
+    channel_ = FileDescriptor(ends[0]);
+    return;
+  }
+  close(ends[0]);
+  char go = 0;
+  if (read(ends[1], &go, 1) == 1) {
+    if (!plan.shows_output) {
+      const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+      dup2(nowhere, STDOUT_FILENO);
+      dup2(nowhere, STDERR_FILENO);
+    }
+    sigaction(SIGCHLD, &signals.child_action, nullptr);
+    sigprocmask(SIG_SETMASK, &signals.mask, nullptr);
+    execvpe(file.c_str(), arguments.data(), variables.data());
+    const int error = errno;
+    send(ends[1], &error, sizeof error, MSG_NOSIGNAL);
+  }
+  _exit(127);
+}
+
+void HeldProgram::release() {
+  send(channel_.get(), "!", 1, MSG_NOSIGNAL);
+  int error = 0;
+  if (read(channel_.get(), &error, sizeof error) > 0) {
+    errno = error;
+    fail("cannot run {}: {}.", name_,
+         error == ENOENT ? "the interpreter that it names does not exist" : system_error_text());
+  }
+}
+
+}  // namespace warpglass

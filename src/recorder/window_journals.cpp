@@ -1,0 +1,96 @@
+#include "recorder/window_journals.hpp"
+
+#include "base/error.hpp"
+#include "recorder/control_file.hpp"
+
+namespace warpglass {
+namespace {
+
+// What a killed recorder loses, against how well small blocks compress.
+constexpr int64_t kWritePeriodNs = 100'000'000;
+constexpr size_t kWriteBytes = 1 << 20;
+
+}  // namespace
+
+WindowJournals::WindowJournals(const ControlPage& control, const JournalOutlet& outlet, int pid)
+    : control_(control),
+      outlet_(outlet),
+      pid_(pid),
+      first_journal_(outlet.create(1, pid)),
+      last_clocks_(read_clocks(control)) {}
+
+void WindowJournals::open_window(uint32_t number,
+                                 const std::function<void(BatchBuffer&)>& definitions) {
+  try {
+    windows_.push_back(
+        {number, number == 1 ? std::move(first_journal_) : outlet_.create(number, pid_)});
+  } catch (const Error& error) {
+    notice("{} The recording ends here, and the program runs on.", error.what());
+    has_failed_ = true;
+    return;
+  }
+  BatchBuffer& records = windows_.back().unwritten;
+  records.add({}, last_clocks_);
+  records.add({}, read_clocks(control_));
+  records.add({},
+              WindowRecord{.opens = 1, .ticks = control_.edge_ticks[edge_ % ControlPage::kEdges]});
+  definitions(records);
+}
+
+void WindowJournals::follow_edges(const std::function<void(BatchBuffer&)>& definitions) {
+  while (edge_ < control_.edge && !has_failed_) {
+    if (++edge_ % 2 == 1) {
+      open_window(edge_ / 2 + 1, definitions);
+      continue;
+    }
+    Window& window = windows_.back();
+    const ClockRecord clocks = read_clocks(control_);
+    window.closed_at_ns = clocks.monotonic_ns;
+    window.unwritten.add({}, clocks);
+    window.unwritten.add({},
+                         WindowRecord{.ticks = control_.edge_ticks[edge_ % ControlPage::kEdges]});
+  }
+}
+
+void WindowJournals::append(const BatchBuffer& records) {
+  last_clocks_ = read_clocks(control_);
+  for (Window& window : windows_) {
+    const bool is_due = last_clocks_.monotonic_ns - window.written_at_ns >= kWritePeriodNs;
+    if (!records.bytes().empty() || is_due) {
+      window.unwritten.add({}, last_clocks_);
+      window.unwritten.append(records);
+    }
+    if (is_due || window.unwritten.bytes().size() >= kWriteBytes) {
+      write_out(window);
+    }
+  }
+}
+
+void WindowJournals::write_out(Window& window) {
+  if (window.failure.empty() && !window.journal->append(window.unwritten.bytes())) {
+    window.failure = "the journal could not be written: " + system_error_text();
+    notice("{} ({}). The recording ends here, and the program runs on.", window.failure,
+           window.journal->path().string());
+    has_failed_ = true;
+  }
+  window.unwritten.clear();
+  window.written_at_ns = last_clocks_.monotonic_ns;
+}
+
+WindowJournals::Closing WindowJournals::oldest_closing() const {
+  if (windows_.empty() || windows_.front().closed_at_ns == 0) {
+    return {};
+  }
+  return {windows_.front().number * 2, last_clocks_.monotonic_ns - windows_.front().closed_at_ns};
+}
+
+void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut) {
+  Window& window = windows_.front();
+  window.unwritten.add({}, end, cut);
+  write_out(window);
+  window.journal.reset();
+  outlet_.finished(window.number, window.failure);
+  windows_.pop_front();
+}
+
+}  // namespace warpglass
