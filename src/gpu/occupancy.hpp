@@ -26,8 +26,12 @@ std::optional<Architecture> architecture_of(int major, int minor);
 std::string chip_named(std::string_view name);
 std::optional<Architecture> architecture_of(std::string_view chip);
 
+constexpr int64_t kMaxBlockThreads = 1024;
+constexpr int64_t kMaxThreadRegisters = 255;
+int64_t max_block_shared_bytes(const Architecture& architecture);
+
 struct BlockResources {
-  int64_t threads = 0;
+  int64_t threads = 1;
   int64_t registers = 0;     // For each thread.
   int64_t shared_bytes = 0;  // Static and dynamic.
 };

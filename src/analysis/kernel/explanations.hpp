@@ -15,7 +15,7 @@ struct KernelExplanation {
   std::string title;
   std::string meaning;
   std::string advice;  // What to check or change. May be empty.
-  std::string group;   // Of a stall: fetch, memory, execution dependency, busy pipe, barrier, other.
+  std::string group;  // Of a stall: fetch, memory, execution dependency, busy pipe, barrier, other.
 };
 
 std::span<const KernelExplanation> kernel_explanations();

@@ -14,5 +14,9 @@ struct KernelOccupancy {
 
 // Empty for a chip whose limits are not known, or a launch whose resources are not.
 std::optional<KernelOccupancy> kernel_occupancy(const MeasuredKernel& kernel);
+std::optional<Occupancy> theoretical_occupancy(const MeasuredKernel& kernel);
+
+// The amounts at which each curve steps, with the launch's own marked.
+Table occupancy_steps(const std::vector<OccupancyCurve>& curves);
 
 }  // namespace warpglass

@@ -37,6 +37,7 @@ struct MeasuredKernel {
   int compute_major = 0;
   int compute_minor = 0;
   int64_t sm_count = 0;
+  int64_t l2_bytes = 0;
 
   std::array<int64_t, 3> grid{};
   std::array<int64_t, 3> block{};
@@ -54,10 +55,17 @@ struct MeasuredKernel {
   // CUPTI's metrics, and the launch__* and derived__* ones that follow from them.
   std::map<std::string, MetricValue, std::less<>> metrics;
 
+  std::vector<std::string> named_metrics;  // Those that the user asked for by name.
+
   std::optional<double> value(std::string_view metric) const;
+  // See formula.hpp.
+  std::optional<double> compute(std::string_view formula) const;
   int64_t blocks() const { return grid[0] * grid[1] * grid[2]; }
   int64_t block_threads() const { return block[0] * block[1] * block[2]; }
 };
+
+// Computes the launch__* metrics that the kernel lacks.
+void add_launch_metrics(MeasuredKernel& kernel);
 
 // In order of id. `report` is a Report.
 std::vector<MeasuredKernel> read_measured_kernels(const Database& report);

@@ -20,6 +20,7 @@ struct MemoryHierarchy {
     std::optional<double> bytes;
     std::optional<double> bytes_per_second;
     std::optional<double> peak_percent;
+    std::optional<double> instructions;
   };
 
   std::vector<Unit> units;
@@ -27,5 +28,8 @@ struct MemoryHierarchy {
 };
 
 MemoryHierarchy kernel_memory_hierarchy(const MeasuredKernel& kernel);
+
+// What it needs measured.
+std::vector<std::string> memory_hierarchy_formulas();
 
 }  // namespace warpglass

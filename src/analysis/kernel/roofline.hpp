@@ -34,4 +34,7 @@ struct Roofline {
 
 Roofline kernel_roofline(const MeasuredKernel& kernel);
 
+// What it needs measured.
+std::vector<std::string> roofline_formulas();
+
 }  // namespace warpglass

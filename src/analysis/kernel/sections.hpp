@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "analysis/kernel/formula.hpp"
 #include "analysis/kernel/source.hpp"
 
 namespace warpglass {
@@ -13,7 +14,6 @@ struct SectionDefinition {
     std::string label;
     std::string formula;  // A metric's name, or arithmetic on several.
     std::string unit;     // Empty for the metric's own.
-    std::string set;      // The smallest set that collects it, if not the section's.
   };
   struct Grid {
     struct Row {
@@ -22,10 +22,9 @@ struct SectionDefinition {
     };
     std::string name;
     std::string title;
-    std::string set;
     std::vector<Column> columns;  // The first holds the rows' labels.
     std::vector<Row> rows;
-    bool ranked = false;  // Sorted by the last column, without the rows where that is zero.
+    bool ranked = false;  // Sorted by the last column.
   };
 
   std::string id;  // "SpeedOfLight"
@@ -44,6 +43,9 @@ struct SectionDefinition {
 // earlier one.
 std::vector<SectionDefinition> load_sections(std::span<const std::string> folders = {});
 
+// Everything that a section needs measured.
+std::vector<MetricUse> section_metrics(const SectionDefinition& section);
+
 struct SectionValue {
   std::string label;
   std::string metric;  // The metric or formula behind it.
@@ -60,7 +62,7 @@ struct Section {
   std::vector<Table> tables;
 };
 
-// The sections for which this launch has anything to show.
+// The sections that were measured for this launch, then the metrics that were asked for by name.
 std::vector<Section> evaluate_sections(std::span<const SectionDefinition> definitions,
                                        const MeasuredKernel& kernel, const KernelSource& source);
 

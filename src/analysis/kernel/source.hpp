@@ -17,10 +17,16 @@ struct CodeCounters {
   std::vector<StallSamples> stalls;  // The largest first.
   int64_t executions = 0;
   int64_t thread_executions = 0;
+  int64_t predicated_on_thread_executions = 0;
   int64_t sectors = 0;
   int64_t excess_sectors = 0;
   int64_t wavefronts = 0;
   int64_t excess_wavefronts = 0;
+
+  // Counts one of CUPTI's per-instruction metrics.
+  void add(std::string_view metric, int64_t value);
+  void add(const CodeCounters& other);
+  int64_t stalled_on(std::string_view reason) const;
 };
 
 struct Instruction {
@@ -32,6 +38,11 @@ struct Instruction {
   std::optional<SourceLocation> location;  // The innermost.
   std::vector<SourceLocation> inlined_at;  // Its callers, from the inside out.
   CodeCounters counters;
+
+  // Gives the next line, from the inside out.
+  void add_location(SourceLocation outer);
+  // The line that it counts towards: the innermost outside the toolkit's and libraries' headers.
+  std::optional<SourceLocation> own_location() const;
 };
 
 struct SourceLine {
@@ -46,10 +57,10 @@ struct KernelSource {
   std::vector<SourceLine> lines;  // In order of file and line, with their neighbours for context.
   std::vector<size_t> hottest;    // Indices into `lines` of those with samples, the most first.
   CodeCounters total;
+  bool is_debug_build = false;
   std::string hint;  // What is missing and how to get it, such as compiling with -lineinfo.
 };
 
-// An inlined instruction counts towards its innermost line outside the CUDA toolkit's headers.
 KernelSource read_kernel_source(const Database& report, const MeasuredKernel& kernel);
 
 }  // namespace warpglass

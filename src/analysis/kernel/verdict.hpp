@@ -28,4 +28,7 @@ struct Verdict {
 
 Verdict judge_kernel(const MeasuredKernel& kernel);
 
+// The metrics of the parts. No chip has them all.
+std::vector<std::string> throughput_part_formulas();
+
 }  // namespace warpglass

@@ -1,0 +1,87 @@
+#include "analysis/kernel/explanations.hpp"
+
+#include <cctype>
+
+#include "analysis/kernel/derived_metrics.hpp"
+#include "analysis/kernel/toml_files.hpp"
+#include "base/embedded.hpp"
+#include "base/error.hpp"
+#include "gpu/chip_metrics.hpp"
+#include "gpu/nvprof_names.hpp"
+
+namespace warpglass {
+
+std::span<const EmbeddedFile> kernel_explanation_files();
+
+namespace {
+
+std::string letters_of(std::string_view term) {
+  std::string letters;
+  for (const unsigned char letter : term) {
+    if (std::isalnum(letter) != 0) {
+      letters += static_cast<char>(std::tolower(letter));
+    }
+  }
+  return letters;
+}
+
+const KernelExplanation* find_listed(std::string_view term) {
+  const std::string wanted = letters_of(term);
+  for (const KernelExplanation& entry : kernel_explanations()) {
+    if (letters_of(entry.term) == wanted || letters_of(entry.title) == wanted) {
+      return &entry;
+    }
+  }
+  return nullptr;
+}
+
+std::string describe_metric(const std::string& metric) {
+  if (const ComputedMetric* computed = find_computed_metric(metric)) {
+    return computed->description;
+  }
+  try {
+    for (const char* chip : {"gh100", "gb100", "gb202", "ad102", "ga100", "tu102"}) {
+      if (const ChipMetrics metrics(chip); !metrics.suffixes(base_metric(metric)).empty()) {
+        return text("CUPTI describes it as: {}.", metrics.describe(metric).description);
+      }
+    }
+  } catch (const Error& error) {
+    return text("There is no description at hand: {}", error.what());
+  }
+  return {};
+}
+
+}  // namespace
+
+std::span<const KernelExplanation> kernel_explanations() {
+  static const std::vector<KernelExplanation> all = [] {
+    std::vector<KernelExplanation> entries;
+    for (const EmbeddedFile& file : kernel_explanation_files()) {
+      const auto more = parse_explanations(file.text, Path(file.name).stem().string());
+      entries.insert(entries.end(), more.begin(), more.end());
+    }
+    return entries;
+  }();
+  return all;
+}
+
+std::optional<KernelExplanation> explain_kernel_term(std::string_view term) {
+  if (const KernelExplanation* listed = find_listed(term)) {
+    return *listed;
+  }
+  const std::string metric(current_metric_name(term));
+  const size_t unit_end = metric.find("__");
+  std::string meaning = unit_end == std::string::npos ? "" : describe_metric(metric);
+  if (meaning.empty()) {
+    return std::nullopt;
+  }
+  if (metric != term) {
+    meaning = text("nvprof's name for what is now {}. {}", metric, meaning);
+  }
+  if (const KernelExplanation* unit = find_listed(metric.substr(0, unit_end))) {
+    meaning += text(" It is counted in: {}. {}", unit->title, unit->meaning);
+  }
+  return KernelExplanation{std::string(term), "metric", metric, meaning, "", ""};
+}
+
+}  // namespace warpglass

@@ -1,0 +1,155 @@
+#include "analysis/kernel/rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "analysis/kernel/explanations.hpp"
+#include "analysis/kernel/rules/signs.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+namespace {
+
+// A smaller gain is within the error of the estimates.
+constexpr double kLeastSpeedup = 1.1;
+// Measured alone, even an empty kernel takes about this long.
+constexpr double kShortestKernelNs = 3000;
+// From here on, tuning gains too little and only less work helps.
+constexpr double kAtTheLimit = 0.8;
+
+struct ListedRule {
+  const char* name;
+  Rule check;
+  // Later rules whose signs this fault also produces, and which it therefore silences.
+  const char* explains;
+};
+
+constexpr ListedRule kRules[] = {
+    {"bank-conflicts", bank_conflicts, "barrier-imbalance low-occupancy poor-locality"},
+    {"atomic-contention", atomic_contention, "uncoalesced-access dependent-loads low-occupancy"},
+    {"local-memory", local_memory, "poor-locality"},
+    {"dependent-loads", dependent_loads, "small-grid uncoalesced-access narrow-access"},
+    {"uncoalesced-access", uncoalesced_access, "poor-locality narrow-access"},
+    {"misaligned-access", misaligned_access, ""},
+    {"divergence", divergence, "integer-bound"},
+    {"barrier-imbalance", barrier_imbalance, ""},
+    {"tensor-cores-unused", tensor_cores_unused, "low-occupancy poor-locality"},
+    {"fp64-bound", fp64_bound, ""},
+    {"special-function-bound", special_function_bound, "integer-bound"},
+    {"integer-bound", integer_bound, ""},
+    {"small-grid", small_grid, ""},
+    {"tail-wave", tail_wave, ""},
+    {"low-occupancy", low_occupancy, ""},
+    {"narrow-access", narrow_access, ""},
+    {"poor-locality", poor_locality, ""},
+};
+
+bool is_from_library(const MeasuredKernel& kernel) {
+  constexpr std::string_view kMarks[] = {"at::native", "cutlass", "cublas", "cudnn",  "nvjet",
+                                         "xmma",       "nccl",    "cub::",  "thrust", "flash::",
+                                         "ampere_",    "turing_", "volta_", "cupy_",  "fmha_"};
+  return std::ranges::any_of(
+      kMarks, [&](std::string_view mark) { return kernel.name.find(mark) != std::string::npos; });
+}
+
+// A library's user cannot edit the kernel, only what it is called with.
+std::string library_advice(std::string_view rule, const std::string& usual) {
+  if (rule == "tensor-cores-unused" || rule == "fp64-bound") {
+    return usual;
+  }
+  const char* change = "Try another data type, shape or backend, or fuse it with its neighbours.";
+  if (rule == "small-grid" || rule == "tail-wave") {
+    change = "Give it larger or batched inputs.";
+  } else if (rule.ends_with("-access") || rule == "integer-bound") {
+    change =
+        "Pass contiguous, aligned inputs whose sizes are multiples of 8, or try another layout.";
+  }
+  return text("This is a library's kernel. {}", change);
+}
+
+KernelFinding finding_of(const char* rule, Suspicion suspicion, const MeasuredKernel& kernel) {
+  const KernelExplanation words = *explain_kernel_term(rule);
+  Finding finding{
+      .rule = rule,
+      .subject = kernel.name,
+      .title = text("{} in {}", words.title, display_name(kernel)),
+      .detail = suspicion.detail + ".",
+      .advice = is_from_library(kernel) ? library_advice(rule, words.advice) : words.advice,
+      .evidence = std::move(suspicion.evidence)};
+  finding.evidence.push_back({"kernel_speedup", suspicion.speedup, "x"});
+  if (kernel.duration_ns) {
+    finding.saving_ns = std::llround(*kernel.duration_ns * (1 - 1 / suspicion.speedup));
+  }
+  if (suspicion.culprit != nullptr) {
+    finding.location = suspicion.culprit->own_location();
+  }
+  return {std::move(finding), suspicion.speedup};
+}
+
+std::string outlook_of(const Signs& signs) {
+  const Verdict& verdict = signs.verdict;
+  if (verdict.bound == "unknown") {
+    return {};
+  }
+  if (signs.kernel.duration_ns && *signs.kernel.duration_ns < 2 * kShortestKernelNs) {
+    return "It is so short that starting it takes most of its time. What is left: fuse it with "
+           "its neighbours.";
+  }
+  if (signs.busiest() >= kAtTheLimit) {
+    return text("At the limit of {}, with {:.0f}% of peak. What is left: {}.", verdict.limiter,
+                100 * signs.busiest(),
+                signs.sm_busy() > signs.memory_busy() ? "do less work, or use a cheaper type"
+                                                      : "move fewer bytes");
+  }
+  return signs.source.instructions.empty()
+             ? "These metrics show no fault. --set full also checks access patterns and stalls."
+             : text("No rule found a fault. The busiest unit is {}, at {:.0f}% of peak.",
+                    verdict.limiter, 100 * signs.busiest());
+}
+
+std::vector<std::string> warnings_of(const MeasuredKernel& kernel, const KernelSource& source) {
+  std::vector<std::string> warnings;
+  if (source.is_debug_build) {
+    warnings.emplace_back(
+        "It was built with -G, which turns optimization off. Build with -lineinfo instead.");
+  }
+  std::map<std::string, int> caveats;
+  for (const auto& [name, metric] : kernel.metrics) {
+    caveats[metric.caveat] += 1;
+  }
+  caveats.erase("");
+  for (const auto& [caveat, count] : caveats) {
+    warnings.push_back(text("{} metric{}: {}.", count, count == 1 ? "" : "s", caveat));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source) {
+  KernelDiagnosis diagnosis{.verdict = judge_kernel(kernel),
+                            .warnings = warnings_of(kernel, source)};
+  const Signs signs{kernel, source, diagnosis.verdict, stall_shares(kernel)};
+  const double most_speedup = kernel.duration_ns.value_or(INFINITY) / kShortestKernelNs;
+  std::set<std::string> explained;
+  for (const ListedRule& rule : kRules) {
+    std::optional<Suspicion> suspicion = rule.check(signs);
+    if (!suspicion || explained.contains(rule.name)) {
+      continue;
+    }
+    suspicion->speedup = std::min(suspicion->speedup, most_speedup);
+    if (suspicion->speedup >= kLeastSpeedup) {
+      diagnosis.findings.push_back(finding_of(rule.name, std::move(*suspicion), kernel));
+      std::ranges::copy(split(rule.explains, ' '), std::inserter(explained, explained.end()));
+    }
+  }
+  std::ranges::stable_sort(diagnosis.findings, std::greater(), &KernelFinding::speedup);
+  if (diagnosis.findings.empty()) {
+    diagnosis.outlook = outlook_of(signs);
+  }
+  return diagnosis;
+}
+
+}  // namespace warpglass

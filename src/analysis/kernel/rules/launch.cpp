@@ -1,0 +1,72 @@
+// The rules about a launch's shape.
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/kernel/kernel_occupancy.hpp"
+#include "analysis/kernel/rules/signs.hpp"
+#include "base/error.hpp"
+
+namespace warpglass {
+namespace {
+
+// Up to a third of an SM's warps seldom hide memory latency, and half of them mostly do.
+constexpr double kLowOccupancyPercent = 34;
+constexpr double kEnoughOccupancyPercent = 50;
+
+}  // namespace
+
+std::optional<Suspicion> small_grid(const Signs& signs) {
+  const int64_t blocks = signs.kernel.blocks();
+  const int64_t sms = signs.kernel.sm_count;
+  if (!signs.is_latency_bound() || blocks <= 0) {
+    return std::nullopt;
+  }
+  const std::vector<Evidence> evidence = {{"blocks", blocks, ""}, {"sms", sms, ""}};
+  constexpr double kMostSms = 0.8;
+  if (blocks < kMostSms * sms) {
+    return Suspicion{
+        speedup_from(1, static_cast<double>(blocks) / sms, signs.busiest()),
+        text("The grid has {} block{} for {} SMs", blocks, blocks == 1 ? "" : "s", sms), evidence};
+  }
+  const double waves = signs.number("launch__waves_per_multiprocessor");
+  const double filled = waves * signs.number("launch__occupancy");
+  if (waves == 0 || waves > 0.5 || filled > kLowOccupancyPercent || signs.is_tensor_pipeline()) {
+    return std::nullopt;
+  }
+  return Suspicion{
+      speedup_from(1, std::max(waves, filled / kEnoughOccupancyPercent), signs.busiest()),
+      text("The grid's {} blocks fill {:.0f}% of the GPU's warp slots", blocks, filled), evidence};
+}
+
+std::optional<Suspicion> tail_wave(const Signs& signs) {
+  const double waves = signs.number("launch__waves_per_multiprocessor");
+  const double active = signs.number("sm__cycles_active.avg / sm__cycles_active.max");
+  if (waves <= 1 || active == 0) {
+    return std::nullopt;
+  }
+  // Blocks of the last wave may run faster for having an SM to themselves, so arithmetic gives
+  // only an upper bound. SMs must also be seen to idle.
+  constexpr double kClearlyIdle = 0.8;
+  const double used = std::max(waves / std::ceil(waves), active);
+  if (used > kClearlyIdle) {
+    return std::nullopt;
+  }
+  return Suspicion{speedup_from(1, used, signs.busiest()),
+                   text("The grid is {:.2f} waves, and SMs idle for {:.0f}% of the time", waves,
+                        100 - 100 * active),
+                   {{"waves", waves, ""}, {"sm_idle", 100 - 100 * active, "%"}}};
+}
+
+std::optional<Suspicion> low_occupancy(const Signs& signs) {
+  const std::optional<Occupancy> fit = theoretical_occupancy(signs.kernel);
+  if (!fit || !signs.is_latency_bound() || fit->percent > kLowOccupancyPercent ||
+      signs.number("launch__waves_per_multiprocessor") <= 1 || signs.is_tensor_pipeline()) {
+    return std::nullopt;
+  }
+  return Suspicion{
+      speedup_from(1, fit->percent / kEnoughOccupancyPercent, signs.busiest()),
+      text("Theoretical occupancy is {:.3g}%, limited by {}", fit->percent, fit->limiter),
+      {{"theoretical_occupancy", fit->percent, "%"}, {"limiter", fit->limiter, ""}}};
+}
+
+}  // namespace warpglass

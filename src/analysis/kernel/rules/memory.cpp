@@ -1,0 +1,239 @@
+// The rules about how a kernel uses memory.
+#include <algorithm>
+
+#include "analysis/kernel/rules/signs.hpp"
+#include "analysis/kernel/sass.hpp"
+#include "base/error.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr double kSectorBytes = 32;
+// A stall that takes this much of the warps' time is what they are waiting for.
+constexpr double kLeadingStall = 0.4;
+
+constexpr const char* kDramReadBytes = "first(dram__bytes_read.sum, dram__bytes_op_read.sum)";
+constexpr const char* kGlobalSectors =
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum + "
+    "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum";
+constexpr const char* kLocalSectors =
+    "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum + l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum";
+
+// The share of time that less traffic would shorten. While the memory system has room, warps wait
+// for its latency, which less traffic does not change.
+double traffic_share(const Signs& signs) {
+  constexpr double kQueuesBuildUp = 0.4;
+  const double busy = signs.memory_busy();
+  return busy >= kQueuesBuildUp ? std::max(busy, signs.stalled("memory")) : busy;
+}
+
+// A contiguous access that starts inside a sector touches exactly one too many.
+bool is_misaligned(const CodeCounters& counts) {
+  return counts.excess_sectors <= counts.executions &&
+         counts.sectors - counts.excess_sectors >= 2 * counts.executions;
+}
+
+std::optional<Suspicion> excess_sectors(const Signs& signs, bool misaligned) {
+  const auto excess_of = [&](const Instruction& instruction) {
+    return is_misaligned(instruction.counters) == misaligned ? instruction.counters.excess_sectors
+                                                             : 0;
+  };
+  const double excess = signs.total(excess_of);
+  const double sectors = signs.source.total.sectors;
+  if (excess <= 0) {
+    return std::nullopt;
+  }
+  const auto over_guilty = [&](int64_t CodeCounters::* field) {
+    return static_cast<double>(signs.total([&](const Instruction& instruction) {
+      return excess_of(instruction) > 0 ? instruction.counters.*field : 0;
+    }));
+  };
+  const double requests = std::max(1.0, over_guilty(&CodeCounters::executions));
+  const double actual = over_guilty(&CodeCounters::sectors) / requests;
+  const double ideal = actual - excess / requests;
+
+  // Where caches absorb the excess, DRAM moves no less after the fix.
+  const double dram_left = std::min(
+      1.0, (sectors - excess) * kSectorBytes / std::max(1.0, signs.number("dram__bytes.sum")));
+  const double all_sectors = sectors + signs.number(kLocalSectors) + signs.source.total.wavefronts;
+  const double other_busy = std::max({signs.dram_busy() * dram_left, signs.issue_busy(),
+                                      signs.busy("sm__pipe_tensor_cycles_active")});
+  return Suspicion{speedup_from(traffic_share(signs), 1 - excess / all_sectors, other_busy),
+                   text("{:.3g} sectors a request where {:.3g} would do", actual, ideal),
+                   {{"sectors_per_request", actual, ""},
+                    {"ideal_sectors_per_request", ideal, ""},
+                    {"excess_sectors", excess, "sector"}},
+                   signs.heaviest(excess_of)};
+}
+
+// Shared memory serves one wavefront a cycle in each SM.
+double shared_speedup(const Signs& signs, double excess) {
+  const double cycles = signs.number("gpc__cycles_elapsed.max * launch__sm_count");
+  const double other_busy = std::max(signs.dram_busy(), signs.sm_busy());
+  return cycles > 0 ? speedup_from(excess / cycles, 0, other_busy) : 1;
+}
+
+int64_t excess_atomic_wavefronts(const Instruction& instruction) {
+  return is_one_of(instruction, "ATOMS") ? instruction.counters.excess_wavefronts : 0;
+}
+
+}  // namespace
+
+std::optional<Suspicion> bank_conflicts(const Signs& signs) {
+  const auto excess_of = [](const Instruction& instruction) {
+    return instruction.counters.excess_wavefronts - excess_atomic_wavefronts(instruction);
+  };
+  // The hardware's count includes other waits for a bank, so it only stands in.
+  const bool is_exact = signs.source.total.executions > 0;
+  const double excess = is_exact
+                            ? signs.total(excess_of)
+                            : signs.number(
+                                  "sum(l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum, "
+                                  "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum)");
+  const double wavefronts = is_exact
+                                ? signs.source.total.wavefronts
+                                : signs.number("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum");
+  constexpr double kLeastExcess = 0.2;
+  if (excess <= kLeastExcess * wavefronts || excess >= wavefronts) {
+    return std::nullopt;
+  }
+  const double factor = wavefronts / (wavefronts - excess);
+  return Suspicion{shared_speedup(signs, excess),
+                   text("Shared memory takes {:.3g} times the ideal number of turns", factor),
+                   {{"wavefronts", wavefronts, "wavefront"},
+                    {"ideal_wavefronts", wavefronts - excess, "wavefront"}},
+                   signs.heaviest(excess_of)};
+}
+
+std::optional<Suspicion> uncoalesced_access(const Signs& signs) {
+  return excess_sectors(signs, false);
+}
+
+std::optional<Suspicion> misaligned_access(const Signs& signs) {
+  return excess_sectors(signs, true);
+}
+
+std::optional<Suspicion> narrow_access(const Signs& signs) {
+  const Signs::Weight accesses = executions_of("LDG STG");
+  const double count = signs.total(accesses);
+  const double bytes =
+      signs.total([&](const Instruction& each) { return accesses(each) * access_bytes(each); });
+  constexpr double kNarrowBytes = 2.5;
+  constexpr double kWideEnoughBytes = 4;
+  const double waiting = signs.stalled("memory");
+  if (count == 0 || bytes / count > kNarrowBytes || waiting < kLeadingStall ||
+      signs.is_tensor_pipeline()) {
+    return std::nullopt;
+  }
+  const double width = bytes / count;
+  return Suspicion{speedup_from(1, width / kWideEnoughBytes, signs.dram_busy()),
+                   text("A thread moves {:.2g} B an instruction, and DRAM reaches {:.0f}% of peak",
+                        width, 100 * signs.dram_busy()),
+                   {{"bytes_per_access", width, "byte"}, {"dram", 100 * signs.dram_busy(), "%"}},
+                   signs.heaviest([&](const Instruction& each) {
+                     return access_bytes(each) < kWideEnoughBytes ? accesses(each) : 0;
+                   })};
+}
+
+std::optional<Suspicion> local_memory(const Signs& signs) {
+  const double local = signs.number(kLocalSectors);
+  const double all = local + signs.number(kGlobalSectors) +
+                     signs.number("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum");
+  constexpr double kLeastShare = 0.2;
+  if (local <= kLeastShare * all) {
+    return std::nullopt;
+  }
+  const double share = local / all;
+  const double other_busy = std::max(signs.issue_busy(), signs.dram_busy() * (1 - share));
+  return Suspicion{
+      speedup_from(std::max(signs.memory_busy(), signs.stalled("memory")), 1 - share, other_busy),
+      text("{:.0f}% of the L1 traffic is local memory, of which a thread has {} bytes", 100 * share,
+           signs.kernel.local_bytes_per_thread),
+      {{"local_traffic", 100 * share, "%"},
+       {"local_bytes_per_thread", signs.kernel.local_bytes_per_thread, "byte"}},
+      signs.heaviest(executions_of("LDL STL"))};
+}
+
+std::optional<Suspicion> dependent_loads(const Signs& signs) {
+  const std::vector<Instruction>& code = signs.source.instructions;
+  if (!signs.is_latency_bound() || signs.source.total.samples == 0) {
+    return std::nullopt;
+  }
+  const std::vector<const Instruction*> awaited = awaited_dependent_loads(code);
+  std::map<const Instruction*, int64_t> waits;
+  for (size_t i = 0; i < code.size(); ++i) {
+    waits[awaited[i]] += code[i].counters.stalled_on("long_scoreboard");
+  }
+  const auto wait_for = [&](const Instruction& load) { return waits[&load]; };
+  const double share = static_cast<double>(signs.total(wait_for)) / signs.source.total.samples;
+  if (share < kLeadingStall) {
+    return std::nullopt;
+  }
+  return Suspicion{
+      speedup_from(share, 0.5, signs.busiest()),
+      text("Warps spend {:.0f}% of their time on loads whose address was itself loaded",
+           100 * share),
+      {{"dependent_load_stalls", 100 * share, "%"}, {"memory", 100 * signs.memory_busy(), "%"}},
+      signs.heaviest(wait_for)};
+}
+
+std::optional<Suspicion> poor_locality(const Signs& signs) {
+  if (100 * signs.memory_busy() < kHighUsePercent || signs.is_tensor_pipeline() ||
+      signs.verdict.limiter == "shared" || !signs.kernel.compute(kDramReadBytes)) {
+    return std::nullopt;
+  }
+  const double loaded =
+      kSectorBytes * signs.number("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum");
+  const double fetched = signs.number(kDramReadBytes);
+  const Instruction* culprit = signs.heaviest([](const Instruction& instruction) {
+    return is_one_of(instruction, "LDG LD") ? instruction.counters.sectors : 0;
+  });
+  // No more distinct data can be read than comes from DRAM or already lies in L2.
+  const double rereads = loaded / (fetched + signs.kernel.l2_bytes + 1);
+  constexpr double kManyRereads = 4;
+  if (rereads >= kManyRereads && signs.kernel.l2_bytes > 0) {
+    return Suspicion{
+        speedup_from(signs.memory_busy(), 0.5, std::max(signs.dram_busy(), signs.issue_busy())),
+        text("Each byte is loaded through the caches at least {:.0f} times", rereads),
+        {{"loads_per_byte", rereads, ""}, {"memory", 100 * signs.memory_busy(), "%"}},
+        culprit};
+  }
+  const double wanted = kSectorBytes * signs.number("lts__t_sectors_srcunit_tex_op_read.sum");
+  const double written = kSectorBytes * signs.number("lts__t_sectors_srcunit_tex_op_write.sum");
+  constexpr double kOverfetch = 1.6;
+  if (wanted == 0 || fetched < kOverfetch * (wanted + written)) {
+    return std::nullopt;
+  }
+  return Suspicion{speedup_from(signs.dram_busy(), 0.5, signs.sm_busy()),
+                   text("DRAM reads {:.2g} times the bytes that the SMs ask for", fetched / wanted),
+                   {{"dram_read", fetched, "byte"}, {"requested", wanted, "byte"}},
+                   culprit};
+}
+
+std::optional<Suspicion> atomic_contention(const Signs& signs) {
+  const double hottest =
+      signs.number("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed") / 100;
+  const double average = signs.busy("lts__d_atomic_input_cycles_active");
+  constexpr double kBusySlice = 0.2;
+  constexpr double kUneven = 4;
+  constexpr double kOneForEachWarp = 1.0 / 32;
+  if (hottest >= kBusySlice && hottest >= kUneven * average) {
+    return Suspicion{
+        speedup_from(std::max(hottest, signs.stalled("memory")), kOneForEachWarp, signs.busiest()),
+        text("One L2 slice spends {:.0f}% of its time on atomics, and the average one {:.1f}%",
+             100 * hottest, 100 * average),
+        {{"busiest_slice", 100 * hottest, "%"}, {"average_slice", 100 * average, "%"}},
+        signs.heaviest(executions_of("ATOM ATOMG RED REDG"))};
+  }
+  const double excess = signs.total(excess_atomic_wavefronts);
+  if (excess <= 0) {
+    return std::nullopt;
+  }
+  const double turns = 1 + excess / std::max<int64_t>(1, signs.total(executions_of("ATOMS")));
+  return Suspicion{shared_speedup(signs, excess),
+                   text("A warp's atomic on shared memory takes {:.3g} turns", turns),
+                   {{"wavefronts_per_atomic", turns, ""}},
+                   signs.heaviest(excess_atomic_wavefronts)};
+}
+
+}  // namespace warpglass

@@ -1,0 +1,190 @@
+#include "analysis/kernel/section_views.hpp"
+
+#include <algorithm>
+
+#include "analysis/kernel/kernel_occupancy.hpp"
+#include "analysis/kernel/memory_hierarchy.hpp"
+#include "analysis/kernel/roofline.hpp"
+#include "analysis/kernel/sass.hpp"
+#include "analysis/kernel/stalls.hpp"
+#include "analysis/kernel/verdict.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+namespace {
+
+using Tables = std::vector<Table>;
+using Formulas = std::vector<std::string>;
+
+constexpr const char* kWarpLatency = "smsp__average_warp_latency_per_inst_issued.ratio";
+
+void rank_by(Table& table, size_t column) {
+  std::ranges::stable_sort(table.rows, std::greater(),
+                           [&](const Row& row) { return as_real(row[column]); });
+}
+
+Tables breakdown(const MeasuredKernel& kernel, const KernelSource&) {
+  const auto table_of = [](const char* name, const char* title, const auto& parts) {
+    Table table{name, title, {{"Part"}, {"Unit"}, {"Of peak", "%"}}, {}};
+    for (const ThroughputPart& part : parts) {
+      if (part.percent >= 1) {
+        table.rows.push_back({part.label, part.unit, part.percent});
+      }
+    }
+    return table;
+  };
+  const Verdict verdict = judge_kernel(kernel);
+  return {table_of("sm_breakdown", "Behind the SM percentage", verdict.sm_parts),
+          table_of("memory_breakdown", "Behind the memory percentage", verdict.memory_parts)};
+}
+
+Tables roofline(const MeasuredKernel& kernel, const KernelSource&) {
+  const Roofline roofline = kernel_roofline(kernel);
+  Table ceilings{"arithmetic",
+                 "Arithmetic",
+                 {{"Type"}, {"Operations"}, {"Rate", "op/s"}, {"Peak", "op/s"}, {"Of peak", "%"}},
+                 {}};
+  for (const auto& [name, flops, rate, peak] : roofline.arithmetic) {
+    if (flops > 0 || !name.starts_with("Tensor")) {
+      ceilings.rows.push_back({name, flops, rate, peak, 100 * rate / peak});
+    }
+  }
+  Table points{"roofline",
+               "Under each roof",
+               {{"Type"}, {"Level"}, {"Operations/Byte"}, {"Roof", "op/s"}, {"Of roof", "%"}},
+               {}};
+  for (const auto& [type, level, intensity, rate, roof] : roofline.points) {
+    points.rows.push_back({type, level, intensity, roof, 100 * rate / roof});
+  }
+  return {ceilings, points};
+}
+
+Tables memory_hierarchy(const MeasuredKernel& kernel, const KernelSource&) {
+  Table table{
+      "memory_hierarchy",
+      "Memory hierarchy",
+      {{"Path"}, {"Requests"}, {"Bytes", "byte"}, {"Throughput", "byte/s"}, {"Of peak", "%"}},
+      {}};
+  for (const MemoryHierarchy::Link& link : kernel_memory_hierarchy(kernel).links) {
+    if (link.bytes > 0) {
+      table.rows.push_back({text("{} to {}: {}", link.from, link.to, link.label),
+                            to_value(link.requests), to_value(link.bytes),
+                            to_value(link.bytes_per_second), to_value(link.peak_percent)});
+    }
+  }
+  return {table};
+}
+
+Tables stalls(const MeasuredKernel& kernel, const KernelSource&) {
+  const std::optional<double> latency = kernel.value(kWarpLatency);
+  const auto cycles = [&](double share) { return latency ? Value(share * *latency) : Value(); };
+  Table reasons{"stalls",
+                "By stall reason",
+                {{"Stall"}, {"Group"}, {"Cycles/Instruction"}, {"Share", "%"}},
+                {}};
+  std::map<std::string, double> shares;
+  for (const StallShare& stall : stall_shares(kernel)) {
+    reasons.rows.push_back({stall.title, stall.group, cycles(stall.share), 100 * stall.share});
+    shares[stall.group] += stall.share;
+  }
+  Table groups{"stall_groups", "By group", {{"Group"}, {"Cycles/Instruction"}, {"Share", "%"}}, {}};
+  for (const auto& [group, share] : shares) {
+    groups.rows.push_back({group, cycles(share), 100 * share});
+  }
+  rank_by(groups, 2);
+  return {groups, reasons};
+}
+
+Tables opcodes(const MeasuredKernel&, const KernelSource& source) {
+  std::map<std::string, int64_t> executions;
+  for (const Instruction& instruction : source.instructions) {
+    if (instruction.counters.executions > 0 && !instruction.opcode.empty()) {
+      executions[std::string(mnemonic_of(instruction))] += instruction.counters.executions;
+    }
+  }
+  Table table{"opcodes", "Instruction mix", {{"Opcode"}, {"Executions"}, {"Share", "%"}}, {}};
+  for (const auto& [opcode, count] : executions) {
+    table.rows.push_back({opcode, count, 100.0 * count / source.total.executions});
+  }
+  rank_by(table, 1);
+  return {table};
+}
+
+Tables occupancy(const MeasuredKernel& kernel, const KernelSource&) {
+  const std::optional<KernelOccupancy> occupancy = kernel_occupancy(kernel);
+  if (!occupancy) {
+    return {};
+  }
+  const Occupancy& fit = occupancy->theoretical;
+  return {{"occupancy_limiter",
+           "Limiting resource",
+           {{"Limited by"}, {"Blocks/SM"}},
+           {{fit.limiter, int64_t{fit.blocks}}}},
+          occupancy_steps(occupancy->curves)};
+}
+
+Tables hot_lines(const MeasuredKernel&, const KernelSource& source) {
+  return {hot_spots(source, 5)};
+}
+
+constexpr SectionView kViews[] = {
+    {"breakdown", throughput_part_formulas, breakdown},
+    {"roofline", roofline_formulas, roofline},
+    {"memory_hierarchy", memory_hierarchy_formulas, memory_hierarchy},
+    {"stalls", [] { return Formulas{"derived__samples", kWarpLatency}; }, stalls},
+    {"opcodes", [] { return Formulas{"derived__instructions"}; }, opcodes},
+    {"occupancy", [] { return Formulas{}; }, occupancy},
+    {"hot_lines", [] { return Formulas{"derived__samples", "derived__instructions"}; }, hot_lines},
+};
+
+}  // namespace
+
+std::span<const SectionView> section_views() { return kViews; }
+
+Table hot_spots(const KernelSource& source, size_t count) {
+  Table table{"hot_lines",
+              source.hottest.empty() ? "Hottest instructions" : "Hottest lines",
+              {{"Place"},
+               {"Samples", "%"},
+               {"Stalls"},
+               {"Excess sectors"},
+               {"Excess wavefronts"},
+               {"Code"}},
+              {}};
+  const auto add = [&](const std::string& place, const CodeCounters& counts, std::string code) {
+    code.erase(0, code.find_first_not_of(" \t"));
+    table.rows.push_back({place, 100.0 * counts.samples / source.total.samples, main_stalls(counts),
+                          counts.excess_sectors, counts.excess_wavefronts, code});
+  };
+  for (const size_t index : source.hottest) {
+    const SourceLine& line = source.lines[index];
+    add(short_location(line.location), line.counters, line.text);
+  }
+  for (const Instruction& instruction : source.instructions) {
+    if (source.hottest.empty() && instruction.counters.samples > 0) {
+      add(text("{:#06x}", instruction.pc_offset), instruction.counters, instruction.sass);
+    }
+  }
+  rank_by(table, 1);
+  table.rows.resize(std::min(count, table.rows.size()));
+  return table;
+}
+
+std::string main_stalls(const CodeCounters& counters) {
+  constexpr double kWorthNaming = 0.15;
+  std::vector<std::string> named;
+  for (const StallSamples& stall : counters.stalls) {
+    const double share = static_cast<double>(stall.samples) / counters.samples;
+    if (named.empty() || (named.size() == 1 && share >= kWorthNaming)) {
+      named.push_back(text("{} {:.0f}%", stall.reason, 100 * share));
+    }
+  }
+  return join(named, ", ");
+}
+
+std::string short_location(const SourceLocation& location) {
+  return text("{}:{}", Path(location.file).filename().string(), location.line);
+}
+
+}  // namespace warpglass

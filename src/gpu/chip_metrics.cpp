@@ -1,0 +1,207 @@
+#include "gpu/chip_metrics.hpp"
+
+#include <cupti_profiler_host.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "base/error.hpp"
+#include "gpu/locate.hpp"
+
+namespace warpglass {
+namespace {
+namespace fs = std::filesystem;
+
+CounterLibraries find_libraries() {
+  for (const Path& host : find_cuda_files("libnvperf_host.so")) {
+    const Path folder = host.parent_path();
+    for (const char* cupti : {"libcupti.so.13", "libcupti.so.12"}) {
+      if (fs::exists(folder / cupti) && fs::exists(folder / "libnvperf_target.so")) {
+        const Path checkpoint = folder / "libcheckpoint.so";
+        return {folder / cupti, host, folder / "libnvperf_target.so",
+                fs::exists(checkpoint) ? checkpoint : Path()};
+      }
+    }
+  }
+  fail(
+      "hardware counters need NVIDIA's libnvperf_host.so, which was not found. Install CUPTI 13.1 "
+      "(`pip install nvidia-cuda-cupti`, or conda's cuda-cupti), or name its folder in "
+      "WARPGLASS_CUDA_PATH.");
+}
+
+void* open_library(const Path& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW);
+  if (library == nullptr) {
+    fail("cannot load {}. Name a working CUPTI's folder in WARPGLASS_CUDA_PATH.", dlerror());
+  }
+  return library;
+}
+
+template <class Params>
+void call(const char* name, Params& params) {
+  static void* const library = [] {
+    open_library(counter_libraries().host);  // CUPTI then finds it by name.
+    return open_library(counter_libraries().cupti);
+  }();
+  const auto function = reinterpret_cast<CUptiResult (*)(Params*)>(dlsym(library, name));
+  if (function == nullptr) {
+    fail("{} is too old for hardware counters. Install CUPTI 13.1.",
+         counter_libraries().cupti.string());
+  }
+  if (const CUptiResult result = function(&params); result != CUPTI_SUCCESS) {
+    fail("{} failed with CUPTI error {}, in {}. A newer CUPTI may know this chip or metric.", name,
+         static_cast<int>(result), counter_libraries().cupti.string());
+  }
+}
+
+// Calls cuptiProfilerHostNAME and gives its parameters back, with the results filled in.
+#define HOST_CALL(name, ...)                                                         \
+  [&] {                                                                              \
+    CUpti_Profiler_Host_##name##_Params params{                                      \
+        .structSize = CUpti_Profiler_Host_##name##_Params_STRUCT_SIZE, __VA_ARGS__}; \
+    call("cuptiProfilerHost" #name, params);                                         \
+    return params;                                                                   \
+  }()
+
+CUpti_Profiler_Host_Object* open_host(std::string chip) {
+  std::ranges::transform(chip, chip.begin(), toupper);
+  return HOST_CALL(Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+                   .pChipName = chip.c_str())
+      .pHostObject;
+}
+
+void close_host(CUpti_Profiler_Host_Object* host) { HOST_CALL(Deinitialize, .pHostObject = host); }
+
+std::vector<const char*> c_strings(std::span<const std::string> words) {
+  std::vector<const char*> pointers;
+  for (const std::string& word : words) {
+    pointers.push_back(word.c_str());
+  }
+  return pointers;
+}
+
+// CUPTI names a unit after where it is counted ("l2_sector"), and ignores the suffix.
+std::string unit_of(std::string_view metric, std::string unit) {
+  if (metric.find(".pct") != std::string_view::npos || unit == "percent") {
+    return "%";
+  }
+  constexpr std::pair<std::string_view, std::string_view> kPlain[] = {
+      {"nanosecond", "ns"},     {"warp", "warp"},        {"cycle", "cycle"},
+      {"sector", "sector"},     {"request", "request"},  {"wavefront", "wavefront"},
+      {"conflict", "conflict"}, {"instruction", "inst"}, {"math_op", "op"},
+      {"cta", "block"}};
+  for (const auto& [ending, plain] : kPlain) {
+    if (unit.ends_with(ending) && unit.find('/') == std::string::npos) {
+      unit = plain;
+      break;
+    }
+  }
+  if (metric.ends_with(".per_second")) {
+    return unit == "cycle" ? "Hz" : unit + "/s";
+  }
+  const bool per_cycle =
+      metric.find(".per_cycle") != std::string_view::npos || metric.ends_with(".peak_sustained");
+  return per_cycle && unit != "warp" ? unit + "/cycle" : unit;
+}
+
+}  // namespace
+
+const CounterLibraries& counter_libraries() {
+  static const CounterLibraries libraries = find_libraries();
+  return libraries;
+}
+
+std::string_view base_metric(std::string_view metric) {
+  // A few names have dots before the unit, as "LTS.TriageCompute.lts__throughput" does.
+  const size_t unit_end = metric.find("__");
+  return metric.substr(0, metric.find('.', unit_end == std::string_view::npos ? 0 : unit_end));
+}
+
+ChipMetrics::ChipMetrics(const std::string& chip) : chip_(chip), host_(open_host(chip)) {
+  for (int type = 0; type < CUPTI_METRIC_TYPE__COUNT; ++type) {
+    const auto list = HOST_CALL(GetBaseMetrics, .pHostObject = host_,
+                                .metricType = static_cast<CUpti_MetricType>(type));
+    for (const char* name : std::span(list.ppMetricNames, list.numMetrics)) {
+      types_.emplace(name, type);
+    }
+  }
+}
+
+ChipMetrics::~ChipMetrics() { close_host(host_); }
+
+std::vector<std::string> ChipMetrics::base_names() const {
+  std::vector<std::string> names;
+  names.reserve(types_.size());
+  for (const auto& [name, type] : types_) {
+    names.push_back(name);
+  }
+  return names;
+}
+
+std::span<const std::string> ChipMetrics::suffixes(std::string_view base) const {
+  const auto found = types_.find(base);
+  if (found == types_.end()) {
+    return {};
+  }
+  std::vector<std::string>& known = suffixes_[found->first];
+  if (known.empty()) {
+    const auto list = HOST_CALL(GetSubMetrics, .pHostObject = host_,
+                                .metricType = static_cast<CUpti_MetricType>(found->second),
+                                .pMetricName = found->first.c_str());
+    known.assign(list.ppSubMetrics, list.ppSubMetrics + list.numOfSubmetrics);
+  }
+  return known;
+}
+
+bool ChipMetrics::has(std::string_view metric) const {
+  const std::string_view base = base_metric(metric);
+  const std::span<const std::string> allowed = suffixes(base);
+  return std::ranges::find(allowed, metric.substr(base.size())) != allowed.end();
+}
+
+MetricDescription ChipMetrics::describe(const std::string& metric) const {
+  constexpr const char* kTypes[] = {"counter", "ratio", "throughput"};
+  const auto found =
+      HOST_CALL(GetMetricProperties, .pHostObject = host_, .pMetricName = metric.c_str());
+  return {found.pDescription != nullptr ? found.pDescription : "",
+          unit_of(metric, found.pDimUnit != nullptr ? found.pDimUnit : ""),
+          kTypes[found.metricType]};
+}
+
+size_t ChipMetrics::passes(std::span<const std::string> metrics) const {
+  if (metrics.empty()) {
+    return 0;
+  }
+  // A host object keeps the metrics added to it, so each count needs a new one.
+  const std::unique_ptr<CUpti_Profiler_Host_Object, decltype(&close_host)> host(open_host(chip_),
+                                                                                close_host);
+  std::vector<const char*> names = c_strings(metrics);
+  HOST_CALL(ConfigAddMetrics, .pHostObject = host.get(), .ppMetricNames = names.data(),
+            .numMetrics = names.size());
+  std::vector<uint8_t> config(
+      HOST_CALL(GetConfigImageSize, .pHostObject = host.get()).configImageSize);
+  HOST_CALL(GetConfigImage, .pHostObject = host.get(), .configImageSize = config.size(),
+            .pConfigImage = config.data());
+  return HOST_CALL(GetNumOfPasses, .configImageSize = config.size(), .pConfigImage = config.data())
+      .numOfPasses;
+}
+
+std::vector<std::optional<double>> ChipMetrics::evaluate(
+    std::string_view image, std::span<const std::string> metrics) const {
+  std::vector<const char*> names = c_strings(metrics);
+  std::vector<double> numbers(names.size());
+  HOST_CALL(EvaluateToGpuValues, .pHostObject = host_,
+            .pCounterDataImage = reinterpret_cast<const uint8_t*>(image.data()),
+            .counterDataImageSize = image.size(), .ppMetricNames = names.data(),
+            .numMetrics = names.size(), .pMetricValues = numbers.data());
+  std::vector<std::optional<double>> values;
+  values.reserve(numbers.size());
+  for (const double number : numbers) {
+    values.push_back(std::isfinite(number) ? std::optional(number) : std::nullopt);
+  }
+  return values;
+}
+
+}  // namespace warpglass
