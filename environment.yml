@@ -41,3 +41,6 @@ dependencies:
   - pytest-xdist
   - ruff
   - mypy
+  - pandas
+  - distributed
+  - pytorch=2.6=cpu_generic*
