@@ -4,6 +4,7 @@ SELECT id, function, module, file, line, module_path,
        coalesce(module = 'python', false) AND module_path IS NULL AS is_python,
        NOT (regexp_matches(coalesce(file, ''),
               '(site|dist)-packages/|/lib/python3|^<frozen|^/usr/(include|lib|local/(include|cuda))'
+              || '|/libstdc\+\+-v3/|/libgcc/|/sysdeps/'
               || '|/include/(c\+\+|crt|nvtx3)/|/x86_64-linux/include/|\.cudafe1\.stub\.')
          OR regexp_matches(coalesce(module_path, ''), '^/(usr/)?lib|(site|dist)-packages/')
          OR regexp_matches(coalesce(module, ''),

@@ -1,0 +1,3 @@
+-- cuDNN calls
+WITH samples AS (FROM call_durations(['cudnn']))
+SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')

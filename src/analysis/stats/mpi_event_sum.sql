@@ -1,0 +1,3 @@
+-- MPI calls
+WITH samples AS (FROM call_durations(['mpi']))
+SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')

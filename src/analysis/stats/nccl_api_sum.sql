@@ -1,0 +1,3 @@
+-- NCCL calls
+WITH samples AS (FROM call_durations(['nccl']))
+SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')

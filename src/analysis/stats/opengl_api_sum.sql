@@ -1,0 +1,3 @@
+-- OpenGL calls
+WITH samples AS (FROM call_durations(['opengl']))
+SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')

@@ -1,0 +1,143 @@
+#include "collector/host/capture.hpp"
+
+#include <sys/prctl.h>
+
+#include <array>
+#include <cerrno>
+
+#include "collector/host/loaded_code.hpp"
+#include "collector/host/python.hpp"
+#include "collector/host/stack_keys.hpp"
+#include "collector/writing.hpp"
+
+namespace warpglass {
+namespace {
+
+// The buffers lie on the program's stack, which can be small.
+constexpr size_t kDeepestNativeStack = 128;
+constexpr uint64_t kPageBytes = 4096;
+
+// Wrong unwind tables and made-up frame pointers must not crash the program, and it may run on
+// stacks of its own making. So each page is tried once, through the kernel.
+class OwnStack {
+ public:
+  void enter(uint64_t sp) {
+    const uint64_t page = sp / kPageBytes * kPageBytes;
+    while (page < low_ && low_ - page <= kLargestFrame && is_readable(low_ - kPageBytes)) {
+      low_ -= kPageBytes;
+    }
+    if (page < low_ || page >= high_) {
+      low_ = page;
+      high_ = page;
+    }
+  }
+
+  bool operator()(uint64_t address, uint64_t& value) {
+    if (address < low_ || address % 8 != 0 || (address >= high_ && !extend(address))) [[unlikely]] {
+      return false;
+    }
+    value = *reinterpret_cast<const uint64_t*>(address);
+    return true;
+  }
+
+ private:
+  static constexpr uint64_t kLargestFrame = 1 << 20;
+
+  // With a bad command this changes nothing, but it reads its argument first.
+  static bool is_readable(uint64_t page) {
+    return syscall(SYS_rt_sigprocmask, -1, page, nullptr, sizeof(uint64_t)) != 0 && errno == EINVAL;
+  }
+
+  [[gnu::noinline]] bool extend(uint64_t address) {
+    while (address >= high_ && address - high_ < kLargestFrame && high_ != 0 &&
+           is_readable(high_)) {
+      high_ += kPageBytes;
+    }
+    return address < high_;
+  }
+
+  uint64_t low_ = 0;
+  uint64_t high_ = 0;
+};
+
+constinit thread_local OwnStack own_stack;
+constinit std::atomic<uint64_t> lent_python_stack;
+constinit thread_local bool is_lending = false;
+
+bool is_autograd_thread() {
+  std::array<char, 16> name{};
+  static constinit thread_local int answer = -1;
+  if (answer < 0) {
+    prctl(PR_GET_NAME, name.data());
+    answer = std::string_view(name.data()).starts_with("pt_autograd") ? 1 : 0;
+  }
+  return answer == 1;
+}
+
+[[gnu::noinline]] void define_stack(RawStackRecord record, std::span<const uint64_t> addresses,
+                                    uint64_t salt) {
+  std::array<RawFrame, kDeepestNativeStack> frames;
+  std::ranges::transform(addresses, frames.begin(),
+                         [&](uint64_t address) { return raw_frame_at(address, salt); });
+  define(record, as_tail(frames.data(), addresses.size()));
+  mark_defined(record.key);
+}
+
+StackKey capture(const Registers& registers, StackParts parts, PythonReading reading) {
+  const uint64_t salt = key_salt();
+  RawStackRecord record{.is_sample = reading == PythonReading::kChecked};
+  if (parts.python) {
+    record.python_stack = capture_python_stack(salt, reading);
+    if (record.python_stack == 0 && lent_python_stack != 0 && is_autograd_thread()) {
+      record.python_stack = lent_python_stack;
+    }
+  }
+  std::array<uint64_t, kDeepestNativeStack> addresses;
+  size_t count = 0;
+  record.key = mix(salt, record.python_stack);
+  if (parts.native) {
+    const uint64_t unloads = unload_count();
+    const auto rule_at = [&](uint64_t address) {
+      record.key = mix(record.key, address);
+      return own_rule_at(address, unloads);
+    };
+    own_stack.enter(registers.sp);
+    count = unwind(registers, rule_at, own_stack, addresses);
+  }
+  if (count == 0 && record.python_stack == 0) {
+    return 0;
+  }
+  if (!is_defined(record.key)) {
+    define_stack(record, {addresses.data(), count}, salt);
+  }
+  return record.key;
+}
+
+}  // namespace
+
+[[gnu::noinline]] StackKey capture_stack(StackParts parts) {
+  Registers registers;
+  asm volatile("mov %%rsp, %0; mov %%rbp, %1; mov %%rbx, %2; lea 0(%%rip), %3"
+               : "=m"(registers.sp), "=m"(registers.bp), "=m"(registers.bx), "=a"(registers.ip));
+  return capture(registers, parts, PythonReading::kDirect);
+}
+
+StackKey capture_interrupted_stack(const Registers& registers, StackParts parts) {
+  return capture(registers, parts, PythonReading::kChecked);
+}
+
+void lend_python_stack_to_autograd() {
+  if (is_calling_autograd()) {
+    lent_python_stack = capture_python_stack(key_salt(), PythonReading::kDirect);
+    is_lending = true;
+  }
+}
+
+void take_back_python_stack() {
+  if (is_lending) {
+    is_lending = false;
+    lent_python_stack = 0;
+  }
+}
+
+}  // namespace warpglass

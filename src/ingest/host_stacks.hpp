@@ -1,0 +1,44 @@
+// The stacks of a journal. A record can use one before the recorder has named it, so ids are given
+// out at once and the rows written last, for only the stacks that were used.
+#pragma once
+
+#include <unordered_map>
+
+#include "journal/host_records.hpp"
+#include "report/writer.hpp"
+
+namespace warpglass {
+
+class HostStacks {
+ public:
+  explicit HostStacks(ReportWriter& report);
+
+  // A FrameRecord or a StackRecord.
+  void define(const Record& record);
+
+  Id id_of(StackKey key);
+
+  // Returns how many stacks were used and never named.
+  int64_t finish();
+
+ private:
+  struct Frame {
+    FrameRecord record{};
+    std::string fields;
+    Id id = 0;
+  };
+  struct Stack {
+    std::optional<std::string> frames;
+    Id id = 0;
+  };
+
+  Id write_frame(Frame& frame);
+
+  ReportWriter& report_;
+  Id last_id_;
+  std::unordered_map<uint32_t, Frame> frames_;
+  std::unordered_map<StackKey, Stack> stacks_;
+  std::vector<const Stack*> used_;
+};
+
+}  // namespace warpglass

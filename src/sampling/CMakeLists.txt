@@ -1,0 +1,1 @@
+warpglass_module(sampling USES wg_symbols wg_recorder)

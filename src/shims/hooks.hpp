@@ -1,0 +1,54 @@
+// What a shim may ask of the collector.
+//
+// A shim stands between the program and one library. Each is a library of its own, preloaded only
+// when it is asked for: a program that does not use MPI then finds no MPI_Init, and leaving a name
+// out of --trace takes its code out of the process. A shim has no C++ runtime and no state but the
+// addresses of the real functions. Every hook keeps errno.
+#pragma once
+
+#include <cstdint>
+
+namespace warpglass {
+
+struct TracedFunction {
+  const char* domain;
+  const char* name;
+  const char* category;
+  uint64_t interned = 0;  // The collector's.
+};
+
+constexpr int64_t kNoValue = INT64_MIN;
+
+// Lives on the stack of the traced call, since a wait can be left by longjmp or cancellation.
+struct OsCall {
+  TracedFunction* function;
+  const void* object;  // The first argument, such as the condition variable.
+  uint64_t start = 0;
+  uint64_t stack = 0;
+  bool was_announced = false;
+};
+
+struct ShimHooks {
+  // Where a hook returns false, nothing is being recorded and its partner must not be called.
+  bool (*begin_os_call)(OsCall& call);
+  void (*end_os_call)(OsCall& call, int64_t result, int64_t bytes);
+
+  bool (*enter_call)(TracedFunction& function);
+  void (*exit_call)(int64_t result, int64_t bytes);
+
+  void (*push_operator)(const char* name);
+  void (*pop_operator)();
+
+  int64_t (*timer_period_ns)();
+  // From a signal handler, with its ucontext_t.
+  void (*take_sample)(const void* context, int64_t weight_ns);
+
+  void (*notice)(const char* text);
+};
+
+}  // namespace warpglass
+
+#define WARPGLASS_VISIBLE __attribute__((visibility("default")))
+
+// Its address is null in a process from whose LD_PRELOAD the collector was taken.
+extern "C" WARPGLASS_VISIBLE __attribute__((weak)) const warpglass::ShimHooks warpglass_shim_hooks;

@@ -1,0 +1,286 @@
+// Times the calls to libc in which a thread can wait (-t osrt).
+//
+// All of them take at most six integers or pointers and return one, so a single signature passes
+// any of them through unchanged, the variadic ones too.
+#include <dlfcn.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+
+#include "shims/hooks.hpp"
+
+namespace warpglass {
+namespace {
+
+using Word = long;
+using Entry = Word (*)(Word, Word, Word, Word, Word, Word);
+
+// Smaller blocks come from an allocator's free lists in less time than reading the clock takes.
+constexpr size_t kSmallestTimedBlock = 64 << 10;
+
+struct alignas(64) LibcFunction {
+  const char* symbol;
+  const char* version;
+  TracedFunction traced;
+  std::atomic<Entry> real = nullptr;
+};
+
+thread_local bool is_resolving = false;
+
+Word missing(Word, Word, Word, Word, Word, Word) {
+  errno = ENOSYS;
+  return -1;
+}
+
+[[gnu::noinline, gnu::cold]] Entry resolve(LibcFunction& function) {
+  const int saved_errno = errno;
+  const bool was_resolving = is_resolving;
+  is_resolving = true;
+  void* address = function.version != nullptr ? dlvsym(RTLD_NEXT, function.symbol, function.version)
+                                              : dlsym(RTLD_NEXT, function.symbol);
+  if (address == nullptr) {
+    dlerror();
+  }
+  is_resolving = was_resolving;
+  errno = saved_errno;
+  return function.real = address != nullptr ? reinterpret_cast<Entry>(address) : missing;
+}
+
+[[gnu::always_inline]] inline Entry real(LibcFunction& function) {
+  const Entry entry = function.real.load(std::memory_order_relaxed);
+  return entry != nullptr ? entry : resolve(function);
+}
+
+// What a call's record holds beside its times.
+enum Outcome { kStatus, kByteCount, kAddress };
+
+[[gnu::always_inline]] inline Word timed(LibcFunction& function, Outcome outcome, int64_t bytes,
+                                         Word a, Word b, Word c, Word d, Word e, Word f) {
+  const Entry entry = real(function);
+  OsCall call{&function.traced, reinterpret_cast<const void*>(a)};
+  if (&warpglass_shim_hooks == nullptr || !warpglass_shim_hooks.begin_os_call(call)) {
+    return entry(a, b, c, d, e, f);
+  }
+  const Word result = entry(a, b, c, d, e, f);
+  warpglass_shim_hooks.end_os_call(call, outcome == kAddress ? kNoValue : static_cast<int>(result),
+                                   outcome == kByteCount && result >= 0 ? result : bytes);
+  return result;
+}
+
+#define ARGUMENTS a, b, c, d, e, f
+#define PARAMETERS Word a, Word b, Word c, Word d, Word e, Word f
+
+#define DECLARE(symbol, name, category, version)                                             \
+  [[gnu::section("libc_functions"), gnu::used]] static constinit LibcFunction libc_##symbol{ \
+      #symbol, version, {"os", #name, category}};
+
+// The label gives it libc's name without a clash with libc's declaration.
+#define DEFINE(symbol)                                                      \
+  extern "C" WARPGLASS_VISIBLE Word shim_##symbol(PARAMETERS) asm(#symbol); \
+  Word shim_##symbol(PARAMETERS)
+
+// `symbol` is what compilers turn `name` into for large files or fortified builds.
+#define VARIANT(symbol, name, category, outcome) \
+  DECLARE(symbol, name, category, nullptr)       \
+  DEFINE(symbol) { return timed(libc_##symbol, outcome, kNoValue, ARGUMENTS); }
+
+#define CALL(name, category, outcome) VARIANT(name, name, category, outcome)
+
+#define CONDITION(name)                      \
+  DECLARE(name, name, "wait", "GLIBC_2.3.2") \
+  DEFINE(name) { return timed(libc_##name, kStatus, kNoValue, ARGUMENTS); }
+
+// A lock that is free is taken by `attempt`, with no look at the clock.
+#define LOCK(name, attempt)                                                       \
+  DECLARE(name, name, "lock", nullptr)                                            \
+  extern "C" WARPGLASS_VISIBLE Word shim_##name(Word a) asm(#name);               \
+  Word shim_##name(Word a) {                                                      \
+    const auto status = static_cast<int>(real(libc_##attempt)(a, 0, 0, 0, 0, 0)); \
+    if (status == 0 || status == EOWNERDEAD) [[likely]] {                         \
+      return status;                                                              \
+    }                                                                             \
+    return timed(libc_##name, kStatus, kNoValue, a, 0, 0, 0, 0, 0);               \
+  }
+
+#define MEMORY(name, size)                                                            \
+  DECLARE(name, name, "memory", nullptr)                                              \
+  DEFINE(name) {                                                                      \
+    return static_cast<size_t>(size) < kSmallestTimedBlock                            \
+               ? real(libc_##name)(ARGUMENTS)                                         \
+               : timed(libc_##name, kAddress, static_cast<int64_t>(size), ARGUMENTS); \
+  }
+
+}  // namespace
+
+DECLARE(pthread_mutex_trylock, , "", nullptr)
+DECLARE(pthread_rwlock_tryrdlock, , "", nullptr)
+DECLARE(pthread_rwlock_trywrlock, , "", nullptr)
+LOCK(pthread_mutex_lock, pthread_mutex_trylock)
+LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
+LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
+CALL(pthread_mutex_timedlock, "lock", kStatus)
+CALL(pthread_mutex_clocklock, "lock", kStatus)
+CALL(pthread_rwlock_timedrdlock, "lock", kStatus)
+CALL(pthread_rwlock_timedwrlock, "lock", kStatus)
+CALL(flock, "lock", kStatus)
+CALL(lockf, "lock", kStatus)
+
+CONDITION(pthread_cond_wait)
+CONDITION(pthread_cond_timedwait)
+CALL(pthread_cond_clockwait, "wait", kStatus)
+CALL(pthread_barrier_wait, "wait", kStatus)
+CALL(pthread_join, "wait", kStatus)
+CALL(pthread_timedjoin_np, "wait", kStatus)
+CALL(sem_wait, "wait", kStatus)
+CALL(sem_timedwait, "wait", kStatus)
+CALL(sem_clockwait, "wait", kStatus)
+CALL(wait, "wait", kStatus)
+CALL(waitpid, "wait", kStatus)
+CALL(waitid, "wait", kStatus)
+CALL(wait3, "wait", kStatus)
+CALL(wait4, "wait", kStatus)
+CALL(system, "wait", kStatus)
+CALL(sigwait, "wait", kStatus)
+CALL(sigwaitinfo, "wait", kStatus)
+CALL(sigtimedwait, "wait", kStatus)
+CALL(sigsuspend, "wait", kStatus)
+
+CALL(sleep, "sleep", kStatus)
+CALL(usleep, "sleep", kStatus)
+CALL(nanosleep, "sleep", kStatus)
+CALL(clock_nanosleep, "sleep", kStatus)
+CALL(pause, "sleep", kStatus)
+
+CALL(poll, "poll", kStatus)
+CALL(ppoll, "poll", kStatus)
+CALL(select, "poll", kStatus)
+CALL(pselect, "poll", kStatus)
+CALL(epoll_wait, "poll", kStatus)
+CALL(epoll_pwait, "poll", kStatus)
+VARIANT(__poll_chk, poll, "poll", kStatus)
+
+CALL(open, "file", kStatus)
+CALL(openat, "file", kStatus)
+CALL(close, "file", kStatus)
+CALL(read, "file", kByteCount)
+CALL(write, "file", kByteCount)
+CALL(pread, "file", kByteCount)
+CALL(pwrite, "file", kByteCount)
+CALL(readv, "file", kByteCount)
+CALL(writev, "file", kByteCount)
+CALL(preadv, "file", kByteCount)
+CALL(pwritev, "file", kByteCount)
+CALL(sendfile, "file", kByteCount)
+CALL(fsync, "file", kStatus)
+CALL(fdatasync, "file", kStatus)
+CALL(msync, "file", kStatus)
+CALL(fopen, "file", kAddress)
+CALL(fclose, "file", kStatus)
+CALL(fread, "file", kStatus)
+CALL(fwrite, "file", kStatus)
+CALL(fgets, "file", kAddress)
+CALL(fflush, "file", kStatus)
+VARIANT(open64, open, "file", kStatus)
+VARIANT(__open_2, open, "file", kStatus)
+VARIANT(__open64_2, open, "file", kStatus)
+VARIANT(openat64, openat, "file", kStatus)
+VARIANT(__read_chk, read, "file", kByteCount)
+VARIANT(pread64, pread, "file", kByteCount)
+VARIANT(__pread_chk, pread, "file", kByteCount)
+VARIANT(__pread64_chk, pread, "file", kByteCount)
+VARIANT(pwrite64, pwrite, "file", kByteCount)
+VARIANT(preadv64, preadv, "file", kByteCount)
+VARIANT(pwritev64, pwritev, "file", kByteCount)
+VARIANT(sendfile64, sendfile, "file", kByteCount)
+VARIANT(fopen64, fopen, "file", kAddress)
+VARIANT(__fread_chk, fread, "file", kStatus)
+VARIANT(__fgets_chk, fgets, "file", kAddress)
+
+CALL(accept, "socket", kStatus)
+CALL(accept4, "socket", kStatus)
+CALL(connect, "socket", kStatus)
+CALL(getaddrinfo, "socket", kStatus)
+CALL(recv, "socket", kByteCount)
+CALL(recvfrom, "socket", kByteCount)
+CALL(recvmsg, "socket", kByteCount)
+CALL(send, "socket", kByteCount)
+CALL(sendto, "socket", kByteCount)
+CALL(sendmsg, "socket", kByteCount)
+VARIANT(__recv_chk, recv, "socket", kByteCount)
+VARIANT(__recvfrom_chk, recvfrom, "socket", kByteCount)
+
+CALL(ioctl, "device", kStatus)
+
+MEMORY(malloc, a)
+MEMORY(realloc, b)
+MEMORY(aligned_alloc, b)
+MEMORY(memalign, b)
+MEMORY(posix_memalign, c)
+MEMORY(mmap, b)
+MEMORY(mmap64, b)
+MEMORY(munmap, b)
+
+// Before glibc 2.34 dlsym calls calloc, and copes with getting nothing.
+DECLARE(calloc, calloc, "memory", nullptr)
+DEFINE(calloc) {
+  const size_t size = static_cast<size_t>(a) * static_cast<size_t>(b);
+  if (libc_calloc.real.load(std::memory_order_relaxed) == nullptr && is_resolving) {
+    return 0;
+  }
+  return size < kSmallestTimedBlock
+             ? real(libc_calloc)(ARGUMENTS)
+             : timed(libc_calloc, kAddress, static_cast<int64_t>(size), ARGUMENTS);
+}
+
+// Null unless the allocator in use has one.
+static size_t (*size_of_block)(Word) = nullptr;
+
+DECLARE(malloc_usable_size, , "", nullptr)
+DECLARE(free, free, "memory", nullptr)
+DEFINE(free) {
+  const size_t size = size_of_block != nullptr && a != 0 ? size_of_block(a) : 0;
+  return size < kSmallestTimedBlock
+             ? real(libc_free)(ARGUMENTS)
+             : timed(libc_free, kAddress, static_cast<int64_t>(size), ARGUMENTS);
+}
+
+// std::future, std::atomic::wait and Abseil wait through syscall(), which has a seventh argument.
+DECLARE(syscall, futex, "wait", nullptr)
+extern "C" WARPGLASS_VISIBLE Word shim_syscall(Word number, PARAMETERS) asm("syscall");
+Word shim_syscall(Word number, PARAMETERS) {
+  const auto entry =
+      reinterpret_cast<Word (*)(Word, ...)>(reinterpret_cast<void*>(real(libc_syscall)));
+  const Word operation = b & FUTEX_CMD_MASK & 0xff;
+  OsCall call{&libc_syscall.traced, nullptr};
+  if (number != SYS_futex || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) ||
+      &warpglass_shim_hooks == nullptr || !warpglass_shim_hooks.begin_os_call(call)) {
+    return entry(number, ARGUMENTS);
+  }
+  const Word result = entry(number, ARGUMENTS);
+  warpglass_shim_hooks.end_os_call(call, result, kNoValue);
+  return result;
+}
+
+// The linker marks the ends of the section.
+extern "C" [[gnu::visibility("hidden")]] char __start_libc_functions[], __stop_libc_functions[];
+
+// Resolving later would clear a dlerror() that the program has yet to read, and is not safe in a
+// signal handler.
+[[gnu::constructor]] static void resolve_all() {
+  for (char* row = __start_libc_functions; row != __stop_libc_functions;
+       row += sizeof(LibcFunction)) {
+    real(*reinterpret_cast<LibcFunction*>(row));
+  }
+  Dl_info of_free{};
+  Dl_info of_size{};
+  auto* size_function = reinterpret_cast<void*>(real(libc_malloc_usable_size));
+  if (dladdr(reinterpret_cast<void*>(real(libc_free)), &of_free) != 0 &&
+      dladdr(size_function, &of_size) != 0 && of_free.dli_fbase == of_size.dli_fbase) {
+    size_of_block = reinterpret_cast<size_t (*)(Word)>(size_function);
+  }
+}
+
+}  // namespace warpglass

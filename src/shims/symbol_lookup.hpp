@@ -1,0 +1,16 @@
+// Stands in for dlsym, through which many programs reach a library that they loaded with dlopen.
+// dlopen itself is left alone, since it searches the paths of whoever calls it.
+#pragma once
+
+namespace warpglass {
+
+using Lookup = void* (*)(void* handle, const char* name);
+
+// Defined by each shim: its own function for this call of dlsym, or null to pass the call on. That
+// function returns straight to the program, so its return address is the program's.
+Lookup choose_lookup(void* handle, const char* name);
+
+// glibc's dlsym, called from this shim.
+void* plain_dlsym(void* handle, const char* name);
+
+}  // namespace warpglass

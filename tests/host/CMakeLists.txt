@@ -1,0 +1,30 @@
+# Programs to profile, optimized and without frame pointers, and stand-ins for vendors' libraries.
+add_custom_target(host_test_programs)
+
+function(host_test_target name)
+  target_compile_options(${name} PRIVATE -O2 -g -fomit-frame-pointer)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(${name} PRIVATE LINKER:--build-id)
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/host"
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/host")
+  add_dependencies(host_test_programs ${name})
+endfunction()
+
+add_executable(host_threads threads.cpp)
+target_link_options(host_threads PRIVATE -static-libstdc++ -static-libgcc)
+add_executable(host_manners manners.c)
+add_executable(host_openacc openacc.c)
+target_compile_options(host_openacc PRIVATE -fopenacc)
+target_link_options(host_openacc PRIVATE -fopenacc)
+add_library(host_plugin MODULE plugin.c)
+
+add_library(host_vendor SHARED vendor.c)
+add_library(host_vendor_user MODULE vendor_user.c)
+target_link_libraries(host_vendor_user PRIVATE host_vendor)
+add_library(host_torch SHARED torch.cpp)
+set_target_properties(host_torch PROPERTIES OUTPUT_NAME torch_cpu)
+
+foreach(name threads manners openacc plugin vendor vendor_user torch)
+  host_test_target(host_${name})
+endforeach()
