@@ -11,8 +11,8 @@ namespace warpglass {
 namespace fs = std::filesystem;
 
 ExportType::ExportType(std::string_view name, std::string_view suffix, std::string_view summary,
-                       Write write)
-    : name(name), suffix(suffix), summary(summary), write(write) {
+                       Write write, Declare declare)
+    : name(name), suffix(suffix), summary(summary), write(write), declare(declare) {
   all().push_back(this);
 }
 
@@ -23,17 +23,20 @@ std::vector<const ExportType*>& ExportType::all() {
 
 namespace {
 
-const ExportType& choose_type(const std::string& name, const std::string& output) {
+const ExportType* choose_type(std::string name, std::string output) {
+  name = name == "perfetto" || name == "json" ? "chrome" : name;
+  output.resize(output.size() - (output.ends_with(".json.gz") ? 3 : 0));
   Words names;
   for (const ExportType* type : ExportType::all()) {
     if (name.empty() ? output.ends_with(type->suffix) : name == type->name) {
-      return *type;
+      return type;
     }
     names.emplace_back(type->name);
   }
-  fail<UsageError>("{}Give --type and one of: {}.",
-                   name.empty() ? "" : text("`{}` is not an export type. ", name),
-                   join(names, ", "));
+  fail<UsageError>(
+      "{}. The types are: {}.",
+      name.empty() ? "say what to write with --type" : text("`{}` is not an export type", name),
+      join(names, ", "));
 }
 
 // A folder's files join those that `target` already has.
@@ -46,6 +49,13 @@ void move_into_place(const Path& source, const Path& target) {
   } else if (fs::rename(source, target, error); error) {
     fail("cannot write {}: {}.", target.string(), error.message());
   }
+}
+
+void write_export(const Report& report, const ExportType& type, const Path& target) {
+  const ScratchFolder scratch(fs::absolute(target).parent_path());
+  type.write(report, scratch.path() / target.filename());
+  move_into_place(scratch.path() / target.filename(), target);
+  notice("wrote {}", target.string());
 }
 
 int run_export(Options& options) {
@@ -62,9 +72,14 @@ int run_export(Options& options) {
   options.value("-t,--type", type_name, "What to write; by default told by the output's ending");
   options.value("-o,--output", output, "The file to write; by default named after the report");
   options.boolean("-f,--force-overwrite", overwrite, "Replace a file of that name");
+  for (const ExportType* type : ExportType::all()) {
+    if (type->declare != nullptr) {
+      type->declare(options);
+    }
+  }
   options.examples(types);
   options.parse();
-  const ExportType& type = choose_type(type_name, output);
+  const ExportType& type = *choose_type(type_name, output);
   const auto report = open_report(reports);
   Path target =
       output.empty() ? report_stem(report_name(*report)) + std::string(type.suffix) : output;
@@ -78,14 +93,28 @@ int run_export(Options& options) {
   if (fs::exists(target) && !overwrite && !fs::is_empty(target)) {
     fail("{} exists. Give another name with -o, or add -f to replace it.", target.string());
   }
-  const ScratchFolder scratch(fs::absolute(target).parent_path());
-  type.write(*report, scratch.path() / target.filename());
-  move_into_place(scratch.path() / target.filename(), target);
-  notice("wrote {}", target.string());
+  write_export(*report, type, target);
   return 0;
 }
 
 const Command kExport("export", Command::kExchange, "Write a report in another format", run_export);
 
 }  // namespace
+
+std::vector<const ExportType*> export_types(const Words& names) {
+  std::vector<const ExportType*> types;
+  for (const std::string& name : names) {
+    if (name != "none") {
+      types.push_back(choose_type(name, ""));
+    }
+  }
+  return types;
+}
+
+void export_beside(const Report& report, const std::vector<const ExportType*>& types) {
+  for (const ExportType* type : types) {
+    write_export(report, *type, Path(report.path()).replace_extension(type->suffix));
+  }
+}
+
 }  // namespace warpglass

@@ -5,6 +5,8 @@
 
 #include "base/error.hpp"
 #include "formats/import.hpp"
+#include "ingest/ingest.hpp"
+#include "journal/journal_file.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
@@ -27,6 +29,14 @@ Path scratch_report(const std::string& name) {
   return path;
 }
 
+Path journal_of(const Path& report) { return report.string() + std::string(kJournalSuffix); }
+
+Path recover(const Path& journal) {
+  Path report = recover_report(journal);
+  notice("built {} from the journal of an interrupted recording.", report.string());
+  return report;
+}
+
 // The file that an argument means.
 Path locate(const std::string& argument) {
   if (argument.empty()) {
@@ -34,7 +44,7 @@ Path locate(const std::string& argument) {
     if (reports.empty()) {
       fail("there is no report in this folder. Name one, or record one with `warpglass profile`.");
     }
-    return reports.back();
+    return locate(reports.back());
   }
   const Path given = argument;
   std::vector<Path> meanings = {given, argument + std::string(kReportSuffix)};
@@ -43,9 +53,15 @@ Path locate(const std::string& argument) {
       meanings.push_back(Path(given).replace_extension(kReportSuffix));
     }
   }
-  const auto found =
-      std::ranges::find_if(meanings, [](const Path& path) { return fs::exists(path); });
-  return found == meanings.end() ? given : *found;
+  for (const Path& path : meanings) {
+    if (fs::exists(path)) {
+      return looks_like_journal(path) ? recover(path) : path;
+    }
+    if (path.extension() == kReportSuffix && fs::exists(journal_of(path))) {
+      return recover(journal_of(path));
+    }
+  }
+  return given;
 }
 
 }  // namespace
@@ -53,8 +69,11 @@ Path locate(const std::string& argument) {
 std::vector<Path> reports_here() {
   std::vector<std::pair<fs::file_time_type, Path>> found;
   for (const auto& entry : fs::directory_iterator(".")) {
-    if (entry.path().extension() == kReportSuffix && entry.is_regular_file()) {
-      found.emplace_back(entry.last_write_time(), entry.path().filename());
+    const Path name = entry.path().filename();
+    const Path report = name.extension() == kJournalSuffix ? name.stem() : name;
+    if (report.extension() == kReportSuffix && entry.is_regular_file() &&
+        (name == report || !fs::exists(report))) {
+      found.emplace_back(entry.last_write_time(), report);
     }
   }
   std::ranges::sort(found);

@@ -9,7 +9,7 @@
 
 namespace warpglass {
 
-// The reports of the current folder, the newest last.
+// The reports of the current folder, the newest last. One may have only its journal.
 std::vector<Path> reports_here();
 
 // An empty argument means the newest report here. `NAME` and another tool's `NAME.nsys-rep` mean

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "formats/input_file.hpp"
+#include "formats/ncu_table.hpp"
 #include "report/report.hpp"
 
 namespace warpglass {
@@ -76,6 +77,9 @@ void import_file(const Path& source, const Path& target) {
   if (head.empty()) {
     fail("{} is empty. Record or export it again.", source.string());
   }
+  if (!is_sqlite(head)) {
+    refuse_closed_formats(source, head);
+  }
   ReportWriter report;
   if (is_sqlite(head) && input.is_gzipped()) {
     const ScratchFolder folder;
@@ -83,10 +87,11 @@ void import_file(const Path& source, const Path& target) {
     import_nsys_sqlite(folder.path() / "export", source, report);
   } else if (is_sqlite(head)) {
     import_nsys_sqlite(source, source, report);
-  } else if (is_json(head)) {
+  } else if (is_json(head) && head.find("\n\"ID\",") == std::string::npos) {
     import_chrome_trace(source, report);
+  } else if (looks_like_ncu_output(head) || source.extension() == ".csv") {
+    import_ncu_csv(source, report);
   } else {
-    refuse_closed_formats(source, head);
     fail(
         "{} is not a Warpglass report, an nsys SQLite export, a PyTorch trace or the output of "
         "`ncu --csv`. Record a report with `warpglass profile`.",

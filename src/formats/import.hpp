@@ -16,5 +16,6 @@ bool looks_like_timeline(const Path& path);
 // One for each format. `name` is the file as the user knows it.
 void import_nsys_sqlite(const Path& source, const Path& name, ReportWriter& report);
 void import_chrome_trace(const Path& source, ReportWriter& report);
+void import_ncu_csv(const Path& source, ReportWriter& report);
 
 }  // namespace warpglass

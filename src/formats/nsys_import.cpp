@@ -154,10 +154,11 @@ class NsysImport {
     Stacks stacks;
     const auto add_frame = [&](Row row) {
       ImportedStacks::Node& node = stacks[row.integer(0)];
-      const ImportedFrame frame{std::string(string_at(row, 2)), std::string(string_at(row, 3))};
+      const ImportedFrame frame{std::string(string_at(row, 2)), std::string(string_at(row, 3)),
+                                std::string(row.text(4)), row.maybe(5).value_or(0)};
       node = timeline_.stacks.call(node, timeline_.stacks.frame(frame));
     };
-    file_.read(table, "id stackDepth symbol module", add_frame, "id, stackDepth DESC");
+    file_.read(table, "id stackDepth symbol module file? line?", add_frame, "id, stackDepth DESC");
     return stacks;
   }
 
@@ -166,7 +167,8 @@ class NsysImport {
     std::map<std::pair<int64_t, int64_t>, ImportedStacks::Node> repeated;
     const std::string columns =
         "start end globalTid correlationId nameId eventClass? returnValue? callchainId?";
-    if (!stacks.empty()) {
+    has_stacks_ = !stacks.empty();
+    if (has_stacks_) {
       file_.read("CUPTI_ACTIVITY_KIND_RUNTIME", columns, [&](Row row) {
         if (row.maybe(5) == nsys::kBacktraceClass) {
           repeated[{row.integer(2), row.maybe(3).value_or(0)}] = stacks[row.maybe(7).value_or(-1)];
@@ -222,7 +224,7 @@ class NsysImport {
   void read_nvtx() {
     const std::string columns =
         "start end eventType globalTid text? textId? domainId? category? color? endGlobalTid? "
-        "uint64Value? int64Value? doubleValue? uint32Value? int32Value? floatValue? jsonText?";
+        "jsonText? uint64Value? int64Value? doubleValue? uint32Value? int32Value? floatValue?";
     const auto text_of = [&](Row row) {
       return row.text(4).empty() ? string_at(row, 5) : row.text(4);
     };
@@ -459,7 +461,7 @@ class NsysImport {
     if (timeline_.ops.empty()) {
       notices.emplace_back(
           "The file holds no GPU work: CUDA was not traced, or the program did not use it.");
-    } else if (!file_.has_table("CUDA_CALLCHAINS")) {
+    } else if (!has_stacks_) {
       notices.emplace_back(
           "The file has no stacks of CUDA calls, so findings name no source line.");
     }
@@ -478,6 +480,7 @@ class NsysImport {
   ImportedTimeline timeline_;
   std::unordered_map<int64_t, std::string> strings_;
   std::optional<int> launcher_rank_;
+  bool has_stacks_ = false;
 };
 
 }  // namespace

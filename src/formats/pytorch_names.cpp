@@ -52,15 +52,12 @@ MemoryOp describe_memory_op(std::string_view name, bool is_memset) {
   return memory;
 }
 
-std::string memory_op_name(const MemoryOp& memory) {
-  if (memory.kind == "memset") {
-    return text("Memset ({})", memory.target_memory);
-  }
-  std::string_view letters = "Unknown";
+std::string direction_letters_sql(std::string_view column) {
+  std::string sql = text("CASE {}", column);
   for (const Direction& direction : kDirections) {
-    letters = direction.kind == memory.kind ? direction.cuda : letters;
+    sql += text(" WHEN '{}' THEN '{}'", direction.kind, direction.cuda);
   }
-  return text("Memcpy {} ({} -> {})", letters, memory.source_memory, memory.target_memory);
+  return sql + " ELSE 'Unknown' END";
 }
 
 ImportedFrame python_frame(std::string_view name) {

@@ -10,8 +10,8 @@ namespace warpglass {
 // result refers to `name`.
 MemoryOp describe_memory_op(std::string_view name, bool is_memset);
 
-// The name that describe_memory_op reads back as `memory`.
-std::string memory_op_name(const MemoryOp& memory);
+// An SQL expression that turns a `column` of kinds such as "Host-to-Device" into "HtoD".
+std::string direction_letters_sql(std::string_view column);
 
 // From "train.py(88): step". Any other text is taken as a function's name.
 ImportedFrame python_frame(std::string_view name);

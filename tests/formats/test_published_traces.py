@@ -33,3 +33,18 @@ def test_work_whose_launch_is_missing_is_counted_and_named():
     result = warpglass("import", TRACES / "pytorch/tracelens_h100_qwen.json.gz", "-o", "qwen")
     assert "launch call of 509 of its 1707" in result.stderr
     assert scalar("qwen", "SELECT count(*) FROM gpu_ops WHERE api_call_id IS NULL") == 509
+
+
+@pytest.mark.parametrize(
+    "name, duration_ns",
+    [
+        ("raw_gtx1080_preamble.txt", 2_720),
+        ("details_copy_blocked_rules.csv", 21_058_944),
+        ("metrics_rtx5070_transpose_naive.csv", 163_072),
+        ("metrics_rtx5070_transpose_tiled.csv", 85_824),
+    ],
+)
+def test_first_kernel_of_ncu_output(name, duration_ns):
+    assert (
+        scalar(TRACES / "ncu" / name, "SELECT arg_min(duration_ns, id) FROM kernels") == duration_ns
+    )
