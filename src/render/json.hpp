@@ -42,4 +42,14 @@ class Json {
   std::unique_ptr<Tree> tree_;
 };
 
+// An array of `convert(item)` for each of `items`.
+template <class Items, class Convert>
+Json json_list(const Items& items, const Convert& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) {
+    list.add(convert(item));
+  }
+  return list;
+}
+
 }  // namespace warpglass

@@ -151,6 +151,8 @@ struct Analysis {
   int64_t wall_ns = 0;        // The window's length.
   int64_t replayed_ns = 0;    // The unchanged graph, replayed.
   int64_t unprofiled_ns = 0;  // Replayed with the profiler's cost taken out.
+  int64_t steady_unprofiled_ns =
+      0;  // The steady state's part of that, which savings are shares of.
 
   std::vector<std::string> caveats;  // What spoils the measurement or is missing from it.
   std::string limit;                 // What limits the program, in a sentence.

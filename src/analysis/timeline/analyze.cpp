@@ -1,0 +1,198 @@
+#include "analysis/timeline/analyze.hpp"
+
+#include <algorithm>
+
+#include "analysis/timeline/critical_path.hpp"
+#include "analysis/timeline/fixes.hpp"
+#include "analysis/timeline/replay.hpp"
+#include "analysis/timeline/rules.hpp"
+#include "analysis/timeline/steps.hpp"
+#include "analysis/timeline/summaries.hpp"
+#include "analysis/timeline/what_if.hpp"
+#include "base/error.hpp"
+
+namespace warpglass {
+namespace {
+
+// A healthy program gets no findings, so a fix must save this share of the steady state, and more
+// than two runs of a tiny program differ by.
+constexpr double kLeastSaving = 0.05;
+constexpr int64_t kLeastSavingNs = 100'000;
+// A fault that counters prove is surer than one that a replay suggests, and needs less.
+constexpr double kLeastKernelSaving = 0.02;
+
+class Predictor {
+ public:
+  Predictor(const Model& model, Analysis& analysis)
+      : model_(model), replayer_(model.timeline, model.graph), unprofiled_(model.graph.measured) {
+    analysis.replayed_ns = replayer_.replay(unprofiled_);
+    remove_profiler_cost(model, unprofiled_);
+    analysis.unprofiled_ns = replayer_.replay(unprofiled_);
+    analysis.steady_unprofiled_ns = std::min(analysis.unprofiled_ns, steady_length());
+  }
+
+  // The analysed time with these fixes made and no profiler.
+  int64_t predict(std::span<const Fix> fixes) {
+    changed_ = unprofiled_;
+    for (const Fix& fix : fixes) {
+      fix(changed_);
+    }
+    for (const Index call : model_.final_waits) {
+      changed_.calls[call].skips_waits = false;
+    }
+    return replayer_.replay(changed_);
+  }
+
+ private:
+  // The steady state as the last replay had it, going by how far the operations near its ends
+  // moved.
+  int64_t steady_length() const {
+    const std::vector<Op>& ops = model_.timeline.ops;
+    const auto replayed = [&](int64_t time_ns) {
+      const auto op = std::ranges::lower_bound(ops, time_ns, {},
+                                               [](const Op& each) { return each.time.start_ns; });
+      const Index near = std::min(static_cast<Index>(op - ops.begin()), count_of(ops) - 1);
+      return near == kNone ? time_ns : time_ns + replayer_.op_end_ns(near) - ops[near].time.end_ns;
+    };
+    int64_t length_ns = 0;
+    for (const Interval& part : model_.steady.intervals()) {
+      length_ns += std::max<int64_t>(0, replayed(part.end_ns) - replayed(part.start_ns));
+    }
+    return length_ns;
+  }
+
+  const Model& model_;
+  Replayer replayer_;
+  Costs unprofiled_;
+  Costs changed_;
+};
+
+void rank_findings(Proposals& proposals, Predictor& predictor, Analysis& analysis) {
+  std::ranges::stable_sort(proposals, {}, [](const Proposal& proposal) {
+    return std::pair(proposal.is_about_kernel, proposal.comes_last);
+  });
+  std::vector<Fix> kept;
+  std::vector<RankedFinding> minor;
+  for (auto& [ranked, fix, is_about_kernel, comes_last] : proposals) {
+    if (!fix) {
+      analysis.findings.push_back(std::move(ranked));
+      continue;
+    }
+    std::vector<Fix> fixes = comes_last ? kept : std::vector<Fix>();
+    const int64_t before_ns = fixes.empty() ? analysis.unprofiled_ns : predictor.predict(fixes);
+    fixes.push_back(fix);
+    ranked.predicted_ns = predictor.predict(fixes);
+    const int64_t saving_ns = std::max<int64_t>(0, before_ns - *ranked.predicted_ns);
+    ranked.finding.saving_ns = saving_ns;
+    const double least = is_about_kernel ? kLeastKernelSaving : kLeastSaving;
+    if (saving_ns >= least * analysis.steady_unprofiled_ns &&
+        (is_about_kernel || saving_ns >= kLeastSavingNs)) {
+      kept.push_back(fix);
+      analysis.findings.push_back(std::move(ranked));
+    } else if (is_about_kernel) {
+      minor.push_back(std::move(ranked));
+    }
+  }
+  if (!kept.empty()) {
+    analysis.combined_saving_ns = kept.size() == 1
+                                      ? analysis.findings[0].finding.saving_ns
+                                      : analysis.unprofiled_ns - predictor.predict(kept);
+    // A program that needs work anyway may as well hear of its smaller kernels' faults.
+    std::ranges::move(minor, std::back_inserter(analysis.findings));
+  }
+  std::ranges::stable_sort(analysis.findings, std::greater(),
+                           [](const RankedFinding& ranked) { return ranked.finding.saving_ns; });
+}
+
+void answer(const std::vector<std::string>& questions, const Report& report, const Model& model,
+            Predictor& predictor, Analysis& analysis) {
+  if (!questions.empty() && model.timeline.ops.empty()) {
+    fail(
+        "--what-if replays a timeline, and this report has no GPU work on one. Record it with "
+        "`warpglass profile`.");
+  }
+  std::vector<Fix> fixes;
+  const auto add = [&](std::string question, std::string assumes, std::span<const Fix> made) {
+    const int64_t predicted_ns = predictor.predict(made);
+    analysis.predictions.push_back({std::move(question), std::move(assumes), predicted_ns,
+                                    analysis.unprofiled_ns - predicted_ns});
+  };
+  for (const std::string& question : questions) {
+    WhatIf what_if = parse_question(question, report, model);
+    fixes.push_back(std::move(what_if.fix));
+    add(question, what_if.assumes, {&fixes.back(), 1});
+  }
+  if (fixes.size() > 1) {
+    add("all of these", "", fixes);
+  }
+}
+
+Analysis analyze_graph(const Report& report, const Timeline& timeline, const Graph& graph,
+                       const AnalysisOptions& options) {
+  Analysis analysis{.command = timeline.command, .range = options.range};
+  if (analysis.command.empty()) {
+    analysis.command = as_text(report.scalar("SELECT arg_min(command, id) FROM runs"));
+  }
+  analysis.window = timeline.instances.empty() ? IntervalSet({{0, timeline.duration_ns}})
+                                               : measured_window(timeline);
+  analysis.wall_ns = analysis.window.length();
+  analysis.steps = find_steps(timeline, analysis.window);
+  analysis.steady =
+      find_steady_state(timeline, analysis.window, analysis.steps, !options.range.empty());
+  analysis.names = all_names(timeline);
+  const Blames blames = explain_idle_time(timeline, graph, options.keeps_events, analysis);
+  summarize_kernels(timeline, find_critical_path(timeline, graph, options.keeps_events, analysis),
+                    analysis);
+
+  const RuleInput input(Model(timeline, graph, analysis.steady), analysis, blames);
+  Predictor predictor(input, analysis);
+  if (timeline.instances.empty()) {
+    analysis.replayed_ns = analysis.unprofiled_ns = analysis.wall_ns;
+  }
+  analysis.caveats = find_caveats(report, timeline, analysis);
+  Proposals proposals;
+  if (!timeline.instances.empty() && !analysis.devices.empty()) {
+    propose_for_calls(input, proposals);
+    propose_for_idle_time(input, proposals);
+    propose_for_clocks(report, input, proposals);
+  }
+  propose_for_kernels(report, input, analysis, proposals);
+  rank_findings(proposals, predictor, analysis);
+  answer(options.what_if, report, input, predictor, analysis);
+  analysis.limit = describe_limit(analysis);
+  return analysis;
+}
+
+}  // namespace
+
+Analysis analyze(const Report& report, const AnalysisOptions& options) {
+  const Timeline timeline = load_timeline(report, options.range);
+  return analyze_graph(report, timeline, build_graph(timeline), options);
+}
+
+struct ExplorableAnalysis::State {
+  Timeline timeline;
+  Graph graph;
+  Analysis analysis;
+};
+
+ExplorableAnalysis::ExplorableAnalysis(const Report& report, AnalysisOptions options)
+    : state_(std::make_unique<State>(load_timeline(report, options.range))) {
+  options.keeps_events = true;
+  state_->graph = build_graph(state_->timeline);
+  state_->analysis = analyze_graph(report, state_->timeline, state_->graph, options);
+}
+
+ExplorableAnalysis::~ExplorableAnalysis() = default;
+
+const Analysis& ExplorableAnalysis::analysis() const { return state_->analysis; }
+
+std::vector<Dependency> ExplorableAnalysis::causes(EventId event) const {
+  return causes_of(state_->timeline, state_->graph, event);
+}
+
+std::vector<Dependency> ExplorableAnalysis::effects(EventId event) const {
+  return effects_of(state_->timeline, state_->graph, event);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,317 @@
+#include "analysis/timeline/fixes.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "analysis/timeline/idle.hpp"
+
+namespace warpglass {
+namespace {
+
+// What tracing adds on an H100, for a report that does not say what it added on its own machine.
+constexpr float kLaunchCostNs = 1550;
+constexpr float kCallCostNs = 300;
+constexpr float kGraphNodeCostNs = 280;
+constexpr float kRangeCostNs = 100;
+
+// Between two nodes of a graph, without a profiler.
+constexpr float kGraphNodeGapNs = 100;
+// Fewer launches in a row gain nothing from a graph, whose own launch costs as much as two.
+constexpr size_t kLeastGraphLaunches = 4;
+
+constexpr float kCopyStartNs = 2000;
+constexpr size_t kCopiesPerBatch = 64;
+
+template <class Visitor>
+void for_each_call(const Model& model, Role role, const Visitor& visit) {
+  for (Index call = 0; call < count_of(model.roles); ++call) {
+    if (model.roles[call] == role) {
+      visit(call);
+    }
+  }
+}
+
+float recorded_cost(const Timeline& timeline, const char* name, float otherwise) {
+  const auto found = timeline.properties.find(name);
+  const float cost_ns = found == timeline.properties.end()
+                            ? timeline.is_imported ? 0 : otherwise
+                            : std::strtof(found->second.c_str(), nullptr);
+  return cost_ns > 0 ? cost_ns : 0;
+}
+
+// Takes up to `amount_ns` from `cost_ns`, and returns the rest of the amount.
+float take(float& cost_ns, float amount_ns, float most_share = 1) {
+  const float taken_ns = std::clamp(amount_ns, 0.0F, std::max(0.0F, most_share * cost_ns));
+  cost_ns -= taken_ns;
+  return amount_ns - taken_ns;
+}
+
+void remove_call(const Model& model, Index call, Costs& costs) {
+  costs.calls[call].own_ns = 0;
+  costs.calls[call].skips_waits = true;
+  for (const Index op : model.timeline.ops_of(call)) {
+    costs.ops[op].duration_ns = costs.ops[op].launch_ns = costs.ops[op].stream_ns = 0;
+  }
+}
+
+// The time before a call that only served to issue it.
+void remove_issue_time(const Model& model, Index call, Costs& costs) {
+  if (model.graph.calls[call].follows_closely && model.graph.calls[call].started_by == kNone) {
+    float other_ns = 0;
+    const Interval gap = gap_before(model.timeline, model.graph, call);
+    for (const HostSpan& span :
+         spans_within(model.timeline.threads[model.timeline.calls[call].thread], gap)) {
+      other_ns += static_cast<float>(shared_length(span.time, gap));
+    }
+    costs.calls[call].gap_ns = std::min(costs.calls[call].gap_ns, other_ns);
+  }
+}
+
+// The call returns at once, and its copy starts as promptly as a kernel would.
+void make_async(const Model& model, Index call, Costs& costs) {
+  costs.calls[call].skips_waits = true;
+  costs.calls[call].own_ns = std::min(costs.calls[call].own_ns, model.graph.usual.call_ns);
+  for (const Index op : model.timeline.ops_of(call)) {
+    costs.ops[op].launch_ns =
+        std::clamp(costs.ops[op].launch_ns, 0.0F, model.graph.usual.launch_ns);
+  }
+}
+
+template <class Visitor>
+void for_each_launch_run(const Model& model, const Visitor& visit) {
+  for (const HostThread& thread : model.timeline.threads) {
+    size_t first = 0;
+    size_t launches = 0;
+    for (size_t at = 0; at <= thread.calls.size(); ++at) {
+      const Index call = at < thread.calls.size() ? thread.calls[at] : kNone;
+      const bool fits =
+          call != kNone && model.roles[call] == Role::kLaunch && !model.is_wait_call(call);
+      if (!fits || !model.graph.calls[call].follows_closely) {
+        if (launches >= kLeastGraphLaunches) {
+          visit(std::span(thread.calls).subspan(first, at - first));
+        }
+        first = fits ? at : at + 1;
+        launches = 0;
+      }
+      launches += fits && !model.timeline.ops_of(call).empty() ? 1 : 0;
+    }
+  }
+}
+
+}  // namespace
+
+void shorten_gap(Index call, float by_ns, Costs& costs) {
+  take(costs.calls[call].gap_ns, by_ns);
+  costs.calls[call].handoff_cut_ns += by_ns;
+}
+
+void remove_profiler_cost(const Model& model, Costs& costs) {
+  // Part of a call's added time lies outside its two time stamps, and so in the gap before it.
+  constexpr float kMostOfCall = 0.5;
+  const Timeline& timeline = model.timeline;
+  const float launch_ns = recorded_cost(timeline, "launch_cost_ns", kLaunchCostNs);
+  const float call_ns = recorded_cost(timeline, "call_cost_ns", kCallCostNs);
+  const float node_ns = recorded_cost(timeline, "graph_node_cost_ns", kGraphNodeCostNs);
+  const float range_ns = recorded_cost(timeline, "range_cost_ns", kRangeCostNs);
+  const float operator_ns = recorded_cost(timeline, "operator_cost_ns", range_ns);
+  const float stack_ns = recorded_cost(timeline, "stack_cost_ns", 0);
+  for (const HostThread& thread : timeline.threads) {
+    auto range = thread.ranges.begin();
+    for (const Index index : thread.calls) {
+      const Call& call = timeline.calls[index];
+      float gap_ns = 0;
+      for (; range != thread.ranges.end() && range->time.start_ns < call.time.start_ns; ++range) {
+        gap_ns += timeline.range_types[range->type].is_operator ? operator_ns : range_ns;
+      }
+      if (!thread.profiler.empty()) {
+        gap_ns += thread.profiler.length_within(gap_before(timeline, model.graph, index));
+        take(costs.calls[index].own_ns, thread.profiler.length_within(call.time));
+      }
+      if (call.type != Call::kMarkType) {
+        gap_ns += take(costs.calls[index].own_ns,
+                       timeline.ops_of(index).empty() ? call_ns : launch_ns, kMostOfCall);
+        const float left_ns = take(costs.calls[index].gap_ns, call.stack != 0 ? stack_ns : 0);
+        take(costs.calls[index].own_ns, left_ns);
+      }
+      shorten_gap(index, gap_ns, costs);
+    }
+  }
+  for (Costs::OfOp& op : costs.ops) {
+    take(op.duration_ns, take(op.stream_ns, node_ns), kMostOfCall);
+  }
+}
+
+void remove_calls(const Model& model, Role role, Costs& costs) {
+  for_each_call(model, role, [&](Index call) { remove_call(model, call, costs); });
+}
+
+void remove_all_waits(const Model& model, Costs& costs) {
+  for (Index call = 0; call < count_of(model.roles); ++call) {
+    if (model.roles[call] != Role::kOutside) {
+      costs.calls[call].skips_waits = true;
+    }
+  }
+}
+
+double pinned_bytes_per_second(const Timeline& timeline) {
+  constexpr int64_t kLargeCopyBytes = 1 << 20;
+  double bytes = 0;
+  double ns = 0;
+  for (const Op& op : timeline.ops) {
+    if (op.bytes >= kLargeCopyBytes && timeline.type_of(op).is_pinned &&
+        timeline.type_of(op).crosses_host()) {
+      bytes += static_cast<double>(op.bytes);
+      ns += static_cast<double>(op.time.length());
+    }
+  }
+  if (ns > 0) {
+    return 1e9 * bytes / ns;
+  }
+  // Three quarters of 16 lanes of PCIe 5 from Hopper on, of PCIe 4 on Ampere, and of PCIe 3 before.
+  const int64_t major = timeline.devices.empty() ? 0 : timeline.devices[0].compute_major;
+  return major >= 9 ? 47e9 : major == 8 || major == 0 ? 24e9 : 12e9;
+}
+
+void pin_copies(const Model& model, Costs& costs) {
+  const Timeline& timeline = model.timeline;
+  const double ns_per_byte = 1e9 / pinned_bytes_per_second(timeline);
+  std::vector<bool> was_upload(timeline.threads.size());
+  for_each_call(model, Role::kPageableCopy, [&](Index call) {
+    const Index thread = timeline.calls[call].thread;
+    if (model.is_wait_call(call)) {
+      if (was_upload[thread]) {
+        remove_call(model, call, costs);
+      }
+      return;
+    }
+    for (const Index op : timeline.ops_of(call)) {
+      const auto pinned_ns =
+          static_cast<float>(kCopyStartNs + timeline.ops[op].bytes * ns_per_byte);
+      costs.ops[op].duration_ns = std::min(costs.ops[op].duration_ns, pinned_ns);
+      costs.ops[op].stream_ns = std::min(costs.ops[op].stream_ns, model.graph.usual.launch_ns);
+      was_upload[thread] = timeline.type_of(timeline.ops[op]).kind == OpType::kUpload;
+    }
+    const bool skipped_waits = costs.calls[call].skips_waits;
+    make_async(model, call, costs);
+    if (!was_upload[thread] || !timeline.type_of(timeline.calls[call]).is_async) {
+      costs.calls[call].skips_waits = skipped_waits;
+      costs.calls[call].wakes_promptly = true;
+    }
+  });
+}
+
+void batch_small_copies(const Model& model, Costs& costs) {
+  const double ns_per_byte = 1e9 / pinned_bytes_per_second(model.timeline);
+  size_t seen = 0;
+  for_each_call(model, Role::kSmallCopy, [&](Index call) {
+    seen += model.is_wait_call(call) ? 0 : 1;
+    if (seen % kCopiesPerBatch == 1) {
+      return;
+    }
+    remove_call(model, call, costs);
+    remove_issue_time(model, call, costs);
+    for (const Index op : model.timeline.ops_of(call)) {
+      costs.ops[op].duration_ns = static_cast<float>(model.timeline.ops[op].bytes * ns_per_byte);
+    }
+  });
+}
+
+void overlap_copies(const Model& model, Costs& costs) {
+  const Timeline& timeline = model.timeline;
+  for_each_call(model, Role::kPinnedCopy, [&](Index call) {
+    make_async(model, call, costs);
+    for (const Index op : timeline.ops_of(call)) {
+      costs.ops[op].lane = timeline.type_of(timeline.ops[op]).kind == OpType::kUpload ? 1 : 2;
+    }
+  });
+  for (Index op = 0; op < count_of(timeline.ops); ++op) {
+    if (const Index previous = model.graph.ops[op].previous; previous != kNone) {
+      const int lane = costs.ops[op].lane;
+      const int earlier = costs.ops[previous].lane;
+      costs.ops[op].skips_stream = lane != earlier && (lane == 1 || earlier == 2);
+    }
+  }
+}
+
+std::vector<Index> graph_candidates(const Model& model) {
+  std::vector<Index> calls;
+  for_each_launch_run(model, [&](std::span<const Index> run) {
+    std::ranges::copy_if(run, std::back_inserter(calls),
+                         [&](Index call) { return !model.timeline.ops_of(call).empty(); });
+  });
+  return calls;
+}
+
+void launch_as_graphs(const Model& model, Costs& costs) {
+  for_each_launch_run(model, [&](std::span<const Index> run) {
+    costs.calls[run.front()].own_ns = 2 * model.graph.usual.call_ns;
+    for (const Index call : run.subspan(1)) {
+      remove_issue_time(model, call, costs);
+      costs.calls[call].own_ns = 0;
+      costs.calls[call].skips_waits = true;
+      for (const Index op : model.timeline.ops_of(call)) {
+        costs.ops[op].launch_ns = 0;
+        costs.ops[op].stream_ns = std::min(costs.ops[op].stream_ns, kGraphNodeGapNs);
+      }
+    }
+  });
+}
+
+void remove_host_time(const Model& model, Cause cause, Costs& costs) {
+  const Timeline& timeline = model.timeline;
+  for (Index call = 0; call < count_of(model.roles); ++call) {
+    const Interval gap = gap_before(timeline, model.graph, call);
+    const Graph::CallNode& node = model.graph.calls[call];
+    // After a handoff, only the rest of the gap delays the call.
+    const int64_t handed_ns =
+        node.started_by == kNone ? gap.start_ns : timeline.calls[node.started_by].time.end_ns;
+    int64_t found_ns = 0;
+    int64_t after_handoff_ns = 0;
+    for_each_activity(
+        timeline, model.graph, call, gap, [&](Cause its, Interval time, const HostSpan*) {
+          if (its == cause) {
+            found_ns += model.steady.length_within(time);
+            after_handoff_ns +=
+                model.steady.length_within({std::max(time.start_ns, handed_ns), time.end_ns});
+          }
+        });
+    Costs::OfCall& changed = costs.calls[call];
+    if (found_ns > 0 && cause == Cause::kLock && node.started_by != kNone) {
+      changed.skips_handoffs = true;  // Its gap is already without the wait.
+    } else if (found_ns > 0) {
+      take(changed.gap_ns, static_cast<float>(found_ns));
+      changed.handoff_cut_ns += static_cast<float>(after_handoff_ns);
+    }
+    if (cause == Cause::kCompilation && model.roles[call] != Role::kOutside &&
+        cause_of_call(timeline, call) == cause) {
+      changed.own_ns = 0;
+    }
+  }
+}
+
+void hide_communication(const Model& model, Costs& costs) {
+  const Timeline& timeline = model.timeline;
+  std::vector<IntervalSet> computing(timeline.devices.size());
+  for (const Op& op : timeline.ops) {
+    if (timeline.type_of(op).kind == OpType::kKernel) {
+      computing[timeline.device_of(op)].append(op.time);
+    }
+  }
+  for (Index index = 0; index < count_of(timeline.ops); ++index) {
+    const Op& op = timeline.ops[index];
+    if (timeline.type_of(op).kind == OpType::kCommunication &&
+        model.steady.contains(op.time.start_ns)) {
+      const auto hidden_ns =
+          static_cast<float>(computing[timeline.device_of(op)].length_within(op.time));
+      costs.ops[index].duration_ns = std::min(costs.ops[index].duration_ns, hidden_ns);
+    }
+  }
+}
+
+void speed_up_ops(const Model& model, const std::vector<double>& speedups, Costs& costs) {
+  for (Index op = 0; op < count_of(model.timeline.ops); ++op) {
+    costs.ops[op].duration_ns /= static_cast<float>(speedups[model.timeline.ops[op].type]);
+  }
+}
+
+}  // namespace warpglass

@@ -1,0 +1,329 @@
+// What each thread that uses the GPU did between its calls: evidence from OS calls, samples, ranges
+// and the scheduler, flattened into spans that do not overlap.
+#include <algorithm>
+
+#include "analysis/timeline/loading.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+namespace {
+
+// A longer sleep paces the program or stands for a client; a shorter one holds the GPU up.
+constexpr int64_t kLongestStallingSleepNs = 250'000'000;
+// A shorter range is an annotation between two launches, not a stage of work.
+constexpr int64_t kShortestStageNs = 10'000;
+
+// In order of precedence. Each pattern is matched against "file function module".
+constexpr std::pair<Cause, std::string_view> kFramePatterns[] = {
+    {Cause::kGarbageCollection, R"(\[garbage collection\]|gc_collect_(main|region))"},
+    {Cause::kCompilation,
+     "_dynamo/convert_frame|_inductor/(compile_fx|async_compile)|triton/compiler/|"
+     "jax/_src/(compiler|interpreters/mlir)|numba/core/compiler|cupy/cuda/compiler|"
+     "libnvrtc|libnvJitLink|libnvidia-ptxjitcompiler"},
+    {Cause::kLoader, "utils/data/dataloader|data/ops/iterator_ops|nvidia/dali/"},
+};
+
+using Layer = std::vector<HostSpan>;
+
+// Adds the parts of `layer` that no span covers yet, and none before them in the layer.
+void add_beneath(HostThread& thread, Layer layer) {
+  const auto start = [](const HostSpan& span) { return span.time.start_ns; };
+  std::ranges::stable_sort(layer, {}, start);
+  Layer visible;
+  int64_t reached_ns = INT64_MIN;
+  for (HostSpan span : layer) {
+    const int64_t end_ns = span.time.end_ns;
+    span.time.start_ns = std::max(span.time.start_ns, reached_ns);
+    reached_ns = std::max(reached_ns, end_ns);
+    const auto keep_until = [&](int64_t until_ns) {
+      if (until_ns > span.time.start_ns) {
+        visible.push_back(span);
+        visible.back().time.end_ns = until_ns;
+      }
+    };
+    for (const HostSpan& above : spans_within(thread, span.time)) {
+      keep_until(above.time.start_ns);
+      span.time.start_ns = above.time.end_ns;
+    }
+    keep_until(end_ns);
+  }
+  const auto middle = thread.spans.insert(thread.spans.end(), visible.begin(), visible.end());
+  std::ranges::inplace_merge(thread.spans, middle, {}, start);
+}
+
+void load_sites(const Database& report, Timeline& timeline) {
+  if (!is_known(report.scalar("SELECT id FROM stored.frames LIMIT 1"))) {
+    return;
+  }
+  for_each_row(report, "SELECT stack_id, function, file, line, is_own FROM stack_sites",
+               [&](const Batch& batch, size_t row) {
+                 Site& site = timeline.sites[static_cast<int32_t>(batch.integer(row, 0))];
+                 site.function = batch.text(row, 1);
+                 site.is_own = batch.integer(row, 4) != 0;
+                 if (!batch.is_null(row, 2) && site.is_own) {
+                   site.location = {std::string(batch.text(row, 2)), batch.integer(row, 3)};
+                 }
+               });
+  std::string cases;
+  for (size_t i = 0; i < std::size(kFramePatterns); ++i) {
+    cases += text("WHEN regexp_matches(concat_ws(' ', file, function, module), {}) THEN {} ",
+                  sql_string(kFramePatterns[i].second), i);
+  }
+  for_each_row(report,
+               text("SELECT stack_id, min(pattern) FROM stored.stack_frames JOIN ("
+                    "SELECT id AS frame_id, CASE {} END AS pattern FROM stored.frames"
+                    ") USING (frame_id) WHERE pattern IS NOT NULL GROUP BY stack_id",
+                    cases),
+               [&](const Batch& batch, size_t row) {
+                 timeline.sites[static_cast<int32_t>(batch.integer(row, 0))].cause =
+                     kFramePatterns[batch.integer(row, 1)].first;
+               });
+}
+
+class ActivityLoader {
+ public:
+  ActivityLoader(const Database& report, const IdMap& threads, Timeline& timeline)
+      : report_(report), threads_(threads), timeline_(timeline) {}
+
+  void load(std::vector<OsCall> os_calls) {
+    load_sites(report_, timeline_);
+    load_samples();
+    std::vector<Layer> layers(timeline_.threads.size());
+    std::vector<Interval> reads;
+    for (const OsCall& call : os_calls) {
+      if (call.span.cause == Cause::kIo && !is_sleep(call.span)) {
+        reads.push_back(call.span.time);
+      }
+    }
+    reading_ = IntervalSet(std::move(reads));
+    for (OsCall& call : os_calls) {
+      if (!timeline_.threads[call.thread].calls.empty()) {
+        explain(call);
+        layers[call.thread].push_back(call.span);
+      }
+    }
+    os_calls = {};
+    name_ranges();
+    std::vector<Layer> preemptions = load_preemptions();
+    std::vector<Layer> overheads = load_overheads();
+    std::vector<Layer> sampled = sampled_spans();
+    for (Index index = 0; index < count_of(timeline_.threads); ++index) {
+      HostThread& thread = timeline_.threads[index];
+      if (!thread.calls.empty()) {
+        add_beneath(thread, std::move(overheads[index]));
+        add_beneath(thread, range_spans(thread, true));
+        add_beneath(thread, std::move(layers[index]));
+        add_beneath(thread, std::move(preemptions[index]));
+        add_beneath(thread, std::move(sampled[index]));
+        add_beneath(thread, range_spans(thread, false));
+      }
+    }
+  }
+
+ private:
+  Index add_name(std::string name) {
+    timeline_.span_names.push_back(std::move(name));
+    return count_of(timeline_.span_names) - 1;
+  }
+
+  bool is_sleep(const HostSpan& span) const {
+    return timeline_.span_names[span.name].find("sleep") != std::string::npos;
+  }
+
+  void load_samples() {
+    for_each_row(
+        report_, "SELECT time_ns, weight_ns, thread_id, stack_id FROM stored.cpu_samples",
+        [&](const Batch& batch, size_t row) {
+          constexpr int64_t kUsualWeightNs = 1'000'000;
+          if (const Index thread = threads_[batch.integer(row, 2)]; thread != kNone) {
+            timeline_.samples.push_back(
+                {batch.integer(row, 0), static_cast<int32_t>(batch.integer(row, 1, kUsualWeightNs)),
+                 thread, static_cast<int32_t>(batch.integer(row, 3))});
+          }
+        });
+    std::ranges::stable_sort(timeline_.samples, {}, &CpuSample::time_ns);
+  }
+
+  bool others_drive_gpu(const OsCall& wait) const {
+    const auto start = [&](Index call) { return timeline_.calls[call].time.start_ns; };
+    for (const Index other : timeline_.processes[timeline_.threads[wait.thread].process].threads) {
+      const std::vector<Index>& calls = timeline_.threads[other].calls;
+      for (auto call = std::ranges::lower_bound(calls, wait.span.time.start_ns, {}, start);
+           other != wait.thread && call != calls.end() && start(*call) < wait.span.time.end_ns;
+           ++call) {
+        if (timeline_.drives_gpu(*call)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  // A wait says little until it is known what the program's other threads did meanwhile.
+  void explain(OsCall& call) const {
+    HostSpan& span = call.span;
+    const Site* site = timeline_.site_of(span.stack);
+    if (site != nullptr && site->cause && span.cause != Cause::kGil) {
+      span.is_elsewhere = span.cause == Cause::kOtherThread || span.cause == Cause::kRequests;
+      span.cause = *site->cause;
+      return;
+    }
+    if (is_sleep(span) && span.time.length() > kLongestStallingSleepNs) {
+      span.cause = Cause::kRequests;
+    } else if (span.cause == Cause::kRequests ||
+               (span.cause == Cause::kOtherThread && !others_drive_gpu(call))) {
+      explain_by_workers(call);
+    }
+  }
+
+  void explain_by_workers(OsCall& call) const {
+    HostSpan& span = call.span;
+    int64_t here_ns = 0;
+    int64_t in_other_processes_ns = 0;
+    for (const CpuSample& sample : timeline_.samples_within(span.time)) {
+      if (const Site* site = timeline_.site_of(sample.stack); site != nullptr && site->is_own) {
+        const bool is_here =
+            timeline_.threads[sample.thread].process == timeline_.threads[call.thread].process;
+        (is_here ? here_ns : in_other_processes_ns) += sample.weight_ns;
+      }
+    }
+    const int64_t half_ns = span.time.length() / 2;
+    const bool waits_for_thread = span.cause == Cause::kOtherThread;
+    span.cause = in_other_processes_ns > half_ns         ? Cause::kLoader
+                 : here_ns > half_ns && waits_for_thread ? Cause::kCpu
+                 : reading_.length_within(span.time) > half_ns && waits_for_thread
+                     ? Cause::kIo
+                     : Cause::kRequests;
+    span.is_elsewhere = true;
+  }
+
+  std::vector<Layer> load_preemptions() {
+    std::vector<Interval> periods;
+    for_each_row(
+        report_, "SELECT start_ns, duration_ns FROM stored.cpu_throttling WHERE throttled_ns > 0",
+        [&](const Batch& batch, size_t row) { periods.push_back(interval_at(batch, row, 0)); });
+    const IntervalSet throttled(std::move(periods));
+    const Index name = add_name("");
+    std::vector<Layer> layers(timeline_.threads.size());
+    for_each_row(report_,
+                 "SELECT start_ns, duration_ns, thread_id FROM stored.thread_states WHERE state = "
+                 "'preempted'",
+                 [&](const Batch& batch, size_t row) {
+                   const Interval time = interval_at(batch, row, 0);
+                   if (const Index thread = threads_[batch.integer(row, 2)]; thread != kNone) {
+                     const bool by_quota = throttled.length_within(time) > time.length() / 2;
+                     layers[thread].push_back(
+                         {time, name, 0, by_quota ? Cause::kCpuQuota : Cause::kPreempted});
+                   }
+                 });
+    return layers;
+  }
+
+  std::vector<Layer> load_overheads() {
+    const Index name = add_name("");
+    std::vector<Layer> layers(timeline_.threads.size());
+    for_each_row(
+        report_,
+        "SELECT start_ns, duration_ns, thread_id FROM stored.overheads WHERE regexp_matches("
+        "kind, '(?i)cupti|profil|flush|instrument|buffer.request|activity|TLS|chunk')",
+        [&](const Batch& batch, size_t row) {
+          if (const Index thread = threads_[batch.integer(row, 2)]; thread != kNone) {
+            layers[thread].push_back({interval_at(batch, row, 0), name, 0, Cause::kProfiler});
+          }
+        });
+    for (size_t thread = 0; thread < layers.size(); ++thread) {
+      std::vector<Interval> times;
+      std::ranges::transform(layers[thread], std::back_inserter(times), &HostSpan::time);
+      timeline_.threads[thread].profiler = IntervalSet(std::move(times));
+    }
+    return layers;
+  }
+
+  std::vector<Layer> sampled_spans() {
+    const Index name = add_name("");
+    std::vector<Layer> layers(timeline_.threads.size());
+    for (const CpuSample& sample : timeline_.samples) {
+      if (const Site* site = timeline_.site_of(sample.stack); site != nullptr && site->cause) {
+        const int64_t start_ns = sample.time_ns - sample.weight_ns / 2;
+        layers[sample.thread].push_back(
+            {{start_ns, start_ns + sample.weight_ns}, name, sample.stack, *site->cause});
+      }
+    }
+    return layers;
+  }
+
+  void name_ranges() {
+    first_range_name_ = count_of(timeline_.span_names);
+    for (const RangeType& type : timeline_.range_types) {
+      const auto has = [&](const char* word) { return type.name.find(word) != std::string::npos; };
+      add_name(type.name);
+      range_causes_.push_back(has("DataLoader") || has("IteratorGetNext") ? Cause::kLoader
+                              : has("dynamo_timed") || has("XlaCompile")  ? Cause::kCompilation
+                                                                          : Cause::kCpu);
+    }
+  }
+
+  // The ranges whose names give a cause, or else the user's ranges that hold no work for the GPU.
+  Layer range_spans(const HostThread& thread, bool with_cause) const {
+    Layer layer;
+    auto next_call = thread.calls.begin();
+    for (const Range& range : thread.ranges) {
+      while (next_call != thread.calls.end() &&
+             (timeline_.calls[*next_call].time.start_ns < range.time.start_ns ||
+              !timeline_.drives_gpu(*next_call))) {
+        ++next_call;
+      }
+      const bool is_stage = !timeline_.range_types[range.type].is_operator &&
+                            range.time.length() >= kShortestStageNs &&
+                            (next_call == thread.calls.end() ||
+                             timeline_.calls[*next_call].time.start_ns >= range.time.end_ns);
+      const Cause cause = range_causes_[range.type];
+      if (with_cause ? cause != Cause::kCpu : is_stage) {
+        layer.push_back({range.time, first_range_name_ + range.type, 0, cause});
+      }
+    }
+    return layer;
+  }
+
+  const Database& report_;
+  const IdMap& threads_;
+  Timeline& timeline_;
+  IntervalSet reading_;  // While any thread was in a file call.
+  Index first_range_name_ = 0;
+  std::vector<Cause> range_causes_;
+};
+
+}  // namespace
+
+std::optional<Cause> cause_of_os_call(std::string_view name, std::string_view category) {
+  struct Sort {
+    Cause cause;
+    std::string_view categories;
+    std::string_view name_parts;  // For imported calls, which have no category.
+  };
+  constexpr Sort kSorts[] = {
+      {Cause::kGil, "gil", "GIL"},
+      {Cause::kLock, "lock", "mutex_ rwlock_ spin_lock"},
+      {Cause::kRequests, "poll socket", "poll select accept recv"},
+      {Cause::kOtherThread, "wait", "wait join futex"},
+      {Cause::kIo, "file sleep", "read write open sync sleep fgets flush"},
+  };
+  for (const Sort& sort : kSorts) {
+    for (const std::string& word :
+         split(category.empty() ? sort.name_parts : sort.categories, ' ')) {
+      const size_t from = name.starts_with("pthread_") ? 8 : 0;
+      if (category.empty() ? name.find(word, from) != std::string::npos : category == word) {
+        return sort.cause;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void load_host_activity(const Database& report, const IdMap& threads, std::vector<OsCall> os_calls,
+                        Timeline& timeline) {
+  ActivityLoader(report, threads, timeline).load(std::move(os_calls));
+}
+
+}  // namespace warpglass

@@ -1,0 +1,48 @@
+// How each GPU's time splits, and why it was idle.
+#pragma once
+
+#include <map>
+
+#include "analysis/timeline/graph.hpp"
+
+namespace warpglass {
+
+// What stood behind the steady state's idle time of one cause, over all GPUs.
+struct Blame {
+  int64_t idle_ns = 0;
+  int64_t gaps = 0;
+  std::map<Index, int64_t> by_span_name;
+  std::map<int32_t, int64_t> by_stack;         // Of the waits, and of samples of the idle thread.
+  std::map<int32_t, int64_t> by_worker_stack;  // Of samples of the threads that it waited for.
+  std::vector<Interval> examples;              // Some of the gaps.
+};
+using Blames = std::array<Blame, kCauseCount>;
+
+// Fills in `devices` and `steady_devices`, and with `keeps_events` also `gaps`.
+Blames explain_idle_time(const Timeline& timeline, const Graph& graph, bool keeps_events,
+                         Analysis& analysis);
+
+// What a call is, as a cause of idle time.
+Cause cause_of_call(const Timeline& timeline, Index call);
+
+// Visits `(cause, part, span or null)` for parts that cover `time`, which lies in the gap before
+// `call`.
+template <class Visitor>
+void for_each_activity(const Timeline& timeline, const Graph& graph, Index call, Interval time,
+                       const Visitor& visit) {
+  const Cause plain = graph.calls[call].follows_closely ? Cause::kLaunch : Cause::kCpu;
+  for (const HostSpan& span : spans_within(timeline.threads[timeline.calls[call].thread], time)) {
+    if (span.time.start_ns > time.start_ns) {
+      visit(plain, Interval{time.start_ns, span.time.start_ns}, nullptr);
+      time.start_ns = span.time.start_ns;
+    }
+    const int64_t end_ns = std::min(span.time.end_ns, time.end_ns);
+    visit(span.cause, Interval{time.start_ns, end_ns}, &span);
+    time.start_ns = end_ns;
+  }
+  if (time.length() > 0) {
+    visit(plain, time, nullptr);
+  }
+}
+
+}  // namespace warpglass

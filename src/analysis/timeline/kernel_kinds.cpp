@@ -1,0 +1,35 @@
+#include "analysis/timeline/kernel_kinds.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <string>
+
+#include "base/words.hpp"
+
+namespace warpglass {
+
+std::string_view kernel_kind(std::string_view name) {
+  // The first match counts: convolutions and attention are built from products.
+  constexpr std::pair<std::string_view, std::string_view> kWords[] = {
+      {"communication", "nccl rccl nvshmem cross_device_reduce allreduce all_reduce alltoall"},
+      {"attention", "flash fmha attention attn sdpa"},
+      {"convolution", "conv2d conv3d convolve convolution fprop dgrad wgrad winograd scudnn"},
+      {"elementwise", "elementwise multi_tensor_apply triton_poi_ loop_fusion catarray"},
+      {"products", "gemm gemv nvjet cutlass matmul xmma splitkreduce triton_tem_ cijk_"},
+      {"normalization", "norm softmax bn_fw bn_bw gammabeta"},
+      {"reduction", "reduce reduction scan sort topk triton_red_ triton_per_"},
+      {"indexing", "index gather scatter embedding"},
+  };
+  std::string lower(name);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  for (const auto& [kind, words] : kWords) {
+    for (const std::string& word : split(words, ' ')) {
+      if (lower.find(word) != std::string::npos) {
+        return kind;
+      }
+    }
+  }
+  return "other";
+}
+
+}  // namespace warpglass

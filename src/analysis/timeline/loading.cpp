@@ -1,0 +1,424 @@
+#include "analysis/timeline/loading.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/timeline/kernel_kinds.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+namespace {
+
+// A process with less of the GPU time than this, such as a launcher, does not set the run's end.
+constexpr double kLeastProcessShare = 0.01;
+
+template <class Item>
+void sort_by_start(std::vector<Item>& items) {
+  const auto start = [](const Item& item) { return item.time.start_ns; };
+  if (!std::ranges::is_sorted(items, {}, start)) {
+    std::ranges::stable_sort(items, {}, start);
+  }
+}
+
+class Loader {
+ public:
+  explicit Loader(const Database& report) : report_(report) {}
+
+  Timeline load(const std::string& range) {
+    load_run();
+    load_ranges();
+    load_calls();
+    load_ops();
+    if (range.empty()) {
+      mark_whole_run();
+    } else {
+      mark_range(range);
+    }
+    mark_thread_births();
+    order_calls();
+    load_targets();
+    timeline_.link();
+    load_host_activity(report_, threads_, std::move(os_calls_), timeline_);
+    return std::move(timeline_);
+  }
+
+ private:
+  void load_run() {
+    const Row run = report_
+                        .query(
+                            "SELECT arg_min(command, id), max(duration_ns),"
+                            " bool_or(source <> 'warpglass'),"
+                            " (SELECT count(*) FROM stored.api_calls),"
+                            " (SELECT count(*) FROM stored.kernels) +"
+                            " (SELECT count(*) FROM stored.memory_ops) "
+                            "FROM runs WHERE kind = 'timeline'")
+                        .rows.at(0);
+    timeline_.command = as_text(run[0]);
+    timeline_.duration_ns = as_integer(run[1]);
+    timeline_.is_imported = as_integer(run[2]) != 0;
+    constexpr int64_t kRoomForMarks = 1 << 16;
+    timeline_.calls.reserve(as_integer(run[3]) + kRoomForMarks);
+    timeline_.ops.reserve(as_integer(run[4]));
+    const std::string timed = "run_id IN (SELECT id FROM runs WHERE kind = 'timeline')";
+    for (const Row& row : report_.query("SELECT name, value FROM properties WHERE " + timed).rows) {
+      timeline_.properties[as_text(row[0])] = as_text(row[1]);
+    }
+    IdMap processes;
+    const Table process_rows = report_.query(
+        "SELECT p.id, r.source = 'pytorch' OR regexp_matches(p.command, "
+        "'(^|/)(python|julia|torchrun|java|Rscript)|\\.py\\b') "
+        "FROM processes p JOIN runs r ON r.id = p.run_id WHERE r.kind = 'timeline' ORDER BY 1");
+    for (const Row& row : process_rows.rows) {
+      processes.set(as_integer(row[0]), count_of(timeline_.processes));
+      timeline_.processes.push_back({as_integer(row[1]) != 0});
+    }
+    for (const Row& row :
+         report_.query("SELECT id, process_id FROM threads WHERE " + timed + " ORDER BY 1").rows) {
+      threads_.set(as_integer(row[0]), count_of(timeline_.threads));
+      timeline_.threads.push_back({processes[as_integer(row[1])]});
+    }
+    load_streams(processes);
+  }
+
+  void load_streams(const IdMap& processes) {
+    std::map<std::pair<int64_t, int64_t>, Index> devices;
+    const Table streams = report_.query(
+        "SELECT s.id, s.process_id, s.kind, s.run_id, s.device, d.name, d.compute_major, "
+        "d.sm_count "
+        "FROM streams s LEFT JOIN devices d ON d.id = s.device AND d.run_id = s.run_id "
+        "ORDER BY s.run_id, s.device, s.id");
+    for (const Row& row : streams.rows) {
+      const Index process = processes[as_integer(row[1])];
+      if (process == kNone) {
+        continue;
+      }
+      const auto [device, is_new] = devices.try_emplace({as_integer(row[3]), as_integer(row[4])},
+                                                        count_of(timeline_.devices));
+      if (is_new) {
+        timeline_.devices.push_back(
+            {as_integer(row[4]), as_text(row[5]), as_integer(row[6]), as_integer(row[7])});
+      }
+      streams_.set(as_integer(row[0]), count_of(timeline_.streams));
+      timeline_.streams.push_back(
+          {process, device->second, as_text(row[2]) == "default", as_text(row[2]) == "blocking"});
+    }
+  }
+
+  void load_ranges() {
+    IdMap types;
+    for_each_row(
+        report_,
+        "SELECT id, domain, name, lower(domain) IN ('pytorch', 'python', 'tsl', 'cccl', "
+        "'nccl', 'cublas', 'cudnn') OR starts_with(name, 'aten::') FROM stored.range_labels",
+        [&](const Batch& batch, size_t row) {
+          types.set(batch.integer(row, 0), count_of(timeline_.range_types));
+          timeline_.range_types.push_back({std::string(batch.text(row, 1)),
+                                           std::string(batch.text(row, 2)),
+                                           batch.integer(row, 3) != 0});
+        });
+    for_each_row(report_, "SELECT start_ns, duration_ns, thread_id, label_id FROM stored.ranges",
+                 [&](const Batch& batch, size_t row) {
+                   const Index thread = threads_[batch.integer(row, 2)];
+                   const Index type = types[batch.integer(row, 3)];
+                   if (thread != kNone && type != kNone) {
+                     timeline_.threads[thread].ranges.push_back({time_at(batch, row), type});
+                   }
+                 });
+  }
+
+  void load_calls() {
+    IdMap types;
+    IdMap os_types;
+    std::vector<Cause> os_causes;
+    timeline_.call_types.emplace_back();
+    for (const Row& row :
+         report_.query("SELECT id, domain, name, category FROM stored.call_names").rows) {
+      const std::string domain = as_text(row[1]);
+      const std::string name = as_text(row[2]);
+      if (domain == "cuda" || domain == "driver" || domain == "hip") {
+        types.set(as_integer(row[0]), count_of(timeline_.call_types));
+        const bool ran_nothing = as_text(row[3]) == "captured";
+        timeline_.call_types.push_back(
+            {name, ran_nothing ? CallCategory::kTrivial : categorize_cuda_call(name),
+             name.find("Async") != std::string::npos});
+      } else if (const auto cause = cause_of_os_call(name, as_text(row[3]));
+                 cause && domain == "os") {
+        os_types.set(as_integer(row[0]), count_of(os_causes));
+        os_causes.push_back(*cause);
+        timeline_.span_names.push_back(name);
+      }
+    }
+    for_each_row(
+        report_,
+        "SELECT start_ns, duration_ns, id, thread_id, name_id, stack_id FROM stored.api_calls",
+        [&](const Batch& batch, size_t row) {
+          const Index thread = threads_[batch.integer(row, 3)];
+          const auto stack = static_cast<int32_t>(batch.integer(row, 5));
+          if (thread == kNone) {
+            return;
+          }
+          if (const Index type = types[batch.integer(row, 4)]; type != kNone) {
+            timeline_.calls.push_back(
+                {time_at(batch, row), batch.integer(row, 2), thread, type, kNone, stack});
+          } else if (const Index name = os_types[batch.integer(row, 4)]; name != kNone) {
+            os_calls_.push_back({{time_at(batch, row), name, stack, os_causes[name]}, thread});
+          }
+        });
+    timeline_.has_os_calls = !os_calls_.empty();
+    for (Index call = 0; call < count_of(timeline_.calls); ++call) {
+      calls_.set(timeline_.calls[call].id, call);
+    }
+  }
+
+  Index function_named(const std::string& name, const std::string& short_name, bool is_kernel) {
+    const auto [found, is_new] = functions_.try_emplace(name, count_of(timeline_.functions));
+    if (is_new) {
+      timeline_.functions.push_back({name, short_name, is_kernel});
+    }
+    return found->second;
+  }
+
+  // The columns are a start, a duration, an id, a stream and a call. Work that never finished has
+  // no length: counting it as busy would be a guess.
+  void add_op(const Batch& batch, size_t row, Index type, int64_t bytes = 0) {
+    const Index stream = streams_[batch.integer(row, 3)];
+    if (stream != kNone && type != kNone && !batch.is_null(row, 0)) {
+      const Interval time = interval_at(batch, row, 0);
+      last_ns_ = std::max(last_ns_, time.end_ns);
+      timeline_.ops.push_back(
+          {time, batch.integer(row, 2), bytes, stream, type, calls_[batch.integer(row, 4, -1)]});
+    }
+  }
+
+  void load_kernels(const std::string& columns) {
+    IdMap functions;
+    IdMap types;
+    std::vector<OpType::Kind> kinds;
+    for (const Row& row :
+         report_.query("SELECT id, name, short_name FROM stored.kernel_functions ORDER BY 1")
+             .rows) {
+      const Index function = function_named(as_text(row[1]), as_text(row[2]), true);
+      functions.set(as_integer(row[0]), function);
+      kinds.resize(timeline_.functions.size());
+      kinds[function] = kernel_kind(as_text(row[1])) == "communication" ? OpType::kCommunication
+                                                                        : OpType::kKernel;
+    }
+    for_each_row(report_,
+                 "SELECT id, function_id, grid_x, grid_y, grid_z, block_x, block_y, block_z "
+                 "FROM stored.launch_configs",
+                 [&](const Batch& batch, size_t row) {
+                   const auto at = [&](size_t column) { return batch.integer(row, column); };
+                   if (const Index function = functions[at(1)]; function != kNone) {
+                     types.set(at(0), count_of(timeline_.op_types));
+                     timeline_.op_types.push_back({.kind = kinds[function],
+                                                   .function = function,
+                                                   .grid = {at(2), at(3), at(4)},
+                                                   .block = {at(5), at(6), at(7)}});
+                   }
+                 });
+    for_each_row(
+        report_, columns + ", config_id FROM stored.kernels",
+        [&](const Batch& batch, size_t row) { add_op(batch, row, types[batch.integer(row, 5)]); });
+  }
+
+  OpType copy_type(const std::string& kind, bool is_pageable, bool is_pinned) {
+    const std::string name = kind == "memset" ? "[CUDA memset]" : "[CUDA memcpy " + kind + "]";
+    return {kind == "memset"            ? OpType::kMemset
+            : kind == "Peer-to-Peer"    ? OpType::kCommunication
+            : kind == "Host-to-Host"    ? OpType::kDeviceCopy
+            : kind.starts_with("Host-") ? OpType::kUpload
+            : kind.ends_with("-Host")   ? OpType::kDownload
+                                        : OpType::kDeviceCopy,
+            is_pageable, is_pinned, function_named(name, name, false)};
+  }
+
+  void load_ops() {
+    const std::string columns = "SELECT start_ns, duration_ns, id, stream_id, api_call_id";
+    load_kernels(columns);
+    std::map<std::tuple<std::string, bool, bool>, Index> copy_types;
+    for_each_row(
+        report_, columns + ", bytes, kind, source_memory, target_memory FROM stored.memory_ops",
+        [&](const Batch& batch, size_t row) {
+          const auto uses = [&](std::string_view memory) {
+            return batch.text(row, 7) == memory || batch.text(row, 8) == memory;
+          };
+          const std::tuple key(std::string(batch.text(row, 6)), uses("Pageable"), uses("Pinned"));
+          const auto [type, is_new] = copy_types.try_emplace(key, count_of(timeline_.op_types));
+          if (is_new) {
+            timeline_.op_types.push_back(
+                copy_type(std::get<0>(key), std::get<1>(key), std::get<2>(key)));
+          }
+          add_op(batch, row, type->second, batch.integer(row, 5));
+        });
+    const Index graph = count_of(timeline_.op_types);
+    timeline_.op_types.push_back(
+        {.function = function_named("[CUDA graph]", "[CUDA graph]", false)});
+    for_each_row(report_, columns + " FROM stored.graph_launches",
+                 [&](const Batch& batch, size_t row) { add_op(batch, row, graph); });
+    sort_by_start(timeline_.ops);
+    timeline_.duration_ns = std::max(timeline_.duration_ns, last_ns_);
+  }
+
+  Index add_mark(Index thread, int64_t time_ns) {
+    timeline_.calls.push_back({{time_ns, time_ns}, 0, thread});
+    return count_of(timeline_.calls) - 1;
+  }
+
+  // Each process ends on the thread that last waited for the GPU or gave it work.
+  void mark_whole_run() {
+    std::vector<int64_t> gpu_ns(timeline_.processes.size());
+    int64_t all_ns = 0;
+    int64_t first_ns = 0;
+    for (const Op& op : timeline_.ops) {
+      gpu_ns[timeline_.streams[op.stream].process] += op.time.length();
+      all_ns += op.time.length();
+      first_ns = std::min(first_ns, op.time.start_ns);
+    }
+    std::vector<Call> last(timeline_.processes.size(), Call{.thread = kNone});
+    for (const Call& call : timeline_.calls) {
+      const CallCategory category = timeline_.type_of(call).category;
+      Call& latest = last[timeline_.process_of(call)];
+      first_ns = std::min(first_ns, call.time.start_ns);
+      if (category != CallCategory::kTrivial && category != CallCategory::kSetUp &&
+          (latest.thread == kNone || call.time.start_ns > latest.time.start_ns)) {
+        latest = call;
+      }
+    }
+    for (size_t process = 0; process < last.size(); ++process) {
+      if (last[process].thread != kNone && gpu_ns[process] >= kLeastProcessShare * all_ns) {
+        timeline_.instances.push_back({add_mark(last[process].thread, first_ns),
+                                       add_mark(last[process].thread, timeline_.duration_ns)});
+      }
+    }
+  }
+
+  void mark_range(const std::string& wanted) {
+    std::vector<bool> is_wanted;
+    std::vector<std::string> names;
+    for (const RangeType& type : timeline_.range_types) {
+      is_wanted.push_back(names_range(wanted, type));
+      names.push_back(type.name);
+    }
+    for (Index thread = 0; thread < count_of(timeline_.threads); ++thread) {
+      std::vector<Interval> found;
+      for (const Range& range : timeline_.threads[thread].ranges) {
+        if (is_wanted[range.type]) {
+          found.push_back(range.time);
+        }
+      }
+      const IntervalSet outermost(std::move(found));
+      for (const Interval& time : outermost.intervals()) {
+        timeline_.instances.push_back(
+            {add_mark(thread, time.start_ns), add_mark(thread, time.end_ns)});
+      }
+    }
+    if (timeline_.instances.empty()) {
+      const auto nearest = nearest_words(wanted, names);
+      fail("no thread of this report opens a range named `{}`. {}", wanted,
+           nearest.empty() ? "It has no ranges: leave --range out."
+                           : text("The nearest names are: {}.", join(nearest, ", ")));
+    }
+  }
+
+  // A thread that blocks before its first CUDA call is placed by when it began to.
+  void mark_thread_births() {
+    std::vector<int64_t> first_call_ns(timeline_.threads.size(), INT64_MAX);
+    for (const Call& call : timeline_.calls) {
+      first_call_ns[call.thread] = std::min(first_call_ns[call.thread], call.time.start_ns);
+    }
+    std::vector<int64_t> first_ns = first_call_ns;
+    for (const OsCall& call : os_calls_) {
+      first_ns[call.thread] = std::min(first_ns[call.thread], call.span.time.start_ns);
+    }
+    for (Index thread = 0; thread < count_of(timeline_.threads); ++thread) {
+      if (first_call_ns[thread] != INT64_MAX && first_ns[thread] < first_call_ns[thread]) {
+        add_mark(thread, first_ns[thread]);
+      }
+    }
+  }
+
+  // Sorts the calls, keeps the outermost that matter, and points everything at their new places.
+  void order_calls() {
+    std::vector<Call>& calls = timeline_.calls;
+    std::vector<bool> has_ops(calls.size());
+    for (const Op& op : timeline_.ops) {
+      if (op.call != kNone) {
+        has_ops[op.call] = true;
+      }
+    }
+    for (Index call = 0; call < count_of(calls); ++call) {
+      calls[call].range = call;  // Its old place, for now.
+    }
+    // A mark is before a call that starts with it, and an outer call before an inner one.
+    std::ranges::sort(calls, {}, [](const Call& call) {
+      return std::tuple(call.time.start_ns, call.type != Call::kMarkType, -call.time.end_ns,
+                        call.range);
+    });
+    places_.assign(calls.size(), kNone);
+    std::vector<Index> latest(timeline_.threads.size(), kNone);
+    Index kept = 0;
+    for (Call call : calls) {
+      const bool is_mark = call.type == Call::kMarkType;
+      if (!is_mark && !has_ops[call.range] &&
+          timeline_.type_of(call).category == CallCategory::kTrivial) {
+        continue;
+      }
+      const Index outer = latest[call.thread];
+      if (outer != kNone && call.time.start_ns < calls[outer].time.end_ns) {
+        if (!is_mark && calls[outer].type != Call::kMarkType) {
+          places_[call.range] = outer;
+          continue;
+        }
+        call.time.start_ns = calls[outer].time.end_ns;
+        call.time.end_ns = std::max(call.time.start_ns, call.time.end_ns);
+      }
+      places_[call.range] = latest[call.thread] = kept;
+      calls[kept++] = call;
+    }
+    calls.resize(kept);
+    for (Op& op : timeline_.ops) {
+      op.call = op.call == kNone ? kNone : places_[op.call];
+    }
+    for (Instance& instance : timeline_.instances) {
+      instance = {places_[instance.begin], places_[instance.end]};
+    }
+  }
+
+  void load_targets() {
+    for_each_row(
+        report_, "SELECT api_call_id, stream_id, event FROM stored.call_targets",
+        [&](const Batch& batch, size_t row) {
+          const Index call = calls_[batch.integer(row, 0)];
+          if (call != kNone && places_[call] != kNone) {
+            timeline_.targets.push_back(
+                {places_[call], streams_[batch.integer(row, 1, -1)], batch.integer(row, 2, -1)});
+          }
+        });
+    std::ranges::stable_sort(timeline_.targets, {}, &CallTarget::call);
+  }
+
+  Interval time_at(const Batch& batch, size_t row) {
+    const Interval time = interval_at(batch, row, timeline_.duration_ns);
+    last_ns_ = std::max(last_ns_, time.end_ns);
+    return time;
+  }
+
+  const Database& report_;
+  Timeline timeline_;
+  IdMap threads_;
+  IdMap streams_;
+  IdMap calls_;                // To their places as loaded.
+  std::vector<Index> places_;  // From those to their places in the end.
+  std::map<std::string, Index> functions_;
+  std::vector<OsCall> os_calls_;
+  int64_t last_ns_ = 0;
+};
+
+}  // namespace
+
+Timeline load_timeline(const Database& report, const std::string& range) {
+  return Loader(report).load(range);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,68 @@
+// What the two halves of load_timeline() share.
+#pragma once
+
+#include <map>
+
+#include "analysis/timeline/timeline.hpp"
+
+namespace warpglass {
+
+// From a report's ids, which count up from 1, to indices.
+class IdMap {
+ public:
+  void set(int64_t id, Index index) {
+    if (id < 0 || id >= kDenseIds) {
+      sparse_[id] = index;
+      return;
+    }
+    if (id >= std::ssize(dense_)) {
+      dense_.resize(id + 1, kNone);
+    }
+    dense_[id] = index;
+  }
+
+  Index operator[](int64_t id) const {
+    if (id >= 0 && id < std::ssize(dense_)) {
+      return dense_[id];
+    }
+    const auto found = sparse_.find(id);
+    return found == sparse_.end() ? kNone : found->second;
+  }
+
+ private:
+  static constexpr int64_t kDenseIds = 1 << 28;
+
+  std::vector<Index> dense_;
+  std::map<int64_t, Index> sparse_;
+};
+
+// Calls `read(batch, row)` for each row.
+template <class Reader>
+void for_each_row(const Database& report, const std::string& sql, const Reader& read) {
+  report.scan(sql, [&read](const Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      read(batch, row);
+    }
+  });
+}
+
+// A start and a duration in the first two columns. What never finished lasts until `last_ns`.
+inline Interval interval_at(const Batch& batch, size_t row, int64_t last_ns) {
+  const int64_t start_ns = batch.integer(row, 0);
+  return {start_ns, start_ns + std::max<int64_t>(0, batch.integer(row, 1, last_ns - start_ns))};
+}
+
+// A call of the operating system. One that waits has the cause kOtherThread until more is known.
+struct OsCall {
+  HostSpan span;
+  Index thread = 0;
+};
+
+// Empty for a call that does not block.
+std::optional<Cause> cause_of_os_call(std::string_view name, std::string_view category);
+
+// Fills in the samples, sites, spans and profiler time of a timeline that is otherwise linked.
+void load_host_activity(const Database& report, const IdMap& threads, std::vector<OsCall> os_calls,
+                        Timeline& timeline);
+
+}  // namespace warpglass

@@ -1,0 +1,25 @@
+// An analysis for people and for scripts.
+#pragma once
+
+#include "analysis/timeline/results.hpp"
+#include "render/json.hpp"
+#include "render/terminal.hpp"
+
+namespace warpglass {
+
+// The caveats, the time split and the findings and, with `in_full`, also the steps, the idle
+// causes, the critical path and the kernels.
+std::string analysis_text(const Analysis& analysis, const Style& style, bool in_full);
+
+// The first `count` findings, one line each.
+std::string top_findings_text(const Analysis& analysis, const Style& style, size_t count);
+
+std::string analysis_markdown(const Analysis& analysis);
+
+// A row for each finding or, if questions were asked, for each of those.
+Table analysis_table(const Analysis& analysis);
+
+// docs/analyze.md lists the keys.
+Json analysis_json(const Analysis& analysis);
+
+}  // namespace warpglass

@@ -1,0 +1,60 @@
+// The timeline's rules. Each is one function that looks for its sign and proposes a fix. Whether
+// that makes a finding is decided by replaying the fix.
+#pragma once
+
+#include "analysis/timeline/idle.hpp"
+#include "analysis/timeline/model.hpp"
+
+namespace warpglass {
+
+struct Proposal {
+  RankedFinding ranked;
+  Fix fix;
+  bool is_about_kernel = false;
+  // CPU work is to blame only for what is left once the other rules' fixes have hidden their part.
+  bool comes_last = false;
+};
+using Proposals = std::vector<Proposal>;
+
+struct RuleInput : Model {
+  RuleInput(const Model& model, const Analysis& analysis, const Blames& blames);
+
+  const Blame& blame(Cause cause) const { return blames[static_cast<size_t>(cause)]; }
+  // Of the steady state, averaged over the GPUs.
+  double share(int64_t gpu_ns) const { return static_cast<double>(gpu_ns) / steady_gpu_ns; }
+  std::string percent(int64_t gpu_ns) const;
+
+  const Analysis& analysis;
+  const Blames& blames;
+  double steady_gpu_ns = 1;
+  TimeSplit total;  // Of the steady state, over all GPUs.
+};
+
+// A sign smaller than this share of the steady state is not worth a replay.
+constexpr double kLeastSign = 0.02;
+
+// Where most of some calls' time is.
+struct Place {
+  std::string call;
+  std::string range;
+  std::string function;
+  std::optional<SourceLocation> location;
+  Index example = kNone;
+
+  std::string subject() const;  // "cudaFree in range step"
+  std::string phrase() const;   // " at train.py:88", " in range step", or nothing.
+};
+Place place_of(const Model& model, const std::vector<Index>& calls);
+
+// The site with the most weight, preferring the user's own code. Null if there is none.
+const Site* heaviest_site(const Timeline& timeline, const std::map<int32_t, int64_t>& by_stack);
+
+void propose_for_calls(const RuleInput& input, Proposals& proposals);
+void propose_for_idle_time(const RuleInput& input, Proposals& proposals);
+void propose_for_clocks(const Database& report, const RuleInput& input, Proposals& proposals);
+
+// Also fills in the kernels' verdicts, and the caveats that come from counters.
+void propose_for_kernels(const Database& report, const Model& model, Analysis& analysis,
+                         Proposals& proposals);
+
+}  // namespace warpglass

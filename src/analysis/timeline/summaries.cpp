@@ -1,0 +1,190 @@
+#include "analysis/timeline/summaries.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/timeline/kernel_kinds.hpp"
+#include "base/error.hpp"
+#include "render/terminal.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr double kMostly = 0.5;
+// A replay that misses the measured time by more than this casts doubt on the predictions.
+constexpr double kReplayTolerance = 0.05;
+constexpr double kHeavyProfilerShare = 0.15;
+
+using Totals = std::map<std::string, NamedTime>;
+
+void add_to(Totals& totals, const std::string& name, int64_t count, int64_t total_ns) {
+  NamedTime& total = totals.try_emplace(name, NamedTime{name}).first->second;
+  total.count += count;
+  total.total_ns += total_ns;
+}
+
+std::vector<NamedTime> ranked(const Totals& totals) {
+  std::vector<NamedTime> list;
+  for (const auto& [name, total] : totals) {
+    if (total.count > 0) {
+      list.push_back(total);
+    }
+  }
+  std::ranges::stable_sort(list, std::greater(), &NamedTime::total_ns);
+  return list;
+}
+
+std::array<int64_t, kCauseCount> idle_of(const std::vector<TimeSplit>& devices) {
+  std::array<int64_t, kCauseCount> idle{};
+  for (const TimeSplit& device : devices) {
+    std::ranges::transform(idle, device.idle_by_cause, idle.begin(), std::plus());
+  }
+  return idle;
+}
+
+void add_recorded_caveats(const Database& report, std::vector<std::string>& caveats) {
+  // 600 is "not ready", which is an answer. The others are what libraries get when they probe.
+  const Table failures = report.query(
+      "SELECT n.name, c.result, sum(c.n)::BIGINT AS calls FROM ("
+      "  SELECT name_id, result, count(*) AS n FROM stored.api_calls"
+      "  WHERE result NOT IN (0, 600, 704, 705) GROUP BY ALL) c "
+      "JOIN stored.call_names n ON n.id = c.name_id "
+      "WHERE n.domain IN ('cuda', 'driver') AND n.category <> 'trivial' "
+      "GROUP BY ALL ORDER BY calls DESC, 1, 2 LIMIT 3");
+  for (const Row& row : failures.rows) {
+    caveats.push_back(
+        text("{} of {} failed with error {}, so the program may not have done its real work.",
+             format_counted(as_integer(row[2]), "call"), as_text(row[0]), as_text(row[1])));
+  }
+  const Table remarks = report.query(
+      "SELECT 1, 'The recording was cut: ' || cut || '.' FROM runs WHERE cut IS NOT NULL UNION "
+      "SELECT 2, 'Lost: ' || sum(count) || ' ' || source || ': ' || reason FROM losses "
+      "GROUP BY source, reason UNION SELECT 3, text FROM notices ORDER BY 1, 2");
+  for (const Row& row : remarks.rows) {
+    caveats.push_back(as_text(row[1]));
+  }
+}
+
+}  // namespace
+
+void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& critical_ns,
+                       Analysis& analysis) {
+  std::vector<NamedTime> functions(timeline.functions.size());
+  std::vector<NamedTime> ranges(timeline.range_types.size());
+  for (const Op& op : timeline.ops) {
+    if (!analysis.window.contains(op.time.start_ns)) {
+      continue;
+    }
+    NamedTime& function = functions[timeline.type_of(op).function];
+    ++function.count;
+    function.total_ns += op.time.length();
+    if (op.call != kNone && timeline.calls[op.call].range != kNone) {
+      const Call& call = timeline.calls[op.call];
+      NamedTime& range = ranges[timeline.threads[call.thread].ranges[call.range].type];
+      ++range.count;
+      range.total_ns += op.time.length();
+    }
+  }
+  Totals kinds;
+  for (size_t i = 0; i < functions.size(); ++i) {
+    const OpFunction& function = timeline.functions[i];
+    if (function.is_kernel && functions[i].count > 0) {
+      const KernelSummary& kernel = analysis.kernels.emplace_back(
+          function.name, function.short_name, std::string(kernel_kind(function.name)),
+          functions[i].count, functions[i].total_ns, critical_ns[i]);
+      add_to(kinds, kernel.kind, kernel.launches, kernel.total_ns);
+    }
+  }
+  std::ranges::stable_sort(analysis.kernels, std::greater(), &KernelSummary::total_ns);
+  analysis.kernel_kinds = ranked(kinds);
+  Totals operators;
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    add_to(operators, timeline.range_types[i].name, ranges[i].count, ranges[i].total_ns);
+  }
+  analysis.operators = ranked(operators);
+}
+
+std::vector<std::string> find_caveats(const Database& report, const Timeline& timeline,
+                                      const Analysis& analysis) {
+  std::vector<std::string> caveats;
+  add_recorded_caveats(report, caveats);
+  if (analysis.devices.empty()) {
+    return caveats;
+  }
+  const double wall_ns = analysis.wall_ns;
+  const int64_t steady_ns = analysis.steady.length();
+  if (steady_ns < kMostly * wall_ns) {
+    caveats.push_back(text(
+        "{} of this run is start-up, warm-up and shutdown. The findings are about the other {}.",
+        format_share(wall_ns - steady_ns, wall_ns), format_duration(steady_ns)));
+  }
+  if (std::abs(analysis.replayed_ns - wall_ns) > kReplayTolerance * steady_ns) {
+    caveats.push_back(
+        text("Replayed unchanged, the recording takes {} and not {}, so predictions are rough.",
+             format_duration(analysis.replayed_ns), format_duration(wall_ns)));
+  }
+  if (const int64_t added_ns = analysis.replayed_ns - analysis.unprofiled_ns;
+      added_ns > kHeavyProfilerShare * wall_ns) {
+    caveats.push_back(
+        text("Profiling added about {}. Savings are from the {} that is left without it.",
+             format_duration(added_ns), format_duration(analysis.unprofiled_ns)));
+  }
+  const auto idle = idle_of(analysis.steady_devices);
+  const auto is_large = [&](Cause cause) {
+    constexpr double kLargeShare = 0.1;
+    return idle[static_cast<size_t>(cause)] > kLargeShare * steady_ns * analysis.devices.size();
+  };
+  if (is_large(Cause::kPreempted)) {
+    caveats.emplace_back("The launching thread often waited for a core: the host is overloaded.");
+  }
+  if (is_large(Cause::kCpu) && timeline.samples.empty() && !timeline.has_os_calls) {
+    caveats.emplace_back(
+        "With no CPU samples or OS calls in the report, a thread that waits looks like one that "
+        "computes. `warpglass diagnose` records both.");
+  }
+  if (is_large(Cause::kLaunch) && timeline.is_imported) {
+    caveats.emplace_back(
+        "The other profiler's cost is still in these times, and makes launches look dearer.");
+  }
+  return caveats;
+}
+
+std::string describe_limit(const Analysis& analysis) {
+  if (analysis.devices.empty()) {
+    return analysis.kernels.empty()
+               ? "No GPU work was recorded. `warpglass stats` shows what the host did."
+               : "This report has counters and no timeline, so savings are in kernel time.";
+  }
+  const double steady_ns = std::max<int64_t>(1, analysis.steady.length());
+  const TimeSplit busiest = std::ranges::max(analysis.steady_devices, {}, &TimeSplit::busy_ns);
+  const std::string busy = format_share(busiest.busy_ns(), steady_ns);
+  if (busiest.busy_ns() < kMostly * steady_ns) {
+    const auto cause = static_cast<Cause>(std::ranges::max_element(busiest.idle_by_cause) -
+                                          busiest.idle_by_cause.begin());
+    return cause == Cause::kRequests
+               ? text("The GPU is busy {} of the time, and otherwise mostly waits for requests.",
+                      busy)
+               : text(
+                     "The host limits this program: the GPU is busy {} of the time, and the "
+                     "largest "
+                     "cause of the rest is {}.",
+                     busy, describe(cause));
+  }
+  if (std::max(busiest.copy_ns, busiest.communication_ns) > busiest.kernel_ns) {
+    const bool copies = busiest.copy_ns > busiest.communication_ns;
+    return text("{} this program, taking {} of the time with no kernel running.",
+                copies ? "Copies limit" : "Communication limits",
+                format_share(copies ? busiest.copy_ns : busiest.communication_ns, steady_ns));
+  }
+  std::string limit = text("Kernels limit this program: the GPU is busy {} of the time.", busy);
+  if (!analysis.kernels.empty()) {
+    const KernelSummary& top =
+        *std::ranges::max_element(analysis.kernels, {}, &KernelSummary::critical_ns);
+    limit += text(" {} is {} of the critical path.", shorten(top.short_name, 48),
+                  format_share(top.critical_ns, steady_ns));
+    limit += top.outlook.empty() ? "" : " " + top.outlook;
+  }
+  return limit;
+}
+
+}  // namespace warpglass

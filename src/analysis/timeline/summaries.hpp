@@ -1,0 +1,18 @@
+// What an analysis says beside its findings.
+#pragma once
+
+#include "analysis/timeline/timeline.hpp"
+
+namespace warpglass {
+
+// Fills in `kernels`, `kernel_kinds` and `operators`. `critical_ns` is by function.
+void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& critical_ns,
+                       Analysis& analysis);
+
+// What spoils the measurement, the worst first, and then what is missing from it.
+std::vector<std::string> find_caveats(const Database& report, const Timeline& timeline,
+                                      const Analysis& analysis);
+
+std::string describe_limit(const Analysis& analysis);
+
+}  // namespace warpglass

@@ -1,0 +1,114 @@
+#include "analysis/timeline/timeline.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace warpglass {
+namespace {
+
+// Gives each range its outer range, and each call its innermost one.
+void nest_ranges(HostThread& thread, std::vector<Call>& calls) {
+  std::vector<Range>& ranges = thread.ranges;
+  std::ranges::sort(ranges, {}, [](const Range& range) {
+    return std::pair(range.time.start_ns, -range.time.end_ns);
+  });
+  const auto still_open = [&](Index range, int64_t time_ns) {
+    while (range != kNone && ranges[range].time.end_ns <= time_ns) {
+      range = ranges[range].outer;
+    }
+    return range;
+  };
+  for (Index i = 0; i < count_of(ranges); ++i) {
+    ranges[i].outer = still_open(i - 1, ranges[i].time.start_ns);
+  }
+  Index begun = 0;
+  for (const Index call : thread.calls) {
+    const int64_t start_ns = calls[call].time.start_ns;
+    while (begun < count_of(ranges) && ranges[begun].time.start_ns <= start_ns) {
+      ++begun;
+    }
+    calls[call].range = still_open(begun - 1, start_ns);
+  }
+}
+
+void find_last_ops(const Timeline& timeline, Instance& instance) {
+  const Index process = timeline.process_of(timeline.calls[instance.begin]);
+  std::unordered_map<Index, Index> by_stream;
+  for (Index call = instance.begin; call < instance.end; ++call) {
+    if (timeline.process_of(timeline.calls[call]) == process) {
+      for (const Index op : timeline.ops_of(call)) {
+        Index& last = by_stream[timeline.ops[op].stream];
+        last = std::max(last, op);
+      }
+    }
+  }
+  for (const auto& [stream, op] : by_stream) {
+    instance.last_ops.push_back(op);
+  }
+  std::ranges::sort(instance.last_ops);
+}
+
+}  // namespace
+
+void Timeline::link() {
+  first_issued_.assign(calls.size() + 2, 0);
+  for (const Op& op : ops) {
+    if (op.call != kNone) {
+      ++first_issued_[op.call + 2];
+    }
+  }
+  std::partial_sum(first_issued_.begin(), first_issued_.end(), first_issued_.begin());
+  issued_.resize(first_issued_.back());
+  for (Index op = 0; op < count_of(ops); ++op) {
+    if (ops[op].call != kNone) {
+      issued_[first_issued_[ops[op].call + 1]++] = op;
+    }
+  }
+  for (Index call = 0; call < count_of(calls); ++call) {
+    threads[calls[call].thread].calls.push_back(call);
+  }
+  for (Index thread = 0; thread < count_of(threads); ++thread) {
+    nest_ranges(threads[thread], calls);
+    if (!threads[thread].calls.empty()) {
+      processes[threads[thread].process].threads.push_back(thread);
+    }
+  }
+  for (Instance& instance : instances) {
+    find_last_ops(*this, instance);
+  }
+}
+
+bool Timeline::drives_gpu(Index call) const {
+  return !ops_of(call).empty() || is_wait(type_of(calls[call]).category);
+}
+
+const Site* Timeline::site_of(int32_t stack) const {
+  const auto found = sites.find(stack);
+  return found == sites.end() ? nullptr : &found->second;
+}
+
+std::span<const CpuSample> Timeline::samples_within(Interval time) const {
+  const auto first = std::ranges::lower_bound(samples, time.start_ns, {}, &CpuSample::time_ns);
+  return {first,
+          std::ranges::lower_bound(first, samples.end(), time.end_ns, {}, &CpuSample::time_ns)};
+}
+
+std::span<const HostSpan> spans_within(const HostThread& thread, Interval time) {
+  const auto first = std::ranges::upper_bound(
+      thread.spans, time.start_ns, {}, [](const HostSpan& span) { return span.time.end_ns; });
+  auto last = first;
+  while (last != thread.spans.end() && last->time.start_ns < time.end_ns) {
+    ++last;
+  }
+  return {first, last};
+}
+
+bool names_range(std::string_view wanted, const RangeType& type) {
+  const auto matches = [wanted](std::string_view name) {
+    return name == wanted ||
+           (wanted.ends_with('*') && name.starts_with(wanted.substr(0, wanted.size() - 1)));
+  };
+  return matches(type.name) || matches(type.domain + ':' + type.name);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,205 @@
+// A report's timed events in memory, in arrays that refer to each other by index.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "analysis/timeline/results.hpp"
+#include "gpu/cuda_calls.hpp"
+#include "report/database.hpp"
+
+namespace warpglass {
+
+using Index = int32_t;
+constexpr Index kNone = -1;
+
+template <class T>
+Index count_of(const std::vector<T>& items) {
+  return static_cast<Index>(items.size());
+}
+
+struct CallType {
+  std::string name;
+  CallCategory category = CallCategory::kTrivial;
+  bool is_async = false;  // By its name.
+};
+
+// An outermost CUDA call, or a mark: a moment on a thread whose replayed time is wanted.
+struct Call {
+  static constexpr Index kMarkType = 0;
+
+  Interval time;
+  int64_t id = 0;
+  Index thread = 0;
+  Index type = kMarkType;
+  Index range = kNone;  // The innermost, in its thread's `ranges`.
+  int32_t stack = 0;    // A key of Timeline::sites, or 0.
+};
+
+struct CallTarget {
+  Index call = 0;
+  Index stream = kNone;
+  int64_t event = 0;
+};
+
+// A kernel with one launch configuration, or one sort of copy.
+struct OpType {
+  enum Kind : uint8_t { kKernel, kCommunication, kUpload, kDownload, kDeviceCopy, kMemset };
+
+  Kind kind = kKernel;
+  bool is_pageable = false;
+  bool is_pinned = false;
+  Index function = 0;
+  std::array<int64_t, 3> grid{};
+  std::array<int64_t, 3> block{};
+
+  bool is_copy() const { return kind == kUpload || kind == kDownload || kind == kDeviceCopy; }
+  bool crosses_host() const { return kind == kUpload || kind == kDownload; }
+};
+
+struct OpFunction {
+  std::string name;
+  std::string short_name;
+  bool is_kernel = false;
+};
+
+struct Op {
+  Interval time;
+  int64_t id = 0;
+  int64_t bytes = 0;
+  Index stream = 0;
+  Index type = 0;
+  Index call = kNone;
+};
+
+struct RangeType {
+  std::string domain;
+  std::string name;
+  bool is_operator = false;  // Made by a framework, and not by the user.
+};
+
+struct Range {
+  Interval time;
+  Index type = 0;
+  Index outer = kNone;
+};
+
+// A stretch in which a thread is known to have done something other than issue GPU work.
+struct HostSpan {
+  Interval time;
+  Index name = 0;  // Into Timeline::span_names.
+  int32_t stack = 0;
+  Cause cause = Cause::kCpu;
+  bool is_elsewhere = false;  // The thread slept while other threads did the work.
+};
+
+struct HostThread {
+  Index process = 0;
+  std::vector<Index> calls;
+  std::vector<Range> ranges;    // By start, the outer first.
+  std::vector<HostSpan> spans;  // By time, and not overlapping. Only where there are calls.
+  IntervalSet profiler;         // Time that the profiler says it took.
+};
+
+struct HostProcess {
+  bool is_framework = false;   // An interpreter stands between the program and its launches.
+  std::vector<Index> threads;  // Those with calls.
+};
+
+struct GpuStream {
+  Index process = 0;
+  Index device = 0;
+  bool is_default = false;
+  bool is_blocking = false;
+};
+
+struct GpuDevice {
+  int64_t id = 0;
+  std::string name;
+  int64_t compute_major = 0;
+  int64_t sm_count = 0;
+};
+
+struct CpuSample {
+  int64_t time_ns = 0;
+  int32_t weight_ns = 0;
+  Index thread = 0;
+  int32_t stack = 0;
+};
+
+// The one frame that stands for a stack, and what the whole stack shows the thread doing.
+struct Site {
+  std::string function;
+  std::optional<SourceLocation> location;
+  bool is_own = false;
+  std::optional<Cause> cause;
+};
+
+// One instance of what is analysed, between two marks.
+struct Instance {
+  Index begin = 0;
+  Index end = 0;
+  std::vector<Index> last_ops;  // For each stream, the last one issued in between.
+};
+
+struct Timeline {
+  std::string command;
+  bool is_imported = false;
+  int64_t duration_ns = 0;
+  std::unordered_map<std::string, std::string> properties;
+
+  std::vector<HostProcess> processes;
+  std::vector<HostThread> threads;
+  std::vector<GpuDevice> devices;
+  std::vector<GpuStream> streams;
+
+  std::vector<CallType> call_types;
+  std::vector<Call> calls;          // By start.
+  std::vector<CallTarget> targets;  // By call.
+  std::vector<OpFunction> functions;
+  std::vector<OpType> op_types;
+  std::vector<Op> ops;  // By start.
+  std::vector<RangeType> range_types;
+
+  std::vector<std::string> span_names;
+  std::vector<CpuSample> samples;  // By time.
+  std::unordered_map<int32_t, Site> sites;
+  bool has_os_calls = false;
+
+  std::vector<Instance> instances;
+
+  const CallType& type_of(const Call& call) const { return call_types[call.type]; }
+  const OpType& type_of(const Op& op) const { return op_types[op.type]; }
+  Index process_of(const Call& call) const { return threads[call.thread].process; }
+  Index device_of(const Op& op) const { return streams[op.stream].device; }
+  std::span<const Index> ops_of(Index call) const {
+    return {issued_.data() + first_issued_[call], issued_.data() + first_issued_[call + 1]};
+  }
+  // Whether the call gives the GPU work or waits for it.
+  bool drives_gpu(Index call) const;
+  const Site* site_of(int32_t stack) const;
+  std::span<const CpuSample> samples_within(Interval time) const;
+
+  // Once `calls` and `ops` are complete and in order: fills in what follows from them.
+  void link();
+
+ private:
+  std::vector<Index> first_issued_;
+  std::vector<Index> issued_;
+};
+
+inline bool is_wait(CallCategory category) {
+  return category == CallCategory::kDeviceWait || category == CallCategory::kStreamWait ||
+         category == CallCategory::kEventWait;
+}
+
+// The spans of a thread that overlap `time`.
+std::span<const HostSpan> spans_within(const HostThread& thread, Interval time);
+
+// Whether `wanted`, which is NAME or DOMAIN:NAME and may end in *, names the range.
+bool names_range(std::string_view wanted, const RangeType& type);
+
+// The instances are those of `range`, or with none the whole run of each process that uses a GPU.
+Timeline load_timeline(const Database& report, const std::string& range);
+
+}  // namespace warpglass

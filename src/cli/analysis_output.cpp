@@ -1,0 +1,35 @@
+#include "cli/analysis_output.hpp"
+
+#include <algorithm>
+
+#include "analysis/timeline/presentation.hpp"
+#include "analysis/timeline/what_if.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "render/tables.hpp"
+
+namespace warpglass {
+
+void AnalysisOutput::declare(Options& options, const std::string& format_flag) {
+  options.value("--range", analysis.range,
+                "Look only at this NVTX range: NAME, DOMAIN:NAME or PREFIX*");
+  options.values("--what-if", analysis.what_if, "Predict the effect of a change; see the examples");
+  options.choice(format_flag, format, {"text", "markdown", "csv", "json"}, "Output format");
+}
+
+void AnalysisOutput::check() const { std::ranges::for_each(analysis.what_if, check_question); }
+
+void AnalysisOutput::print(const Analysis& result, const std::string& report, bool in_full,
+                           FILE* out) const {
+  const std::string output =
+      format == "json"  ? analysis_json(result).dump(1) + '\n'
+      : format == "csv" ? table_csv(analysis_table(result))
+      : format == "markdown"
+          ? analysis_markdown(result)
+          : text("{}\nLook closer: warpglass view {}\n", analysis_text(result, Style(out), in_full),
+                 printable(shell_command({&report, 1})));
+  std::fwrite(output.data(), 1, output.size(), out);
+  std::fflush(out);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,21 @@
+// What `analyze` and `diagnose` share: the options that shape an analysis, and its output.
+#pragma once
+
+#include "analysis/timeline/analyze.hpp"
+#include "cli/options.hpp"
+
+namespace warpglass {
+
+struct AnalysisOutput {
+  AnalysisOptions analysis;
+  std::string format = "text";
+
+  // `format_flag` is "--format", with "-f," before it where the command has that letter free.
+  void declare(Options& options, const std::string& format_flag);
+  void check() const;
+
+  // `report` is the name to suggest for a closer look.
+  void print(const Analysis& result, const std::string& report, bool in_full, FILE* out) const;
+};
+
+}  // namespace warpglass

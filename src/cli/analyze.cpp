@@ -1,0 +1,32 @@
+#include "cli/analysis_output.hpp"
+#include "cli/command.hpp"
+#include "cli/report_argument.hpp"
+
+namespace warpglass {
+namespace {
+
+int run_analyze(Options& options) {
+  std::string path;
+  AnalysisOutput output;
+  options.value("report", path, "The report; by default the newest one here");
+  output.declare(options, "-f,--format");
+  options.examples(
+      "  warpglass analyze\n"
+      "  warpglass analyze --range step --format markdown train.warpglass\n"
+      "  warpglass analyze --what-if kernel:gather_rows=2x      that kernel twice as fast\n"
+      "  warpglass analyze --what-if range:preprocess=4x        its CPU and GPU work\n"
+      "  warpglass analyze --what-if function:tokenize=10x      a sampled CPU function\n"
+      "  warpglass analyze --what-if no-waits --what-if graph   each alone, then both\n"
+      "  Also: --what-if pinned-copies, --what-if overlap, --what-if no-allocations");
+  options.parse();
+  output.check();
+  const auto report = open_report(path);
+  output.print(analyze(*report, output.analysis), report_name(*report), true, stdout);
+  return 0;
+}
+
+const Command kAnalyze("analyze", Command::kRead,
+                       "Say where the time goes and what fixes would save", run_analyze);
+
+}  // namespace
+}  // namespace warpglass
