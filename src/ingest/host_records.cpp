@@ -158,7 +158,7 @@ class HostReader : public RecordReader {
 const ReaderKind kHostRecords({OsFunctionRecord::kType, OsWaitRecord::kType, OsCallRecord::kType,
                                CallStackRecord::kType, CallBytesRecord::kType,
                                TimerSampleRecord::kType, SampleRecord::kType, FrameRecord::kType,
-                               StackRecord::kType},
+                               StackRecord::kType, SourceLineRecord::kType},
                               make_reader<HostReader>);
 
 }  // namespace

@@ -11,6 +11,10 @@ void HostStacks::define(const Record& record) {
   if (record.type() == FrameRecord::kType) {
     const auto frame = record.as<FrameRecord>();
     frames_[frame.id] = {frame, std::string(record.tail<FrameRecord>())};
+  } else if (record.type() == SourceLineRecord::kType) {
+    std::string_view fields = record.tail<SourceLineRecord>();
+    const std::string file(take_field(fields));
+    source_lines_[{file, record.as<SourceLineRecord>().line}] = fields;
   } else {
     stacks_[record.as<StackRecord>().key].frames = record.tail<StackRecord>();
   }
@@ -38,7 +42,17 @@ Id HostStacks::write_frame(Frame& frame) {
   report_.table("frames", "id, function, module, file, line, module_path")
       .add({frame.id, function, or_null(module), or_null(fields), or_null(frame.record.line),
             or_null(path)});
+  write_source_around(std::string(fields), frame.record.line);
   return frame.id;
+}
+
+void HostStacks::write_source_around(const std::string& file, int64_t line) {
+  const auto first = source_lines_.lower_bound({file, line - SourceLineRecord::kContext});
+  const auto last = source_lines_.upper_bound({file, line + SourceLineRecord::kContext});
+  for (auto at = first; at != last; ++at) {
+    report_.table("host_sources", "file, line, text").add({file, at->first.second, at->second});
+  }
+  source_lines_.erase(first, last);
 }
 
 int64_t HostStacks::finish() {

@@ -13,7 +13,7 @@ class HostStacks {
  public:
   explicit HostStacks(ReportWriter& report);
 
-  // A FrameRecord or a StackRecord.
+  // A FrameRecord, a StackRecord or a SourceLineRecord.
   void define(const Record& record);
 
   Id id_of(StackKey key);
@@ -33,12 +33,14 @@ class HostStacks {
   };
 
   Id write_frame(Frame& frame);
+  void write_source_around(const std::string& file, int64_t line);
 
   ReportWriter& report_;
   Id last_id_;
   std::unordered_map<uint32_t, Frame> frames_;
   std::unordered_map<StackKey, Stack> stacks_;
   std::vector<const Stack*> used_;
+  std::map<std::pair<std::string, int64_t>, std::string> source_lines_;
 };
 
 }  // namespace warpglass

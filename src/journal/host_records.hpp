@@ -178,6 +178,14 @@ struct ThrottlingRecord {
   int64_t throttled_ns;
 };
 
+// Definition. Tail: file, the line's text.
+struct SourceLineRecord {
+  static constexpr RecordType kType = 86;
+  static constexpr int64_t kContext = 8;  // How many lines on each side of a frame's are kept.
+  RecordHeader header;
+  int32_t line;
+};
+
 static_assert(sizeof(ModuleRecord) == 24 && sizeof(PythonFrameRecord) == 16);
 static_assert(sizeof(PythonStackRecord) == 16 && sizeof(RawStackRecord) == 24);
 static_assert(sizeof(PythonRuntimeRecord) == 24 && sizeof(CallStackRecord) == 16);
@@ -186,7 +194,7 @@ static_assert(sizeof(OsWaitRecord) == 24 && sizeof(OsCallRecord) == 48);
 static_assert(sizeof(TimerSampleRecord) == 32 && sizeof(FrameRecord) == 16);
 static_assert(sizeof(StackRecord) == 16 && sizeof(SampleRecord) == 40);
 static_assert(sizeof(ThreadStateRecord) == 24 && sizeof(ThreadNameRecord) == 24);
-static_assert(sizeof(ThrottlingRecord) == 32);
+static_assert(sizeof(ThrottlingRecord) == 32 && sizeof(SourceLineRecord) == 8);
 
 // An array as a record's tail, and back.
 template <class T>

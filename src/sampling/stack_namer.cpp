@@ -7,6 +7,7 @@ uint32_t StackNamer::frame_id(const SourceFrame& frame, std::string_view module,
   const auto [known, is_new] = frame_ids_.try_emplace(
       mix(std::hash<std::string>()(tail), frame.line), frame_ids_.size() + 1);
   if (is_new) {
+    excerpts_.add(frame, sink_);
     sink_.define(FrameRecord{.id = known->second, .line = frame.line, .is_python = is_python},
                  tail);
   }

@@ -7,6 +7,7 @@
 
 #include "recorder/probe.hpp"
 #include "sampling/python_process.hpp"
+#include "sampling/source_excerpts.hpp"
 #include "sampling/thread_observer.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -40,6 +41,7 @@ class StackNamer {
   uint32_t frame_id(const SourceFrame& frame, std::string_view module, bool is_python);
 
   RecordSink& sink_;
+  SourceExcerpts excerpts_;
   std::map<const Binary*, std::unordered_map<uint64_t, std::vector<Frame>>> frames_by_address_;
   std::map<const Binary*, Symbolizer> symbolizers_;
   std::unordered_map<uint64_t, uint32_t> frame_ids_;

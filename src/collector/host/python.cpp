@@ -56,6 +56,21 @@ uint64_t own_thread_state() {
   return is_readable && python.is_initialized() != 0 ? python.thread_state() : 0;
 }
 
+void walk_own_frames(const auto& visit) {
+  if (const uint64_t thread = own_thread_state()) {
+    walk_python_frames(python.runtime, OwnMemory(), thread, visit);
+  }
+}
+
+struct OwnText {
+  explicit OwnText(uint64_t object)
+      : view(buffer.data(),
+             read_python_text(*python.runtime.layout, kDirectMemory, object, buffer)) {}
+
+  std::array<char, kLongestPythonText> buffer;
+  std::string_view view;
+};
+
 [[gnu::noinline]] void define_frame(uint64_t key, const PythonPlace& place,
                                     const PythonMemory& memory) {
   const PythonLayout& layout = *python.runtime.layout;
@@ -150,16 +165,19 @@ uint64_t capture_python_stack(uint64_t salt, PythonReading reading) {
 }
 
 bool is_calling_autograd() {
-  const uint64_t thread = own_thread_state();
   uint64_t file = 0;
-  if (thread != 0) {
-    walk_python_frames(python.runtime, OwnMemory(), thread,
-                       [&](const PythonPlace& place) { file = file != 0 ? file : place.file; });
-  }
-  std::array<char, kLongestPythonText> path;
-  const size_t size =
-      file != 0 ? read_python_text(*python.runtime.layout, kDirectMemory, file, path) : 0;
-  return std::string_view(path.data(), size).find("torch/autograd/") != std::string_view::npos;
+  walk_own_frames([&](const PythonPlace& place) { file = file != 0 ? file : place.file; });
+  return file != 0 && OwnText(file).view.find("torch/autograd/") != std::string_view::npos;
+}
+
+bool is_inside_python_function(std::string_view file_part, std::string_view name) {
+  bool is_inside = false;
+  walk_own_frames([&](const PythonPlace& place) {
+    const OwnText qualified(place.name);
+    is_inside |= qualified.view.substr(qualified.view.rfind('.') + 1) == name &&
+                 OwnText(place.file).view.find(file_part) != std::string_view::npos;
+  });
+  return is_inside;
 }
 
 }  // namespace warpglass

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace warpglass {
 
@@ -21,5 +22,9 @@ uint64_t capture_python_stack(uint64_t salt, PythonReading reading);
 
 // Whether the calling thread's innermost Python frame is PyTorch's call into autograd.
 bool is_calling_autograd();
+
+// Whether any Python frame of the calling thread is a function of this name, without its class, in
+// a file whose path holds `file_part`.
+bool is_inside_python_function(std::string_view file_part, std::string_view name);
 
 }  // namespace warpglass

@@ -38,3 +38,6 @@ CREATE TABLE stored.cpu_throttling (
   duration_ns BIGINT,
   throttled_ns BIGINT        -- summed over CPUs, so it can exceed the duration
 );
+
+-- The lines around each frame of the user's source, as they were during the run.
+CREATE TABLE stored.host_sources (file VARCHAR, line INTEGER, text VARCHAR);

@@ -78,3 +78,6 @@ SELECT *, end_ns - start_ns AS duration_ns FROM (
   FROM api_calls WHERE category = 'present'
   WINDOW thread AS (PARTITION BY thread_id, domain ORDER BY start_ns)
 ) WHERE start_ns IS NOT NULL;
+
+CREATE VIEW host_sources AS
+SELECT file, line, min(text) AS text FROM stored.host_sources GROUP BY file, line;

@@ -1,0 +1,131 @@
+"""OS calls, and that tracing them changes nothing."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import scalar, tuples
+from host_recording import PROGRAMS, REPORT, THREADS, line_of, need, profile, stack_of
+
+EVERYTHING = [
+    "--trace=cuda,nvtx,osrt,cublas,cudnn,nccl,mpi,openacc,opengl,vulkan",
+    "--osrt-threshold=0",
+    "--python-sampling",
+    "--python-backtrace=cuda",
+    "--pytorch",
+]
+
+
+def assert_same_when_profiled(command, flags=()):
+    bare = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert bare.stdout
+    assert profile(*flags, *command, status=bare.returncode).stdout == bare.stdout
+
+
+def test_a_contended_lock_has_its_callers_line():
+    profile(THREADS, "lock")
+    waits = tuples(
+        REPORT,
+        """SELECT t.name, c.category, s.function, s.line, sum(c.duration_ns) > 20e6
+           FROM api_calls c JOIN stack_sites s USING (stack_id) JOIN threads t ON t.id = c.thread_id
+           WHERE c.domain = 'os' AND c.name = 'pthread_mutex_lock' GROUP BY ALL""",
+    )
+    assert waits == [("feeder", "lock", "feed", line_of("threads.cpp", "contended lock"), True)]
+    assert stack_of("pthread_mutex_lock")[0]["function"] == "pthread_mutex_lock"
+    assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE name = 'usleep'") == 20
+
+
+def test_the_threshold_leaves_out_shorter_calls():
+    profile("--osrt-threshold=150000000", THREADS, "compute")
+    assert tuples(REPORT, "SELECT name, duration_ns >= 2e8 FROM api_calls") == [("usleep", True)]
+
+
+def test_a_future_waits_in_futex():
+    profile(THREADS, "future")
+    waited = "SELECT sum(duration_ns) FROM api_calls WHERE category = 'wait' AND pid = tid"
+    assert scalar(REPORT, waited) > 20e6
+
+
+def test_a_deadlock_is_an_unfinished_call_with_its_line():
+    profile(THREADS, "stuck", status=None)
+    stuck = (
+        "SELECT name, line FROM api_calls JOIN stack_sites USING (stack_id) WHERE end_ns IS NULL"
+    )
+    assert tuples(REPORT, stuck) == [("pthread_mutex_lock", line_of("threads.cpp", "deadlock"))]
+
+
+def test_io_and_allocations_have_their_sizes():
+    script = """
+import os, socket
+os.write(os.open("out", os.O_CREAT | os.O_WRONLY), b"x" * 3_000_001)
+a, b = socket.socketpair()
+a.send(b"x" * 1234)
+b.recv(9999)
+"""
+    profile("--osrt-threshold=0", sys.executable, "-c", script)
+    calls = set(tuples(REPORT, "SELECT name, category, bytes FROM api_calls"))
+    assert {
+        ("write", "file", 3_000_001),
+        ("send", "socket", 1234),
+        ("recv", "socket", 1234),
+    } <= calls
+    assert any(name == "malloc" and size > 3_000_000 for name, _, size in calls)
+
+
+@pytest.mark.parametrize("flags", [[], EVERYTHING], ids=["default", "everything"])
+def test_errno_cancellation_versions_and_signal_handlers_are_kept(flags):
+    assert_same_when_profiled([PROGRAMS / "host_manners"], flags)
+    assert [frame["function"] for frame in stack_of("pthread_join")][:1] == ["pthread_join"]
+
+
+@pytest.mark.parametrize("flags", [[], EVERYTHING], ids=["default", "everything"])
+def test_bash_behaves_the_same(flags):
+    script = """
+trap 'echo trapped' USR1; kill -USR1 $$
+seq 1000 | sort -r | head -n 2
+(sleep 0.05; exit 4) & wait $!; echo $?
+read -t 0.05 line < <(sleep 0.2); echo $?
+echo "$(printf a; false)$?"; ls /proc/self/fd | wc -l
+exit 5"""
+    assert_same_when_profiled(["bash", "-c", script], flags)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [[], EVERYTHING, ["--sampler=timer", "--python-sampling"]],
+    ids=["default", "everything", "timer"],
+)
+def test_python_with_threads_and_multiprocessing_behaves_the_same(flags):
+    Path("program.py").write_text("""
+import multiprocessing, subprocess, threading, time
+from concurrent.futures import ThreadPoolExecutor
+
+def total(n):
+    return sum(i * i for i in range(n))
+
+def for_ever():
+    while True:
+        time.sleep(0.001)
+
+if __name__ == "__main__":
+    for method in ("fork", "spawn"):
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            print(pool.map(total, [100_000, 200_000]))
+    threading.Thread(target=for_ever, daemon=True).start()
+    print(list(ThreadPoolExecutor(4).map(total, range(100_000, 100_004))))
+    print(subprocess.check_output(["echo", "child"]))
+""")
+    assert_same_when_profiled([sys.executable, "program.py"], flags)
+    assert scalar(REPORT, "SELECT count(DISTINCT pid) FROM api_calls") >= 5
+    assert scalar(REPORT, "SELECT count(*) FROM losses WHERE source = 'stacks'") == 0
+
+
+def test_a_parallel_make_behaves_the_same():
+    Path("Makefile").write_text(
+        "all: a b c d e f\n\t@cat $^; rm $^\n"
+        "a b c:\n\t@$(MAKE) -s $@.part && mv $@.part $@\n"
+        "d e f a.part b.part c.part:\n\t@sleep 0.02; echo $@ > $@\n"
+    )
+    assert_same_when_profiled([need("make"), "-s", "-j4"])
+    assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE category = 'sleep'") == 6

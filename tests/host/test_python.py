@@ -1,0 +1,84 @@
+"""Python's frames, read from inside at calls and from outside at samples."""
+
+import importlib.util
+import sys
+
+import pytest
+from harness import scalar, tuples
+from host_recording import (
+    REPORT,
+    SOURCES,
+    cpu_ms,
+    find_python,
+    line_of,
+    need_perf,
+    notices,
+    profile,
+)
+
+WORK = SOURCES / "python_work.py"
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
+def test_frames_at_calls_and_in_samples(version):
+    assert profile("--python-sampling", find_python(version), WORK, "busy").stdout == "done\n"
+    sleeps = tuples(
+        REPORT,
+        """SELECT string_agg(concat_ws(':', function, parse_filename(file), line), ' ' ORDER BY depth)
+           FROM api_calls JOIN stack_frames USING (stack_id)
+           WHERE name IN ('select', 'clock_nanosleep') AND module = 'python' AND is_python
+           GROUP BY id, start_ns ORDER BY start_ns""",
+    )
+    forward = "forward" if version == "3.10" else "Modèle.forward"
+    assert sleeps[0][0].split()[:2] == [
+        f"{forward}:python_work.py:{line_of(WORK, 'sleeping line')}",
+        f"main:python_work.py:{line_of(WORK, 'calling line')}",
+    ]
+    assert [stack.split()[0] for (stack,) in sleeps[1:]] == [
+        f"<module>:made{index}.py:{index + 1}" for index in range(3)
+    ]
+    assert scalar(REPORT, "SELECT sum(duration_ns) FROM api_calls WHERE category = 'gil'") > 50e6
+
+    need_perf()
+    assert 40 < cpu_ms("in_thread") < 250
+    assert 40 < cpu_ms("in_child") < 250
+    hottest = """SELECT mode(line) FROM cpu_samples JOIN stack_sites USING (stack_id)
+                 WHERE function = 'spin'"""
+    assert scalar(REPORT, hottest) == line_of(WORK, "hot line")
+    collector = "SELECT mode(function) FROM gc_samples JOIN stack_sites USING (stack_id)"
+    assert scalar(REPORT, collector) == "collect"
+
+
+def test_timer_samples_have_python_frames():
+    profile("--sampler=timer", "--python-sampling", sys.executable, WORK, "busy")
+    assert cpu_ms("in_thread") == pytest.approx(150, rel=0.4)
+    assert cpu_ms("in_child") == pytest.approx(150, rel=0.4)
+
+
+def test_an_unknown_version_is_named_and_runs():
+    flags = ["--python-sampling", "--python-backtrace=cuda"]
+    assert profile(*flags, find_python("3.9"), WORK).stdout == "done\n"
+    assert "Python 3.9 is not supported" in notices()
+    assert scalar(REPORT, "SELECT count(*) FROM stack_frames WHERE is_python") == 0
+    assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE name = 'select'") == 4
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
+def test_pytorch_operators_are_nested_ranges():
+    script = """
+import torch
+layer = torch.nn.Linear(8, 8)
+with torch.autograd.profiler.record_function("step"):
+    layer(torch.ones(4, 8)).sum().backward()
+print(layer.bias.grad.sum().item())
+"""
+    result = profile("--pytorch", "-t", "none", "-s", "none", sys.executable, "-c", script)
+    assert result.stdout == "32.0\n"
+    nesting = """SELECT p.name, r.name FROM ranges r JOIN ranges p ON p.id = r.parent_id
+                 WHERE r.domain = 'PyTorch'"""
+    assert {
+        ("step", "aten::linear"),
+        ("aten::linear", "aten::addmm"),
+        ("AddmmBackward0", "aten::mm"),
+    } <= set(tuples(REPORT, nesting))
+    assert scalar(REPORT, "SELECT count(*) FROM ranges WHERE end_ns IS NULL") == 0
