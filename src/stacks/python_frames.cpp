@@ -16,10 +16,7 @@ constexpr std::array<PythonLayout, 4> kLayouts = {{
 }};
 // clang-format on
 
-// The same in every version.
-constexpr int kObjectLength = 16;
 constexpr int kTextState = 32;
-constexpr int kBytesContent = 32;
 
 // The content of a bytes object, a byte at a time, and zeros after its end.
 class Bytes {

@@ -13,6 +13,10 @@ namespace warpglass {
 constexpr size_t kDeepestPythonStack = 256;
 constexpr size_t kLongestPythonText = 400;
 
+// Offsets that are the same in every version.
+constexpr int kObjectLength = 16;
+constexpr int kBytesContent = 32;
+
 // Offsets into one minor version's structures, from its headers.
 struct PythonLayout {
   int minor;
@@ -69,12 +73,13 @@ struct PythonPlace {
   uint64_t lines;
   int32_t first_line;
   int32_t instruction;  // In two-byte units.
+ uint64_t identity;
 };
 
 constexpr uint64_t key_of(uint64_t salt, const PythonPlace& place) {
   const uint64_t numbers =
       static_cast<uint64_t>(place.first_line) << 32 | static_cast<uint32_t>(place.instruction);
-  return mix(mix(mix(mix(salt, place.name), place.file), place.lines), numbers);
+  return mix(mix(mix(mix(salt, place.name), place.file), place.lines), numbers ^ place.identity);
 }
 
 // Zero where it cannot be read.
@@ -82,6 +87,22 @@ template <class T = uint64_t, class Memory>
 T peek(const Memory& memory, uint64_t address) {
   T value{};
   return memory.read(address, &value, sizeof(T)) ? value : T{};
+}
+
+// Tells a code object from one that had the same addresses before it. Since 3.12 each has a serial
+// number; before that, some of its content has to do.
+template <class Memory>
+uint64_t identify_code(const PythonLayout& layout, const Memory& memory, uint64_t code,
+                       const PythonPlace& place) {
+  constexpr int kCodeSerial = 92;
+  constexpr int kTextHash = 24;
+  if (layout.minor >= 12) {
+    return mix(0, peek<uint32_t>(memory, code + kCodeSerial));
+  }
+  const uint64_t file_end =
+      (place.file + layout.ascii_characters + peek(memory, place.file + kObjectLength)) / 8 * 8;
+  const uint64_t file = mix(peek(memory, file_end - 8), peek(memory, file_end));
+  return mix(mix(file, peek(memory, place.name + kTextHash)), peek(memory, place.lines + kBytesContent));
 }
 
 // Calls `visit(place)` for the frames of a PyThreadState, innermost first.
@@ -103,10 +124,12 @@ void walk_python_frames(const PythonRuntime& runtime, const Memory& memory, uint
     if (!is_marker && code != 0 && peek(memory, code + kObjectType) == runtime.code_type) {
       const uint64_t at = peek(memory, frame + layout.frame_instruction);
       const uint64_t index = layout.minor == 10 ? at : (at - code - layout.code_instructions) / 2;
-      visit(PythonPlace{
+      PythonPlace place{
           peek(memory, code + layout.code_name), peek(memory, code + layout.code_file),
           peek(memory, code + layout.code_lines),
-          peek<int32_t>(memory, code + layout.code_first_line), static_cast<int32_t>(index)});
+          peek<int32_t>(memory, code + layout.code_first_line), static_cast<int32_t>(index)};
+ place.identity = identify_code(layout, memory, code, place);
+ visit(place);
     }
     frame = peek(memory, frame + layout.frame_previous);
   }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import scalar, tuples, warpglass
-from host_recording import PROGRAMS, REPORT, need, profile
+from host.profiling import PROGRAMS, REPORT, need, profile
 
 VENDOR = PROGRAMS / "libhost_vendor.so"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import scalar, tuples
-from host_recording import PROGRAMS, REPORT, THREADS, line_of, need, profile, stack_of
+from host.profiling import PROGRAMS, REPORT, THREADS, line_of, need, profile, stack_of
 
 EVERYTHING = [
     "--trace=cuda,nvtx,osrt,cublas,cudnn,nccl,mpi,openacc,opengl,vulkan",

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from harness import scalar, tuples
-from host_recording import (
+from host.profiling import (
     REPORT,
     SOURCES,
     cpu_ms,

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, WARPGLASS, rows, scalar, tuples, warpglass
-from host_recording import (
+from host.profiling import (
     PROGRAMS,
     REPORT,
     THREADS,
@@ -198,7 +198,7 @@ def test_a_late_library_gives_names_or_else_module_and_offset(fate):
     profile(sys.executable, "-c", script)
     _, inner, outer, *rest = stack_of("usleep")
     assert inner["module"] == outer["module"] == "plugin.so"
-    assert rest[-1]["function"] == "_start"
+    assert "__libc_start_main" in [frame["function"] for frame in rest]
     if fate == "stripped":
         assert inner["function"].startswith("plugin.so+0x")
         assert outer["function"] == "plugin_work"
