@@ -18,6 +18,8 @@ constexpr int64_t kLongestThresholdNs = 3'600'000'000'000;
 const Words kShims = {"osrt", "cublas", "cudnn", "nccl", "mpi", "openacc", "opengl", "vulkan"};
 const Words kCallKinds = {"all", "kernel", "memory", "sync", "other"};
 
+const Words kPythonBacktraces = {"cuda", "true", "none", "false"};
+
 bool has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
 
 std::string shim_file(const std::string& name) { return text("libwarpglass-{}.so", name); }
@@ -140,12 +142,16 @@ void HostOptions::declare(Options& options) {
                  "Unwind samples by tables (auto, dwarf), by frame pointers, or not at all");
   options.value("--osrt-threshold", os_threshold_ns,
                 "The shortest OS call to record, in ns; 1000 by default");
-  options.value("--cudabacktrace", cuda_backtrace,
-                "Native stacks at CUDA calls: all, kernel, memory, sync or other, each with an "
-                "optional :NS that a call must last");
-  options.value("--python-backtrace", python_backtrace, "cuda: Python stacks at CUDA and OS calls");
+  options.optional_value(
+      "--cudabacktrace", cuda_backtrace, split(join(kCallKinds, " ") + " none true false", ' '),
+      "Native stacks at CUDA calls: all, kernel, memory, sync or other, each with an "
+      "optional :NS that a call must last");
+  options.optional_value("--python-backtrace", python_backtrace, kPythonBacktraces,
+                         "Python stacks at CUDA and OS calls");
   options.boolean("--python-sampling", python_sampling, "Python frames in samples and OS calls");
-  options.boolean("--pytorch", pytorch, "Show PyTorch's operators as ranges");
+  options.boolean(
+      "--pytorch", pytorch, "Show PyTorch's operators as ranges",
+      {"autograd-nvtx", "autograd-shapes-nvtx", "functions-trace", "functions-trace-shapes"});
   options.ignored("--python-sampling-frequency", true, "--sampling-frequency sets it");
   options.ignored("--osrt-backtrace-threshold", true, "every recorded OS call has its stack");
   options.ignored("--mpi-impl", true, "every implementation of MPI is traced alike");
@@ -180,7 +186,7 @@ void HostOptions::add_to(RecordingPlan& plan) const {
   if (os_threshold_ns < 0 || os_threshold_ns > kLongestThresholdNs) {
     fail<UsageError>("--osrt-threshold takes nanoseconds, from 0 up to an hour.");
   }
-  if (!has({"cuda", "true", "none", "false"}, python_backtrace)) {
+  if (!has(kPythonBacktraces, python_backtrace)) {
     fail<UsageError>("--python-backtrace takes cuda or none, not {}.", python_backtrace);
   }
   if (sample == "system-wide" || thread_states == "system-wide") {

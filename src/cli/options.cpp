@@ -23,9 +23,30 @@ void Options::flag(const std::string& names, bool& target, const std::string& he
   app_->add_flag(names, target, help);
 }
 
-void Options::boolean(const std::string& names, bool& target, const std::string& help) {
-  app_->add_option(names, target, help)->option_text(target ? "BOOL [true]" : "BOOL [false]");
-  std::ranges::move(split(names, ','), std::back_inserter(booleans_));
+void Options::allow_bare(const std::string& names, const Words& values) {
+  for (const std::string& name : split(names, ',')) {
+    optional_values_[name] = values;
+  }
+}
+
+void Options::boolean(const std::string& names, bool& target, const std::string& help,
+                      const Words& modes) {
+  const auto as_truth = [modes](const std::string& word) -> std::string {
+    const bool is_mode = std::ranges::count(modes, word.substr(0, word.find(','))) > 0;
+    return is_mode ? "true" : word == "none" ? "false" : word;
+  };
+  app_->add_option(names, target, help)
+      ->transform(as_truth)
+      ->option_text(target ? "BOOL [true]" : "BOOL [false]");
+  Words values = {"true", "false", "yes", "no", "on", "off", "1", "0", "none"};
+  values.insert(values.end(), modes.begin(), modes.end());
+  allow_bare(names, values);
+}
+
+void Options::optional_value(const std::string& names, std::string& target, const Words& values,
+                             const std::string& help) {
+  app_->add_option(names, target, help)->option_text(text("[={}]", values.front()));
+  allow_bare(names, values);
 }
 
 void Options::value(const std::string& names, std::string& target, const std::string& help) {
@@ -84,9 +105,8 @@ void Options::program(Words& target) {
 
 void Options::examples(const std::string& text) { app_->footer("Examples:\n" + text); }
 
-// Leaves our own options in arguments_, with a value for each bare boolean, and returns the rest.
+// Leaves our own options in arguments_, with a value for each bare one, and returns the rest.
 Words Options::take_program() {
-  const Words truth_values = {"true", "false", "yes", "no", "on", "off", "1", "0"};
   Words ours;
   auto word = arguments_.begin();
   for (; word != arguments_.end() && *word != "--"; ++word) {
@@ -96,9 +116,11 @@ Words Options::take_program() {
     ours.push_back(*word);
     const bool has_next = word + 1 != arguments_.end();
     const CLI::Option* option = word->starts_with('-') ? app_->get_option_no_throw(*word) : nullptr;
-    if (std::ranges::count(booleans_, *word) > 0 &&
-        !(has_next && std::ranges::count(truth_values, CLI::detail::to_lower(word[1])) > 0)) {
-      ours.emplace_back("true");
+    const auto optional = optional_values_.find(*word);
+    const std::string next = has_next ? word[1].substr(0, word[1].find_first_of(",:")) : "";
+    if (optional != optional_values_.end() &&
+        std::ranges::count(optional->second, CLI::detail::to_lower(next)) == 0) {
+      ours.push_back(optional->second.front());
     } else if (option != nullptr && option->get_items_expected_max() > 0 && has_next) {
       ours.push_back(*++word);
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,8 +26,13 @@ class Options {
 
   // Takes no value.
   void flag(const std::string& names, bool& target, const std::string& help);
-  // Takes true or false. Bare, it means true.
-  void boolean(const std::string& names, bool& target, const std::string& help);
+  // Takes true or false. Bare, it means true, as does a list of `modes`; "none" means false.
+  void boolean(const std::string& names, bool& target, const std::string& help,
+               const Words& modes = {});
+  // Bare, it means the first of `values`. The next word is its value only if it begins with one of
+  // them, up to a comma or colon.
+  void optional_value(const std::string& names, std::string& target, const Words& values,
+                      const std::string& help);
 
   void value(const std::string& names, std::string& target, const std::string& help);
   void value(const std::string& names, int64_t& target, const std::string& help);
@@ -51,12 +57,13 @@ class Options {
   bool was_given(const std::string& name) const;
 
  private:
+  void allow_bare(const std::string& names, const Words& values);
   Words take_program();
 
   std::unique_ptr<CLI::App> app_;
   Words arguments_;
   Words* program_ = nullptr;
-  Words booleans_;
+  std::map<std::string, Words> optional_values_;
 };
 
 struct HelpShown {};

@@ -107,9 +107,10 @@ class ProcSampler : public ThreadSampler {
     std::erase_if(pids_, [&](uint32_t pid) { return !parents_.contains(pid); });
     for (const auto& [pid, parent] : parents_) {
       std::error_code gone;
-// The recorder's other child is a fork of itself.
-      const bool is_adopted = parent == own_pid_ && !pids_.contains(pid) &&
-                              !std::filesystem::equivalent("/proc/self/exe", text("/proc/{}/exe", pid), gone);
+      // The recorder's other child is a fork of itself.
+      const bool is_adopted =
+          parent == own_pid_ && !pids_.contains(pid) &&
+          !std::filesystem::equivalent("/proc/self/exe", text("/proc/{}/exe", pid), gone);
       if (pid == first_pid_ || is_adopted || pids_.contains(parent)) {
         pids_.insert(pid);
       }
@@ -167,7 +168,7 @@ class ProcSampler : public ThreadSampler {
   bool is_enabled_;
   uint32_t first_pid_;
   const uint32_t own_pid_ = getpid();
-  
+
   int64_t pass_ = 0;
   int64_t work_ns_ = 0;
   std::map<uint32_t, uint32_t> parents_;

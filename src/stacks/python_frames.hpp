@@ -73,7 +73,7 @@ struct PythonPlace {
   uint64_t lines;
   int32_t first_line;
   int32_t instruction;  // In two-byte units.
- uint64_t identity;
+  uint64_t identity;
 };
 
 constexpr uint64_t key_of(uint64_t salt, const PythonPlace& place) {
@@ -102,7 +102,8 @@ uint64_t identify_code(const PythonLayout& layout, const Memory& memory, uint64_
   const uint64_t file_end =
       (place.file + layout.ascii_characters + peek(memory, place.file + kObjectLength)) / 8 * 8;
   const uint64_t file = mix(peek(memory, file_end - 8), peek(memory, file_end));
-  return mix(mix(file, peek(memory, place.name + kTextHash)), peek(memory, place.lines + kBytesContent));
+  return mix(mix(file, peek(memory, place.name + kTextHash)),
+             peek(memory, place.lines + kBytesContent));
 }
 
 // Calls `visit(place)` for the frames of a PyThreadState, innermost first.
@@ -128,8 +129,8 @@ void walk_python_frames(const PythonRuntime& runtime, const Memory& memory, uint
           peek(memory, code + layout.code_name), peek(memory, code + layout.code_file),
           peek(memory, code + layout.code_lines),
           peek<int32_t>(memory, code + layout.code_first_line), static_cast<int32_t>(index)};
- place.identity = identify_code(layout, memory, code, place);
- visit(place);
+      place.identity = identify_code(layout, memory, code, place);
+      visit(place);
     }
     frame = peek(memory, frame + layout.frame_previous);
   }

@@ -302,3 +302,14 @@ def test_without_perf_timers_give_native_stacks(as_ordinary_user):
 )
 def test_a_bad_value_is_a_usage_error(flag):
     assert " takes " in profile(flag, "true", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--cudabacktrace --python-backtrace --pytorch",
+        "--cudabacktrace kernel:500,sync --python-backtrace cuda --pytorch autograd-nvtx,functions-trace",
+    ],
+)
+def test_stack_flags_work_bare_and_with_values(flags):
+    assert profile("-s", "none", *flags.split(), "echo", "ran").stdout == "ran\n"
