@@ -57,7 +57,7 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
     flusher = std::jthread([](const std::stop_token& exiting) {
       while (!exiting.stop_requested()) {
         cuptiActivityFlushAll(0);
-        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        std::this_thread::sleep_for(std::chrono::milliseconds(250));
       }
     });
   }

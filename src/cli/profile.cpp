@@ -2,6 +2,7 @@
 #include "cli/capture_options.hpp"
 #include "cli/closing.hpp"
 #include "cli/command.hpp"
+#include "cli/export.hpp"
 #include "cli/host_options.hpp"
 
 namespace warpglass {
@@ -18,9 +19,11 @@ int run_profile(Options& options) {
   CaptureOptions capture;
   HostOptions host;
   bool prints_stats = false;
+  Words exports;
   capture.declare(options);
   host.declare(options);
   options.boolean("--stats", prints_stats, "Print statistics on standard output at the end");
+  options.list("--export", exports, "Also write the report as these types, such as sqlite");
   accept_others(options);
   options.examples(
       "  warpglass profile ./app\n"
@@ -28,6 +31,7 @@ int run_profile(Options& options) {
       "  warpglass profile -c nvtx -p step --capture-range-end repeat:3 python train.py");
   options.parse();
 
+  const auto types = export_types(exports);
   RecordingPlan plan = capture.make_plan(host.checked_trace());
   host.add_to(plan);
   ReportOutput output = capture.make_output();
@@ -38,6 +42,7 @@ int run_profile(Options& options) {
       print_default_stats(report, stdout);
       std::fflush(stdout);
     }
+    export_beside(report, types);
   };
   return end_like_program(record_reports(plan, output));
 }

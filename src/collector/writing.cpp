@@ -17,8 +17,6 @@ namespace {
 constexpr uint32_t kDefinitionsShare = 16;
 // How many drops pass between two looks at whether the recorder still lives.
 constexpr uint64_t kDropsPerLook = 1 << 16;
-// Linux 5.14. One call instead of sixteen page faults; older kernels refuse it, and fault.
-constexpr int kPopulateWrite = 23;
 
 constinit ProcessState unattached{};
 constinit thread_local bool holds_process_lock = false;
@@ -58,7 +56,7 @@ bool claim_chunk(Cursor& cursor, uint32_t tid, uint32_t chunk_count) {
          used <= index && !pool.chunks_used.compare_exchange_weak(used, index + 1);) {
     }
     if (index > 1 && state.is_mapped_in == 0) {
-      madvise(pool.chunk(index), kChunkBytes, kPopulateWrite);
+      pool.map_in(index, 1);
       state.is_mapped_in = 1;
     }
     state.tid = tid;
@@ -89,7 +87,9 @@ void end_thread(void* /*unused*/) {
   if (this_thread.attachment == this_process->attachment) {
     const KeepErrno keep;
     this_thread.is_writing = true;
-    name_thread();
+    if (!this_thread.is_inside_collector) {
+      name_thread();
+    }
     release_chunk(this_thread.cursor);
     this_thread.attachment = 0;
     this_thread.is_writing = false;
@@ -144,6 +144,7 @@ bool take_chunk(size_t size) {
     count_drop();
     return false;
   }
+  const bool is_program_thread = !thread.is_inside_collector;
   const InsideCollector inside;
   if (thread.attachment != this_process->attachment) {
     thread.cursor = {};
@@ -151,7 +152,9 @@ bool take_chunk(size_t size) {
     thread.attachment = this_process->attachment;
     thread.tid = syscall(SYS_gettid);
     pthread_setspecific(thread_end_key, &thread);
-    name_thread();
+    if (is_program_thread) {
+      name_thread();
+    }
   }
   release_chunk(thread.cursor);
   const uint32_t freed = pool->chunks_freed;

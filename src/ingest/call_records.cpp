@@ -35,6 +35,9 @@ class CallReader : public RecordReader {
       process.left_work_open = process.left_work_open || !thread.calls.empty();
       write_open_calls(thread);
     }
+  }
+
+  void forget_process(Process& process) override {
     const auto missing = process.issuing_calls.finish();
     process.left_work_open = process.left_work_open || missing.launches > 0;
     run_.count_loss("launches", missing.launches,
@@ -80,15 +83,18 @@ class CallReader : public RecordReader {
     call.row.name_id = name.id;
     call.row.parent_id = parent_id;
     call.row.scope_id = thread.ranges.scope_id();
-    if (entry.correlation == 0) {
-      call.row.id = run_.timeline.new_call_id();
-      return;
+    call.row.id = run_.timeline.new_call_id();
+    if (entry.correlation != 0) {
+      call.row.correlation_id = process.issuing_calls.widen(entry.correlation);
+      auto& link = process.issuing_calls[call.row.correlation_id];
+      if (link.call_id != 0) {
+        run_.count_loss(
+            "links", 1,
+            "CUPTI gave these calls an earlier one's id, so their work is under that one");
+      } else {
+        link.call_id = call.row.id;
+      }
     }
-    call.row.correlation_id = process.issuing_calls.widen(entry.correlation);
-    auto& link = process.issuing_calls[call.row.correlation_id];
-    call.row.id = link.call_id != 0 && !link.has_call ? link.call_id : run_.timeline.new_call_id();
-    link.call_id = call.row.id;
-    link.has_call = true;
   }
 
   void leave(const CallExitRecord& exit, Process& process, Thread& thread) {

@@ -15,6 +15,7 @@ constexpr double kFarthestNs = 1e18;
 }  // namespace
 
 void Clocks::add(const ClockRecord& reading) {
+  ++readings_;
   const int64_t offset_ns = difference(reading.unix_ns, reading.monotonic_ns);
   if (steps_.empty() ||
       static_cast<uint64_t>(difference(offset_ns, steps_.back().offset_ns)) + kSmallestStepNs >

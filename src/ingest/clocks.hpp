@@ -16,6 +16,7 @@ class Clocks {
   int64_t from_monotonic(int64_t ns) const { return difference(ns, zero_ns_); }
   int64_t from_unix(uint64_t ns) const;
 
+  int64_t readings() const { return readings_; }
   int64_t zero_unix_ns() const;
   int64_t latest_ns() const { return pairs_.empty() ? 0 : from_monotonic(pairs_.back().ns); }
 
@@ -36,6 +37,7 @@ class Clocks {
 
   std::vector<Pair> pairs_;
   std::vector<Step> steps_;
+  int64_t readings_ = 0;
   int64_t zero_ns_ = 0;
   mutable size_t last_used_ = 0;
 };

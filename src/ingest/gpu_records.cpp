@@ -23,12 +23,72 @@ const char* name_in(const std::array<const char*, N>& names, size_t index) {
   return index < N ? names[index] : "Unknown";
 }
 
+// Each sweep brings one reading of the clocks, and a window's edge one more.
+constexpr int64_t kReadingsToWait = 3;
+
+std::optional<uint32_t> correlation_of(const Record& record) {
+  switch (record.type()) {
+    case KernelRecord::kType:
+      return record.as<KernelRecord>().span.correlation;
+    case MemoryOpRecord::kType:
+      return record.as<MemoryOpRecord>().span.correlation;
+    case GraphLaunchRecord::kType:
+      return record.as<GraphLaunchRecord>().span.correlation;
+    default:
+      return std::nullopt;
+  }
+}
+
 class GpuReader : public RecordReader {
  public:
   explicit GpuReader(Run& run) : run_(run), graph_nodes_(run) {}
 
   void read(const Record& record, Source& source) override {
     Process& process = source.process();
+    while (!waiting_.empty() && waiting_.front().until < run_.clocks.readings()) {
+      add(waiting_.front());
+      waiting_.pop_front();
+    }
+    const auto correlation = correlation_of(record);
+    if (correlation && link_of(*correlation, process).call_id == 0) {
+      waiting_.push_back(
+          {&process, run_.clocks.readings() + kReadingsToWait, std::string(record.stored_bytes())});
+    } else {
+      add(record, process);
+    }
+  }
+
+  void end_process(Process& process) override {
+    std::erase_if(waiting_, [&](const Waiting& waiting) {
+      if (waiting.process == &process) {
+        add(waiting);
+      }
+      return waiting.process == &process;
+    });
+  }
+
+  void finish() override { graph_nodes_.finish(); }
+
+ private:
+  // Work whose call has not been read yet. If there is one, the recorder's next sweep has it.
+  struct Waiting {
+    Process* process;
+    int64_t until;
+    std::string record;
+  };
+
+  static IssuingCalls::Link& link_of(uint32_t correlation, Process& process) {
+    return process.issuing_calls[process.issuing_calls.widen(correlation)];
+  }
+
+  void add(const Waiting& waiting) {
+    std::string_view bytes = waiting.record;
+    if (Record record; record.take_from(bytes)) {
+      add(record, *waiting.process);
+    }
+  }
+
+  void add(const Record& record, Process& process) {
     switch (record.type()) {
       case KernelRecord::kType:
         add(record.as<KernelRecord>(), process);
@@ -64,27 +124,23 @@ class GpuReader : public RecordReader {
     }
   }
 
-  void finish() override { graph_nodes_.finish(); }
-
- private:
-  // Work belongs to the window that its call was in. Its call's record may be a moment behind, so
-  // work that began inside the window counts too.
+  // Work belongs to the window that its call was in or, with no call, that it began in.
   std::optional<GpuOp> place(const GpuSpan& span, Process& process) {
-    auto& link = process.issuing_calls[process.issuing_calls.widen(span.correlation)];
+    auto& link = link_of(span.correlation, process);
     if (span.start_unix_ns == 0) {
       return std::nullopt;
     }
     GpuOp op{.span = {run_.clocks.from_unix(span.start_unix_ns)}};
-    if (!link.has_call && !run_.is_in_window(op.span.start_ns)) {
+    if (link.call_id == 0 && !run_.is_in_window(op.span.start_ns)) {
       return std::nullopt;
     }
-    link.call_id = link.call_id != 0 ? link.call_id : run_.timeline.new_call_id();
     link.has_work = true;
     if (span.end_unix_ns >= span.start_unix_ns) {
       op.span.end_ns = op.span.start_ns + (span.end_unix_ns - span.start_unix_ns);
     } else if (span.end_unix_ns != 0) {
       run_.count_loss("GPU times", 1, "CUPTI gave an end before the start, which is left unknown");
     }
+    run_.gpu_end_ns = std::max(run_.gpu_end_ns, op.span.end_ns.value_or(op.span.start_ns));
     op.api_call_id = link.call_id;
     op.stream_id = run_.gpus.stream_id(process.id, span.context, span.stream, span.device);
     op.graph_node_id = graph_nodes_.node_id(process, span.graph_node);
@@ -144,7 +200,7 @@ class GpuReader : public RecordReader {
     if (found.is_release == 0) {
       allocated_.insert(key);
     }
-    const auto& link = process.issuing_calls[process.issuing_calls.widen(found.correlation)];
+    const auto& link = link_of(found.correlation, process);
     run_.report
         .table("allocations", "time_ns, process_id, device, memory, address, bytes, api_call_id")
         .add({ns, process.id, run_.gpus.device(process.id, found.device),
@@ -164,6 +220,7 @@ class GpuReader : public RecordReader {
 
   Run& run_;
   GraphNodes graph_nodes_;
+  std::deque<Waiting> waiting_;
   std::unordered_map<int64_t, Id> functions_;
   std::set<std::pair<Id, uint64_t>> allocated_;
   LaunchConfig last_config_;

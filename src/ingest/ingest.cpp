@@ -59,6 +59,9 @@ class Ingest {
       for (const auto& reader : readers_) {
         reader->end_process(process);
       }
+      for (const auto& reader : readers_) {
+        reader->forget_process(process);
+      }
       process.texts = {};
     }
   }

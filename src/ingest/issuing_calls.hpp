@@ -1,5 +1,4 @@
-// Links GPU work to the call that issued it, by CUPTI's correlation id. Either may be read first,
-// and that one gives the call its id.
+// Links GPU work to the call that issued it, by CUPTI's correlation id.
 #pragma once
 
 #include <array>
@@ -17,7 +16,6 @@ class IssuingCalls {
     Id call_id : 56;
     // Set once the call has returned success, unless a graph captured it.
     CallCategory issued : 6;
-    bool has_call : 1;
     bool has_work : 1;
   };
 

@@ -32,6 +32,15 @@ class NvtxReader : public RecordReader {
       case RangeRecord::kType:
         begin(record.as<RangeRecord>(), record.tail<RangeRecord>(), source);
         break;
+      case PlainPushRecord::kType: {
+        const auto plain = record.as<PlainPushRecord>();
+        begin({.serial = plain.serial,
+               .ticks = plain.ticks,
+               .parent_serial = plain.parent_serial,
+               .domain = plain.domain},
+              record.tail<PlainPushRecord>(), source);
+        break;
+      }
       case RangePopRecord::kType:
         pop(record.as<RangePopRecord>(), source.thread());
         break;
@@ -192,8 +201,8 @@ class NvtxReader : public RecordReader {
   std::map<std::tuple<Id, TextId, uint32_t>, std::string> categories_;
 };
 
-const ReaderKind kNvtx({RangeRecord::kType, RangePopRecord::kType, RangeEndRecord::kType,
-                        NameRecord::kType},
+const ReaderKind kNvtx({RangeRecord::kType, PlainPushRecord::kType, RangePopRecord::kType,
+                        RangeEndRecord::kType, NameRecord::kType},
                        make_reader<NvtxReader>);
 
 }  // namespace

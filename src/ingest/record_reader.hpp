@@ -33,6 +33,8 @@ class RecordReader {
   virtual void read(const Record& record, Source& source) = 0;
   // After a process's last record, or at the end of the journal.
   virtual void end_process(Process& /*process*/) {}
+  // After every reader's end_process.
+  virtual void forget_process(Process& /*process*/) {}
   // After every process has ended.
   virtual void finish() {}
 };

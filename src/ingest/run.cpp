@@ -118,8 +118,8 @@ void Run::finish(const std::string& failure) {
       .table("runs",
              "id, kind, command, source, host, start_unix_ns, duration_ns, exit_status, cut")
       .add({id, take("kind", "timeline"), take("command", ""), "warpglass", take("host", ""),
-            clocks.zero_unix_ns(), window_end_ns.value_or(clocks.latest_ns()), exit_status,
-            or_null(why)});
+            clocks.zero_unix_ns(), std::max(window_end_ns.value_or(clocks.latest_ns()), gpu_end_ns),
+            exit_status, or_null(why)});
   for (const auto& [name, value] : properties) {
     report.table("properties", "run_id, name, value").add({id, name, value});
   }

@@ -67,6 +67,7 @@ class Run {
   std::map<std::string, std::string> properties;
   std::map<std::string, std::string> environment;
   std::optional<int64_t> window_end_ns;
+  int64_t gpu_end_ns = 0;  // Work launched inside the window may run on past it.
   std::optional<int> exit_status;
   std::optional<std::string> cut;  // Empty text for a whole run; unset until the journal's end.
 

@@ -157,6 +157,17 @@ struct RangeEndRecord {
   Ticks ticks;
 };
 
+// The short form of a push that has no category, colour or payload. Tail: its name.
+struct PlainPushRecord {
+  static constexpr RecordType kType = 17;
+  RecordHeader header;
+  uint32_t serial;
+  Ticks ticks;
+  uint32_t parent_serial;
+  TextId domain;
+};
+
+static_assert(sizeof(PlainPushRecord) == 24);
 static_assert(sizeof(ClockRecord) == 32 && sizeof(PropertyRecord) == 8);
 static_assert(sizeof(WindowRecord) == 16 && sizeof(RunEndRecord) == 8);
 static_assert(sizeof(NoticeRecord) == 8 && sizeof(LossRecord) == 16);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -106,6 +107,12 @@ struct alignas(4096) Pool {
   ChunkState states[kMostChunks];
 
   char* chunk(size_t index) { return reinterpret_cast<char*>(this + 1) + index * kChunkBytes; }
+
+  // One call instead of many page faults. Kernels before 5.14 refuse it, and take the faults.
+  void map_in(size_t first, size_t count) {
+    constexpr int kPopulateWrite = 23;
+    madvise(chunk(first), count * kChunkBytes, kPopulateWrite);
+  }
 };
 
 // Sent over the socket, one to a connection.

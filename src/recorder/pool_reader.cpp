@@ -6,6 +6,12 @@
 #include <algorithm>
 
 namespace warpglass {
+namespace {
+
+// What a thread that does nothing but mark ranges writes between two sweeps.
+constexpr size_t kChunksAhead = 96;
+
+}  // namespace
 
 std::unique_ptr<PoolReader> PoolReader::map(int fd) {
   struct stat status{};
@@ -61,6 +67,12 @@ void PoolReader::drain(const Reader& reader) {
       state.phase.store(ChunkState::kFree, std::memory_order_release);
       ++pool_->chunks_freed;
     }
+  }
+  // A process that fills chunks may soon need more, whose first touch is better paid for here.
+  const size_t wanted = std::min<size_t>(pool_->chunks_used + kChunksAhead, consumed_.size());
+  if (pool_->chunks_freed > 0 && mapped_in_ < wanted) {
+    pool_->map_in(mapped_in_, wanted - mapped_in_);
+    mapped_in_ = wanted;
   }
 }
 

@@ -36,6 +36,7 @@ class PoolReader {
 
   Pool* pool_;
   size_t size_;
+  size_t mapped_in_ = 0;
   std::vector<uint32_t> consumed_;  // For each chunk.
 };
 

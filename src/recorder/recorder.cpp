@@ -19,6 +19,8 @@ namespace warpglass {
 namespace {
 
 constexpr int kSweepPeriodMs = 10;
+// After a sweep this large, the next comes at once, so that pools stay small and in cache.
+constexpr size_t kBusySweepBytes = 256 << 10;
 constexpr int kSweepsPerLookForEnds = 10;
 // A process that is stopped or hung must not hold up a closed window's report.
 constexpr int64_t kFlushPatienceNs = 2'000'000'000;
@@ -54,7 +56,7 @@ class Recorder {
       start_program();
       for (int sweeps = 1; !is_over(sweeps); ++sweeps) {
         pollfd signals{.fd = signals_.fd(), .events = POLLIN};
-        poll(&signals, 1, kSweepPeriodMs);
+        poll(&signals, 1, records_.bytes().size() < kBusySweepBytes ? kSweepPeriodMs : 1);
         take_signals();
         follow_schedule();
         sweep(sweeps % kSweepsPerLookForEnds == 0);

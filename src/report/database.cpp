@@ -246,6 +246,12 @@ std::vector<Column> Database::scan(const std::string& sql, const BatchReader& re
   return columns;
 }
 
+std::vector<Column> Database::columns(const std::string& sql, const Parameters& parameters) const {
+  Statement statement;
+  return prepare_readable(connection_, with_typed_parameters(sql, parameters), parameters,
+                          statement);
+}
+
 Table Database::query(const std::string& sql, const Parameters& parameters) const {
   Table table;
   const auto keep_rows = [&](const Batch& batch) {

@@ -77,6 +77,8 @@ class Database {
   std::vector<Column> scan(const std::string& sql, const BatchReader& reader,
                            const Parameters& parameters = {}) const;
 
+  std::vector<Column> columns(const std::string& sql, const Parameters& parameters = {}) const;
+
   Table query(const std::string& sql, const Parameters& parameters = {}) const;
 
   // The first value of the first row, unknown if there is none.

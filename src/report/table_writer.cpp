@@ -35,7 +35,7 @@ bool is_ascii(std::string_view bytes) {
 TableWriter::TableWriter(const Database& database, const std::string& table,
                          std::string_view columns)
     : capacity_(duckdb_vector_size()) {
-  const std::vector<Column> declared = database.query("FROM stored." + table + " LIMIT 0").columns;
+  const std::vector<Column> declared = database.columns("FROM stored." + table);
   check(duckdb_appender_create(database.connection(), "stored", table.c_str(), &appender_) ==
         DuckDBSuccess);
   std::vector<duckdb_logical_type> types;

@@ -142,6 +142,24 @@ void enable_activities(bool on, ExistingObjects existing) {
   }
 }
 
+bool is_finished(const CUpti_Activity& activity) {
+  const auto has_times = [](const auto& op) { return op.start != 0 && op.end >= op.start; };
+  switch (activity.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return has_times(as<Kernel>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return has_times(as<Copy>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return has_times(as<CUpti_ActivityMemcpyPtoP4>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return has_times(as<CUpti_ActivityMemset4>(activity));
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+      return has_times(as<CUpti_ActivityGraphTrace>(activity));
+    default:
+      return activity.kind != CUPTI_ACTIVITY_KIND_INVALID;
+  }
+}
+
 void record_activity(const CUpti_Activity& activity) {
   switch (activity.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:

@@ -10,6 +10,9 @@ enum class ExistingObjects { kNone, kList };
 
 void enable_activities(bool on, ExistingObjects existing);
 
+// Whether CUPTI has filled in all of a record that it still holds.
+bool is_finished(const CUpti_Activity& activity);
+
 void record_activity(const CUpti_Activity& activity);
 
 }  // namespace warpglass

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "collector/cuda/activities.hpp"
+#include "collector/cuda/buffers.hpp"
 #include "collector/cuda/cupti_library.hpp"
 #include "collector/cuda/tracing.hpp"
 #include "collector/guest.hpp"
@@ -15,58 +15,18 @@ namespace warpglass {
 namespace {
 
 constexpr int64_t kMillisecond = 1'000'000;
-constexpr int64_t kFlushPeriodNs = 100 * kMillisecond;
+// A flush holds up launches while it runs. Two periods, and the recorder's own, stay under 1 s.
+constexpr int64_t kFlushPeriodNs = 250 * kMillisecond;
 // How long the end of a window or a process waits for work that is still on the GPU.
 constexpr int64_t kSettleNs = 1000 * kMillisecond;
 // A flush can hang when the program dies with one of CUPTI's locks held.
 constexpr int64_t kEndDeadlineNs = 5000 * kMillisecond;
 
-// CUPTI holds a buffer back while any record in it is unfinished, and a busy GPU always has one in
-// the newest buffer. So a buffer is sized to fill within about one period.
-constexpr size_t kSmallestBuffer = 1 << 10;
-constexpr size_t kLargestBuffer = 1 << 20;
-
 constinit std::atomic<pid_t> flushing_pid;
-constinit std::atomic<int> buffers_out;
 constinit std::atomic<uint32_t> ends_asked;
 constinit std::atomic<uint32_t> ends_done;
 
 int64_t monotonic_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
-
-// CUPTI asks on the thread that needs the buffer.
-size_t next_buffer_size() {
-  constinit thread_local size_t size = kSmallestBuffer;
-  constinit thread_local int64_t last_request_ns = 0;
-  const int64_t now_ns = monotonic_ns();
-  const int64_t lasted_ns = std::max<int64_t>(now_ns - last_request_ns, 1);
-  last_request_ns = now_ns;
-  size = std::clamp(std::min(size * 4, padded(size * (kFlushPeriodNs / 2) / lasted_ns)),
-                    kSmallestBuffer, kLargestBuffer);
-  return size;
-}
-
-void give_buffer(uint8_t** buffer, size_t* size, size_t* most_records) {
-  const KeepErrno keep;
-  const InsideCollector inside;
-  *size = next_buffer_size();
-  *buffer = static_cast<uint8_t*>(std::malloc(*size));
-  *most_records = 0;
-  buffers_out += *buffer != nullptr ? 1 : 0;
-}
-
-void take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
-                 size_t used) {
-  const KeepErrno keep;
-  const InsideCollector inside;
-  guarded([&] {
-    CUpti_Activity* activity = nullptr;
-    while (used > 0 && cupti.ActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) {
-      record_activity(*activity);
-    }
-  });
-  std::free(buffer);
-  --buffers_out;
-}
 
 void flush(uint32_t flags) {
   cupti.ActivityFlushAll(flags);
@@ -80,7 +40,7 @@ void flush(uint32_t flags) {
 // later. A window that has opened again meanwhile is spared that.
 void settle(bool is_ending) {
   const int64_t deadline = monotonic_ns() + kSettleNs;
-  for (flush(0); buffers_out > 0 && monotonic_ns() < deadline; flush(0)) {
+  for (flush(0); has_buffers_out() && monotonic_ns() < deadline; flush(0)) {
     if (is_recording() && !is_ending) {
       return;
     }
@@ -112,13 +72,17 @@ void serve() {
       settle(false);
     } else if (edge % 2 == 1 && monotonic_ns() >= next_flush_ns) {
       flush(0);
+      read_held_buffers();
       next_flush_ns = monotonic_ns() + kFlushPeriodNs;
     }
     last_edge = edge;
-    if (edge % 2 == 0) {
-      pool.flushed_edge = edge;
+    // The next window may have opened before this thread saw the last one close.
+    if (edge % 2 == 0 || !has_buffers_out()) {
+      pool.flushed_edge = edge - edge % 2;
     }
-    wait_while(control->bell, bell, kFlushPeriodNs);
+    wait_while(
+        control->bell, bell,
+        edge % 2 == 1 ? std::max<int64_t>(next_flush_ns - monotonic_ns(), 0) : kFlushPeriodNs);
   }
 }
 
@@ -148,7 +112,7 @@ void* run_thread(void* /*unused*/) {
 
 bool start_flushing() {
   cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
-  const CUptiResult result = cupti.ActivityRegisterCallbacks(give_buffer, take_buffer);
+  const CUptiResult result = lend_buffers();
   if (result != CUPTI_SUCCESS) {
     tell_user("GPU work was not recorded: " + describe(result) + ". Run `warpglass doctor`.");
     return false;

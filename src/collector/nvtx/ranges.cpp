@@ -125,15 +125,22 @@ int push_range(const Text* domain, std::string_view name, const RangeRecord& rec
   record_open_ranges();
   ++stack->size;
   range.domain = domain;
-  range.name.assign(name);
+  if (range.name != name) {
+    range.name.assign(name);
+  }
   range.depth = parent ? parent->depth + 1 : 0;
+  const PlainPushRecord push{.serial = ++stack->last_serial,
+                             .ticks = now(),
+                             .parent_serial = parent ? parent->record.serial : 0,
+                             .domain = domain ? domain->id : 0};
   range.record = record;
-  range.record.serial = ++stack->last_serial;
-  range.record.parent_serial = parent ? parent->record.serial : 0;
-  range.record.domain = domain ? domain->id : 0;
-  range.record.ticks = now();
+  range.record.serial = push.serial;
+  range.record.ticks = push.ticks;
+  range.record.parent_serial = push.parent_serial;
+  range.record.domain = push.domain;
   if (is_wanted()) {
-    write(range.record, name);
+    const bool is_plain = (record.category | record.has_color | record.payload_type) == 0;
+    is_plain ? write(push, name) : write(range.record, name);
   }
   return range.depth;
 }
