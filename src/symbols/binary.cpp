@@ -4,10 +4,37 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <csignal>
 
 #include "base/files.hpp"
 
 namespace warpglass {
+namespace {
+
+// Reading a mapped file that someone has since cut short, as `cp` does, raises SIGBUS. Zeros take
+// the place of what is gone, which costs some names and not the recording.
+void fill_lost_page(int signal, siginfo_t* fault, void* /*context*/) {
+  constexpr uintptr_t kPageBytes = 4096;
+  auto* page =
+      reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(fault->si_addr) & ~(kPageBytes - 1));
+  if (fault->si_code != BUS_ADRERR ||
+      mmap(page, kPageBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+          MAP_FAILED) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
+bool survive_lost_pages() {
+  struct sigaction action{};
+  action.sa_sigaction = fill_lost_page;
+  action.sa_flags = SA_SIGINFO;
+  return sigaction(SIGBUS, &action, nullptr) == 0;
+}
+
+}  // namespace
 
 Binary::Binary(std::string name, const std::string& source) : name_(std::move(name)) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
@@ -15,6 +42,7 @@ Binary::Binary(std::string name, const std::string& source) : name_(std::move(na
   if (!std::filesystem::is_regular_file(source, ignored)) {
     return;
   }
+  [[maybe_unused]] static const bool survives = survive_lost_pages();
   const FileDescriptor file(open(source.c_str(), O_RDONLY | O_CLOEXEC));
   elf_ = file ? elf_begin(file.get(), ELF_C_READ_MMAP, nullptr) : nullptr;
   if (elf_ != nullptr && (gelf_getclass(elf_) != ELFCLASS64 || elf_cntl(elf_, ELF_C_FDREAD) != 0)) {

@@ -75,7 +75,7 @@ mpi.MPI_Finalize()
 assert sums[0] == 4
 """)
     launcher = [need("mpiexec.mpich"), "-hosts", "localhost", "-n", "2"]
-    profile("-t", "mpi", "-s", "none", *launcher, sys.executable, "ranks.py")
+    profile("-t", "mpi", "-s", "none", "--python-backtrace", *launcher, sys.executable, "ranks.py")
     messages = """SELECT rank, name, bytes FROM api_calls c JOIN processes p ON p.id = c.process_id
                   WHERE bytes IS NOT NULL ORDER BY rank, c.start_ns"""
     assert tuples(REPORT, messages) == [
@@ -85,6 +85,8 @@ assert sums[0] == 4
         (1, "MPI_Allreduce", 800),
     ]
     assert len(statistic("mpi_event_sum")) == 5
+    sent = "SELECT text FROM api_calls JOIN stack_sites USING (stack_id) JOIN host_sources USING (file, line)"
+    assert "mpi.MPI_Send(" in scalar(REPORT, sent + " WHERE name = 'MPI_Send'")
 
 
 def test_openacc_regions():

@@ -25,13 +25,13 @@ constexpr std::string_view kCpuSql = R"(
     AND t.run_id IN (SELECT id FROM timed_runs)
   GROUP BY ALL)";
 
-// An OS call inside a wait for the GPU is part of that wait.
+// An OS call inside a wait for the GPU or a library's is part of that wait.
 constexpr std::string_view kWaitingSql = R"(
   WITH waits AS (
-    SELECT c.* REPLACE (coalesce(c.end_ns, r.duration_ns) AS end_ns)
-    FROM api_calls c JOIN timed_runs r ON r.id = c.run_id
+    SELECT c.* REPLACE (coalesce(c.end_ns, p.end_ns, r.duration_ns) AS end_ns)
+    FROM api_calls c JOIN timed_runs r ON r.id = c.run_id JOIN processes p ON p.id = c.process_id
     WHERE (c.domain = 'os' AND c.category IS DISTINCT FROM 'memory')
-       OR c.category IN ('device-wait', 'stream-wait', 'event-wait'))
+       OR c.category IN ('device-wait', 'stream-wait', 'event-wait', 'wait'))
   SELECT coalesce(t.name, 'thread'), c.stack_id, 0, 0, c.name, '',
          sum(least(c.end_ns, $2) - greatest(c.start_ns, $1))::BIGINT
   FROM waits c ANTI JOIN waits p ON p.id = c.parent_id JOIN threads t ON t.id = c.thread_id

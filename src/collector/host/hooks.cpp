@@ -28,6 +28,7 @@ struct Settings {
   Ticks blocking_time = 0;  // A call that took this long is likely to block again.
   StackParts host_parts;
   bool python_at_cuda_calls = false;
+  bool native_at_library_calls = false;
   // How long a CUDA call of each category must take to get its native stack.
   std::array<Ticks, kCallCategoryNames.size()> cuda_thresholds{};
 };
@@ -38,6 +39,19 @@ constinit std::atomic<bool> is_prepared;
 bool is_wanted() {
   return is_prepared.load(std::memory_order_acquire) && is_recording() &&
          !this_thread.is_inside_collector;
+}
+
+// Gives the thread's open call its stack.
+void record_call_stack(bool with_native) {
+  if (!with_native && !settings.python_at_cuda_calls) {
+    return;
+  }
+  const KeepErrno keep;
+  const InsideCollector inside;
+  const Ticks start = now();
+  if (const StackKey stack = capture_stack({with_native, settings.python_at_cuda_calls})) {
+    write(CallStackRecord{.cost_ticks = static_cast<uint32_t>(now() - start), .stack = stack});
+  }
 }
 
 // OS calls ---------------------------------------------------------------------------------------
@@ -131,7 +145,15 @@ bool enter_call(TracedFunction& function) {
     guarded([&] { name = intern_call_name(function.domain, function.name, function.category); });
   }
   record_open_ranges();
-  return write(CallEnterRecord{.name = static_cast<TextId>(name), .ticks = now()});
+  if (!write(CallEnterRecord{.name = static_cast<TextId>(name), .ticks = now()})) {
+    return false;
+  }
+  // Other calls are placed by the stacks of the launches that they make.
+  const std::string_view category = function.category;
+  if (category == "wait" || category == "message" || category == "collective") {
+    record_call_stack(settings.native_at_library_calls);
+  }
+  return true;
 }
 
 void exit_call(int64_t result, int64_t bytes) {
@@ -197,21 +219,9 @@ bool is_taken_first(CallCategory category) {
   return is_wait && (threshold_of(category) == 0 || threshold_of(category) == kNever);
 }
 
-void record_cuda_stack(bool with_native) {
-  if (!with_native && !settings.python_at_cuda_calls) {
-    return;
-  }
-  const KeepErrno keep;
-  const InsideCollector inside;
-  const Ticks start = now();
-  if (const StackKey stack = capture_stack({with_native, settings.python_at_cuda_calls})) {
-    write(CallStackRecord{.cost_ticks = static_cast<uint32_t>(now() - start), .stack = stack});
-  }
-}
-
 void on_cuda_call_entered(CallCategory category) {
   if (is_taken_first(category)) {
-    record_cuda_stack(threshold_of(category) == 0);
+    record_call_stack(threshold_of(category) == 0);
   } else if (threshold_of(category) != 0 && threshold_of(category) != kNever) {
     cuda_call_start = now();
   }
@@ -220,7 +230,7 @@ void on_cuda_call_entered(CallCategory category) {
 void on_cuda_call_leaving(CallCategory category) {
   const Ticks threshold = threshold_of(category);
   if (!is_taken_first(category)) {
-    record_cuda_stack(threshold == 0 ||
+    record_call_stack(threshold == 0 ||
                       (threshold != kNever && now() - cuda_call_start >= threshold));
   }
 }
@@ -242,14 +252,14 @@ void on_cuda_call_leaving(CallCategory category) {
   settings.python_at_cuda_calls = !setting("python_backtrace").empty();
   settings.host_parts = {!setting("native_stacks").empty(),
                          settings.python_at_cuda_calls || !setting("python_sampling").empty()};
-  bool wants_cuda_stacks = settings.python_at_cuda_calls;
+
   for (size_t index = 0; index < kCallCategoryNames.size(); ++index) {
     std::array<char, 64> name;
     stpcpy(stpcpy(name.data(), "stack_ns_"), kCallCategoryNames[index].data());
     settings.cuda_thresholds[index] = ticks_of(number_setting(name.data(), kNever));
-    wants_cuda_stacks |= settings.cuda_thresholds[index] != kNever;
+    settings.native_at_library_calls |= settings.cuda_thresholds[index] != kNever;
   }
-  if (wants_cuda_stacks) {
+  if (settings.native_at_library_calls || settings.python_at_cuda_calls) {
     cuda_call_observer = {on_cuda_call_entered, on_cuda_call_leaving};
   }
   prepare_loaded_code();
