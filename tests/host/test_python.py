@@ -70,10 +70,12 @@ import torch
 layer = torch.nn.Linear(8, 8)
 with torch.autograd.profiler.record_function("step"):
     layer(torch.ones(4, 8)).sum().backward()
-print(layer.bias.grad.sum().item())
+with torch.autograd.profiler.profile() as rival:
+    torch.ones(2).neg()
+print(layer.bias.grad.sum().item(), rival.function_events[-1].name)
 """
     result = profile("--pytorch", "-t", "none", "-s", "none", sys.executable, "-c", script)
-    assert result.stdout == "32.0\n"
+    assert result.stdout == "32.0 aten::neg\n"
     nesting = """SELECT p.name, r.name FROM ranges r JOIN ranges p ON p.id = r.parent_id
                  WHERE r.domain = 'PyTorch'"""
     assert {
