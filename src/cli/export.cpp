@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "cli/report_argument.hpp"
 
 namespace warpglass {
@@ -59,7 +60,7 @@ void write_export(const Report& report, const ExportType& type, const Path& targ
 }
 
 int run_export(Options& options) {
-  std::string reports;
+  Words reports;
   std::string type_name;
   std::string output;
   bool overwrite = false;
@@ -68,7 +69,8 @@ int run_export(Options& options) {
   for (const ExportType* type : ExportType::all()) {
     types += text("  warpglass export --type {:<12}# {}\n", type->name, type->summary);
   }
-  options.value("report", reports, "A report or another tool's file; the newest report by default");
+  options.values("reports", reports,
+                 "A report or another tool's file; the newest report by default");
   options.value("-t,--type", type_name, "What to write; by default told by the output's ending");
   options.value("-o,--output", output, "The file to write; by default named after the report");
   options.boolean("-f,--force-overwrite", overwrite, "Replace a file of that name");
@@ -80,7 +82,7 @@ int run_export(Options& options) {
   options.examples(types);
   options.parse();
   const ExportType& type = *choose_type(type_name, output);
-  const auto report = open_report(reports);
+  const auto report = open_reports(reports);
   Path target =
       output.empty() ? report_stem(report_name(*report)) + std::string(type.suffix) : output;
   target = target.has_filename() ? target : target.parent_path();

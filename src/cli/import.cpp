@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "cli/report_argument.hpp"
 #include "report/schema.hpp"
 
@@ -12,7 +13,7 @@ int run_import(Options& options) {
   std::string source;
   std::string output;
   bool overwrite = false;
-  options.value("file", source, "An nsys SQLite export, a PyTorch trace or ncu's CSV");
+  options.value("file", source, "An nsys export, a PyTorch trace, ncu's CSV, or a folder of ranks");
   options.value("-o,--output", output, "Write NAME.warpglass; by default named after the file");
   options.boolean("-f,--force-overwrite", overwrite, "Replace a report of that name");
   options.examples("  warpglass import trace.json.gz -o train\n");
@@ -25,7 +26,11 @@ int run_import(Options& options) {
   if (std::filesystem::exists(output) && !overwrite) {
     fail("{} exists. Give another name with -o, or add -f to replace it.", output);
   }
-  import_file(source, output);
+  if (std::filesystem::is_directory(source)) {
+    publish_file(open_reports({source + "/"})->path(), output);
+  } else {
+    import_file(source, output);
+  }
   const Table notices = Report(output).query("SELECT text FROM notices");
   for (const Row& row : notices.rows) {
     notice("{}", as_text(row[0]));

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 
 #include "base/error.hpp"
+#include "cli/job.hpp"
 #include "formats/import.hpp"
 #include "ingest/ingest.hpp"
 #include "journal/journal_file.hpp"
@@ -13,21 +15,14 @@ namespace warpglass {
 namespace fs = std::filesystem;
 namespace {
 
-// The reports made for this command alone, with what each was made from.
+// The reports made for this command alone. A job's files are imported by several threads.
 struct ScratchReports {
-  ScratchFolder folder;
+  std::mutex mutex;
+  std::optional<ScratchFolder> folder;
   std::map<Path, std::string> names;
+  std::map<std::pair<Path, fs::file_time_type>, Path> imports;
 };
-std::optional<ScratchReports> scratch_reports;
-
-Path scratch_report(const std::string& name) {
-  ScratchReports& scratch = scratch_reports ? *scratch_reports : scratch_reports.emplace();
-  const Path folder = scratch.folder.path() / std::to_string(scratch.names.size());
-  fs::create_directory(folder);
-  Path path = folder / (report_stem(name) + std::string(kReportSuffix));
-  scratch.names[path] = name;
-  return path;
-}
+ScratchReports scratch;
 
 Path journal_of(const Path& report) { return report.string() + std::string(kJournalSuffix); }
 
@@ -54,7 +49,7 @@ Path locate(const std::string& argument) {
     }
   }
   for (const Path& path : meanings) {
-    if (fs::exists(path)) {
+    if (fs::exists(path) && !fs::is_directory(path)) {
       return looks_like_journal(path) ? recover(path) : path;
     }
     if (path.extension() == kReportSuffix && fs::exists(journal_of(path))) {
@@ -85,19 +80,51 @@ std::vector<Path> reports_here() {
   return paths;
 }
 
-std::unique_ptr<Report> open_report(const std::string& argument) {
-  const Path path = locate(argument);
+bool names_a_folder(const std::string& argument) {
+  return fs::is_directory(argument) && !fs::is_regular_file(argument + std::string(kReportSuffix));
+}
+
+Path scratch_report(const std::string& name) {
+  const std::scoped_lock lock(scratch.mutex);
+  const Path folder = (scratch.folder ? *scratch.folder : scratch.folder.emplace()).path() /
+                      std::to_string(scratch.names.size());
+  fs::create_directory(folder);
+  Path path = folder / (report_stem(name) + std::string(kReportSuffix));
+  scratch.names[path] = name;
+  return path;
+}
+
+Path report_file(const std::string& argument) {
+  Path path = locate(argument);
   if (looks_like_report(path) || path.extension() == kReportSuffix) {
-    return std::make_unique<Report>(path);
+    return path;
+  }
+  if (looks_like_summary(path)) {
+    fail(
+        "{} is a summary of ranks, which only `warpglass ranks` reads. Give the reports "
+        "themselves.",
+        path.string());
+  }
+  std::error_code ignored;
+  const std::pair version(path, fs::last_write_time(path, ignored));
+  if (const std::scoped_lock lock(scratch.mutex); scratch.imports.contains(version)) {
+    return scratch.imports[version];
   }
   const Path imported = scratch_report(path.string());
   import_file(path, imported);
-  return std::make_unique<Report>(imported);
+  const std::scoped_lock lock(scratch.mutex);
+  return scratch.imports[version] = imported;
+}
+
+std::unique_ptr<Report> open_report(const std::string& argument) {
+  return names_a_folder(argument) ? open_reports({argument})
+                                  : std::make_unique<Report>(report_file(argument));
 }
 
 std::string report_name(const Report& report) {
-  const bool is_scratch = scratch_reports && scratch_reports->names.contains(report.path());
-  return is_scratch ? scratch_reports->names[report.path()] : report.path().string();
+  const std::scoped_lock lock(scratch.mutex);
+  const auto known = scratch.names.find(report.path());
+  return known != scratch.names.end() ? known->second : report.path().string();
 }
 
 std::string report_stem(const Path& path) {

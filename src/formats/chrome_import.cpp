@@ -253,6 +253,15 @@ class ChromeImport {
                                          integer_of(event.argument("color"))});
   }
 
+  // The range around a collective gets the size of its first tensor, in bytes.
+  static std::string payload_of(Event event) {
+    const bool is_collective = event.name.starts_with("nccl:") || event.name.starts_with("gloo:");
+    const int64_t bytes = is_collective ? first_tensor_bytes(event.argument("Input Dims"),
+                                                             event.argument("Input type"))
+                                        : 0;
+    return bytes > 0 ? std::to_string(bytes) : std::string(event.argument("payload"));
+  }
+
   ImportedRange range_of(Event event, RangeStyle style) {
     ImportedRange range{*event.time_ns};
     if (event.category == "python_function") {
@@ -265,6 +274,7 @@ class ChromeImport {
     }
     // Before PyTorch 1.12 the user's annotations were filed among the operators.
     const bool is_operator = is_one_of(event.category, {"cpu_op", "Operator"}) &&
+                             !event.name.starts_with("nccl:") &&
                              !event.name.starts_with("ProfilerStep#");
     if (is_operator) {
       range.label_id =
@@ -275,7 +285,7 @@ class ChromeImport {
       const std::string_view domain = is_users ? event.argument("domain") : event.category;
       range.label_id = label_of(event, domain, style);
       range.nesting = domains_.find(domain, [&] { return 3 + domains_.size(); });
-      range.payload = timeline_.payload(std::string(event.argument("payload")));
+      range.payload = timeline_.payload(payload_of(event));
     }
     if (const std::string_view frames = event.argument("Call stack"); !frames.empty()) {
       range.stack = stacks_.find(frames, [&] { return stack_of(frames); });

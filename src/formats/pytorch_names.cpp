@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 
 namespace warpglass {
 namespace {
@@ -71,16 +72,36 @@ ImportedFrame python_frame(std::string_view name) {
 }
 
 int64_t element_bytes(std::string_view type) {
+  // Collectives name types as Python does, and operators as C++ does.
   constexpr std::pair<std::string_view, int64_t> kSizes[] = {
-      {"Byte", 1},     {"Char", 1},   {"Bool", 1},   {"Short", 2},        {"Half", 2},
-      {"BFloat16", 2}, {"UInt16", 2}, {"Int", 4},    {"UInt32", 4},       {"Float", 4},
-      {"Long", 8},     {"UInt64", 8}, {"Double", 8}, {"ComplexFloat", 8}, {"ComplexDouble", 16}};
-  for (const auto& [name, bytes] : kSizes) {
-    if (name == type) {
+      {",Byte,Char,Bool,bool,unsigned char,signed char,", 1},
+      {",Short,Half,BFloat16,UInt16,short int,", 2},
+      {",Int,UInt32,Float,int,float,", 4},
+      {",Long,UInt64,Double,ComplexFloat,long,long int,double,", 8},
+      {",ComplexDouble,", 16}};
+  type.remove_prefix(type.starts_with("c10::") ? 5 : 0);
+  for (const auto& [names, bytes] : kSizes) {
+    if (names.find(text(",{},", type)) != kNone) {
       return bytes;
     }
   }
   return type.starts_with("Float8") ? 1 : 0;
+}
+
+int64_t first_tensor_bytes(std::string_view shapes, std::string_view types) {
+  const size_t quote = types.find('"');
+  int64_t bytes =
+      quote == kNone
+          ? 0
+          : element_bytes(types.substr(quote + 1, types.find('"', quote + 1) - quote - 1));
+  for (const std::string& size : split(shapes.substr(0, shapes.find(']')), ',')) {
+    const size_t digits = size.find_first_of("0123456789");
+    if (digits != kNone &&
+        __builtin_mul_overflow(bytes, std::strtoll(&size[digits], nullptr, 10), &bytes)) {
+      return 0;
+    }
+  }
+  return bytes;
 }
 
 }  // namespace warpglass

@@ -19,4 +19,7 @@ ImportedFrame python_frame(std::string_view name);
 // The size of a tensor element such as "BFloat16", or 0 if it is not known.
 int64_t element_bytes(std::string_view type);
 
+// From an operator's arguments, such as `[[8, 2], []]` and `["float", "Scalar"]`. 0 if not known.
+int64_t first_tensor_bytes(std::string_view shapes, std::string_view types);
+
 }  // namespace warpglass

@@ -1,0 +1,30 @@
+// The analysis of a job of many ranks, from its summary alone.
+#pragma once
+
+#include "analysis/ranks/summary.hpp"
+
+namespace warpglass {
+
+struct RankResult {
+  int64_t rank = 0;  // As recorded, or else by order.
+  std::string source;
+  int64_t pid = 0;
+  int64_t zero_unix_ns = 0;  // Its report's time zero, on the first rank's clock.
+  int64_t waiting_ns = 0;    // Inside collectives, before the last rank arrived.
+  int64_t late_ns = 0;       // By how much it arrived after the median rank, summed.
+  int64_t times_last = 0;
+};
+
+struct JobAnalysis {
+  int64_t wall_ns = 0;
+  std::vector<RankResult> ranks;  // In the order of the summary's.
+  size_t focus = 0;               // The straggler, or else the first rank.
+  std::vector<Finding> findings;
+  std::vector<Table> tables;  // Named ranks, collectives, gpu_work and calls.
+  std::vector<std::string> caveats;
+};
+
+// Fails where two reports hold the same rank.
+JobAnalysis analyze_job(const JobSummary& summary);
+
+}  // namespace warpglass

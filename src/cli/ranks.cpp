@@ -1,0 +1,48 @@
+#include "analysis/ranks/job_output.hpp"
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "cli/job.hpp"
+#include "render/tables.hpp"
+
+namespace warpglass {
+namespace {
+
+int run_ranks(Options& options) {
+  Words reports;
+  std::string format = "text";
+  std::string table_name = "ranks";
+  bool prints_summary = false;
+  options.values("reports", reports, "Reports, traces, summaries or a folder of them");
+  options.choice("-f,--format", format, {"text", "csv", "json"}, "Output format");
+  options.choice("--table", table_name, {"ranks", "collectives", "gpu_work", "calls"},
+                 "Print this table alone, and whole");
+  options.flag("--summary", prints_summary, "Print a summary that this command can merge later");
+  options.examples(
+      "  warpglass ranks job/\n"
+      "  warpglass ranks --table collectives --format csv job/\n"
+      "  warpglass ranks --summary /scratch/rank*.warpglass > node7.summary     on each node\n"
+      "  warpglass ranks *.summary");
+  options.parse();
+  const JobSummary summary = summarize_arguments(reports);
+  if (prints_summary) {
+    fmt::print("{}", encode_summary(summary));
+    return 0;
+  }
+  const JobAnalysis job = analyze_job(summary);
+  if (options.was_given("--table") || format == "csv") {
+    for (const Table& table : job.tables) {
+      fmt::print("{}", table.name == table_name ? render_table(table, format) : "");
+    }
+  } else if (format == "json") {
+    fmt::print("{}\n", job_json(job).dump(1));
+  } else {
+    fmt::print("{}{}", job_text(job, Style(stdout)), job_findings_text(job, Style(stdout)));
+  }
+  return 0;
+}
+
+const Command kRanks("ranks", Command::kRead, "Compare a job's ranks and find the straggler",
+                     run_ranks);
+
+}  // namespace
+}  // namespace warpglass
