@@ -207,7 +207,7 @@ bool take_item(std::string_view& tail, T& item) {
   if (tail.size() < sizeof(T)) {
     return false;
   }
-  std::memcpy(&item, tail.data(), sizeof(T));
+  tail.copy(reinterpret_cast<char*>(&item), sizeof(T));
   tail.remove_prefix(sizeof(T));
   return true;
 }

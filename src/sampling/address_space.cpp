@@ -101,11 +101,12 @@ void AddressSpace::map(const Mapping& mapping, const Binary* binary) {
 }
 
 CodeAddress AddressSpace::find(uint64_t address) const {
-  auto region = regions_.upper_bound(address);
-  if (region == regions_.begin() || address >= (--region)->second.end) {
+  const auto after = regions_.upper_bound(address);
+  if (after == regions_.begin()) {
     return {};
   }
-  return {region->second.binary, address - region->second.bias};
+  const Region& region = std::prev(after)->second;
+  return address < region.end ? CodeAddress{region.binary, address - region.bias} : CodeAddress();
 }
 
 }  // namespace warpglass

@@ -51,4 +51,5 @@ struct ShimHooks {
 #define WARPGLASS_VISIBLE __attribute__((visibility("default")))
 
 // Its address is null in a process from whose LD_PRELOAD the collector was taken.
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is a constant.
 extern "C" WARPGLASS_VISIBLE __attribute__((weak)) const warpglass::ShimHooks warpglass_shim_hooks;

@@ -20,7 +20,7 @@ struct Library {
   // The size of a message that was sent by `function`, or kNoValue.
   int64_t (*message_bytes)(long count, long type, const void* function) = nullptr;
 };
-extern const Library kLibrary;
+extern const Library kLibrary;  // NOLINT(bugprone-dynamic-static-initializers): a constant.
 
 // What `name` would mean to the code at `caller` without this shim, or null.
 void* find_function(const char* name, const void* caller);

@@ -31,11 +31,12 @@ class RangeIndex {
   }
 
   Dwarf_Die* find(uint64_t address) {
-    auto found = ranges_.upper_bound(address);
-    if (found == ranges_.begin() || address >= (--found)->second.first) {
+    const auto after = ranges_.upper_bound(address);
+    if (after == ranges_.begin()) {
       return nullptr;
     }
-    return &found->second.second;
+    auto& [end, entry] = std::prev(after)->second;
+    return address < end ? &entry : nullptr;
   }
 
   bool empty() const { return ranges_.empty(); }

@@ -83,7 +83,8 @@ void Symbolizer::read_symbols(Elf* elf) {
 const char* Symbolizer::symbol_at(uint64_t address) const {
   const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
   const char* name = nullptr;
-  for (auto at = after; at != symbols_.begin() && (--at)->address == after[-1].address;) {
+  for (auto at = std::make_reverse_iterator(after);
+       at != symbols_.rend() && at->address == after[-1].address; ++at) {
     if (address - at->address < at->size && (name == nullptr || is_plainer(at->name, name))) {
       name = at->name;
     }

@@ -71,8 +71,8 @@ def test_gpu_time_belongs_to_python_lines_operators_and_cublas_calls():
 
 def test_cudnn_and_nccl_calls_from_pytorch():
     script = """
-import torch, torch.distributed as dist
-dist.init_process_group("nccl", init_method="file://" + __import__("os").getcwd() + "/store", rank=0, world_size=1)
+import os, torch, torch.distributed as dist
+dist.init_process_group("nccl", init_method=f"file://{os.getcwd()}/store", rank=0, world_size=1)
 dist.all_reduce(torch.ones(1000, device="cuda"))
 dist.destroy_process_group()
 net = torch.nn.Sequential(torch.nn.Conv2d(8, 8, 3), torch.nn.BatchNorm2d(8)).cuda()

@@ -38,7 +38,8 @@ def test_calls_from_a_library_loaded_with_dlopen_keep_all_arguments():
         ("cudnn", "cudnnBatchNormalizationBackwardEx", 9, None),
         ("nccl", "ncclAllReduce", 0, 2000),
     ]
-    parent = "SELECT p.name FROM api_calls c JOIN api_calls p ON p.id = c.parent_id WHERE c.name = 'usleep'"
+    parent = """SELECT p.name FROM api_calls c JOIN api_calls p ON p.id = c.parent_id
+                WHERE c.name = 'usleep'"""
     assert scalar(REPORT, parent) == "cublasSgemm"
     for name in ("cublas_api_sum", "cudnn_api_sum", "nccl_api_sum"):
         assert len(statistic(name)) == 1
@@ -85,8 +86,9 @@ assert sums[0] == 4
         (1, "MPI_Allreduce", 800),
     ]
     assert len(statistic("mpi_event_sum")) == 5
-    sent = "SELECT text FROM api_calls JOIN stack_sites USING (stack_id) JOIN host_sources USING (file, line)"
-    assert "mpi.MPI_Send(" in scalar(REPORT, sent + " WHERE name = 'MPI_Send'")
+    sent = """SELECT text FROM api_calls JOIN stack_sites USING (stack_id)
+              JOIN host_sources USING (file, line) WHERE name = 'MPI_Send'"""
+    assert "mpi.MPI_Send(" in scalar(REPORT, sent)
 
 
 def test_openacc_regions():
@@ -108,7 +110,8 @@ def attributes(*values):
     return (c_int * 9)(*values, 0x3038)
 display, config = egl.eglGetDisplay(None), c_void_p()
 assert egl.eglInitialize(display, None, None)
-egl.eglChooseConfig(display, attributes(0x3033, 1, 0x3040, 4, 0x3024, 8), byref(config), 1, byref(c_int()))
+wanted = attributes(0x3033, 1, 0x3040, 4, 0x3024, 8)
+egl.eglChooseConfig(display, wanted, byref(config), 1, byref(c_int()))
 surface = egl.eglCreatePbufferSurface(display, config, attributes(0x3057, 8, 0x3056, 8))
 context = egl.eglCreateContext(display, config, None, attributes(0x3098, 2))
 assert egl.eglMakeCurrent(display, surface, surface, context)

@@ -24,7 +24,8 @@ def test_frames_at_calls_and_in_samples(version):
     assert profile("--python-sampling", find_python(version), WORK, "busy").stdout == "done\n"
     sleeps = tuples(
         REPORT,
-        """SELECT string_agg(concat_ws(':', function, parse_filename(file), line), ' ' ORDER BY depth)
+        """SELECT string_agg(concat_ws(':', function, parse_filename(file), line), ' '
+                             ORDER BY depth)
            FROM api_calls JOIN stack_frames USING (stack_id)
            WHERE name IN ('select', 'clock_nanosleep') AND module = 'python' AND is_python
            GROUP BY id, start_ns ORDER BY start_ns""",

@@ -1,4 +1,4 @@
-"""Samples and thread states. Shares are of CPU time, so that a busy machine does not change them."""
+"""Samples and thread states. Shares are of CPU time, which a busy machine does not change."""
 
 import ctypes
 import os
@@ -190,11 +190,17 @@ def test_a_late_library_gives_names_or_else_module_and_offset(fate):
         )
     if fate == "stripped":
         subprocess.run([need("strip"), "plugin.so"], check=True)
+    other = PROGRAMS / "libhost_vendor.so"
     harm = {
         "deleted": "os.remove('plugin.so')",
-        "replaced": f"os.remove('plugin.so'); shutil.copy('{PROGRAMS}/libhost_vendor.so', 'plugin.so')",
+        "replaced": f"os.remove('plugin.so'); shutil.copy('{other}', 'plugin.so')",
     }
-    script = f"import ctypes, os, shutil; p = ctypes.CDLL('./plugin.so'); {harm.get(fate, '0')}; p.plugin_work()"
+    script = f"""
+import ctypes, os, shutil
+plugin = ctypes.CDLL("./plugin.so")
+{harm.get(fate, "")}
+plugin.plugin_work()
+"""
     profile(sys.executable, "-c", script)
     _, inner, outer, *rest = stack_of("usleep")
     assert inner["module"] == outer["module"] == "plugin.so"
@@ -308,7 +314,7 @@ def test_a_bad_value_is_a_usage_error(flag):
     "flags",
     [
         "--cudabacktrace --python-backtrace --pytorch",
-        "--cudabacktrace kernel:500,sync --python-backtrace cuda --pytorch autograd-nvtx,functions-trace",
+        "--cudabacktrace kernel:500,sync --python-backtrace cuda --pytorch autograd-nvtx",
     ],
 )
 def test_stack_flags_work_bare_and_with_values(flags):

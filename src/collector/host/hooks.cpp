@@ -6,7 +6,7 @@
 
 #include <array>
 #include <bitset>
-#include <cstdlib>
+#include <charconv>
 
 #include "collector/cuda/calls.hpp"
 #include "collector/cuda/tracing.hpp"
@@ -181,7 +181,9 @@ void pop_operator() { pop_range(operator_domain()); }
 
 uint64_t number_setting(std::string_view name, uint64_t if_absent = 0) {
   const std::string_view value = setting(name);
-  return value.empty() ? if_absent : std::strtoull(value.data(), nullptr, 10);
+  uint64_t number = if_absent;
+  std::from_chars(value.begin(), value.end(), number);
+  return number;
 }
 
 int64_t timer_period_ns() {
@@ -254,8 +256,8 @@ void on_cuda_call_leaving(CallCategory category) {
                          settings.python_at_cuda_calls || !setting("python_sampling").empty()};
 
   for (size_t index = 0; index < kCallCategoryNames.size(); ++index) {
-    std::array<char, 64> name;
-    stpcpy(stpcpy(name.data(), "stack_ns_"), kCallCategoryNames[index].data());
+    std::array<char, 64> name{};
+    kCallCategoryNames[index].copy(stpcpy(name.data(), "stack_ns_"), name.size() / 2);
     settings.cuda_thresholds[index] = ticks_of(number_setting(name.data(), kNever));
     settings.native_at_library_calls |= settings.cuda_thresholds[index] != kNever;
   }

@@ -104,9 +104,9 @@ void find_python() {
   if (version_text == nullptr || was_found.exchange(true)) {
     return;
   }
-  const std::string_view version = version_text();
+  const char* version = version_text();
   char* end = nullptr;
-  const auto major = static_cast<int>(std::strtol(version.data(), &end, 10));
+  const auto major = static_cast<int>(std::strtol(version, &end, 10));
   const auto minor = static_cast<int>(*end == '.' ? std::strtol(end + 1, nullptr, 10) : 0);
   python = {{python_layout(major, minor), global_symbol<uint64_t>("_PyRuntime"),
              global_symbol<uint64_t>("PyCode_Type")},
@@ -122,7 +122,7 @@ void find_python() {
   }
 
   // Builds without the GIL, and those that list all objects, lay their objects out differently.
-  const bool is_unusual = version.find("free-threading") != std::string_view::npos ||
+  const bool is_unusual = std::strstr(version, "free-threading") != nullptr ||
                           global_symbol<void*>("_Py_ForgetReference") != nullptr;
   is_readable = python.runtime.layout != nullptr && !is_unusual && python.runtime.state != 0 &&
                 python.thread_state != nullptr && python.is_initialized != nullptr;
