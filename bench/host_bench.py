@@ -41,17 +41,21 @@ def bench_libc(folder: Path, copies: int, rounds: int) -> None:
         show(turns, name, functools.partial(percent_over, name, "bare", "compute"), None)
 
 
-def bench_torch(folder: Path, python: str, copies: int, rounds: int, extras: bool) -> None:
-    program: Command = [python, ROOT / "bench/tracing/torch_turns.py"]
+def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str) -> None:
+    program: Command = [python, ROOT / "bench/host/pinned_turns.py"]
     variants = {
         "bare": Variant(program),
         "gpu-only": Variant([*GPU_ONLY, *program]),
         "default": Variant([*PROFILE, *program]),
-        "python-stacks": Variant([*GPU_ONLY, "--python-backtrace=cuda", *program]),
-        "proton": Variant([*program, "proton"]),
-        "proton-python": Variant([*program, "proton-python"]),
     }
-    if extras:
+    if "split" in parts:
+        variants["osrt"] = Variant([*PROFILE, "-s", "none", *program])
+        variants["samples"] = Variant([*PROFILE, "-t", "cuda,nvtx", *program])
+    if "python" in parts:
+        variants["python-stacks"] = Variant([*GPU_ONLY, "--python-backtrace=cuda", *program])
+        variants["proton"] = Variant([*program, "proton"])
+        variants["proton-python"] = Variant([*program, "proton-python"])
+    if "extras" in parts:
         variants |= {
             flag: Variant([*PROFILE, flag, *program])
             for flag in ("--cudabacktrace=all", "--python-sampling", "--pytorch")
@@ -70,9 +74,13 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, extras: boo
     show(turns, "bare, ms", lambda mean: mean("bare", "step"), None)
     over("gpu-only", "bare")
     over("default", "gpu-only", 3)
-    over("python-stacks", "gpu-only")
-    over("proton-python", "proton")
-    show(turns, "added by Python stacks, over added by Proton's", share_of_proton, 0.5)
+    if "split" in parts:
+        over("osrt", "gpu-only")
+        over("samples", "gpu-only")
+    if "python" in parts:
+        over("python-stacks", "gpu-only")
+        over("proton-python", "proton")
+        show(turns, "added by Python stacks, over added by Proton's", share_of_proton, 0.5)
     for name in variants:
         if name.startswith("--"):
             over(name, "default")
@@ -80,7 +88,7 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, extras: boo
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench host", description=__doc__)
-    parser.add_argument("--parts", default="libc,torch,extras")
+    parser.add_argument("--parts", default="libc,torch,python", help="also: split, extras")
     parser.add_argument("--copies", type=int, default=3, help="processes of each variant")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--python", default="python3")
@@ -91,5 +99,6 @@ def main(arguments: list[str]) -> None:
         if "torch" in options.parts and not has_gpu():
             print("torch_step.py skipped: no GPU")
         elif "torch" in options.parts:
-            extras = "extras" in options.parts
-            bench_torch(Path(scratch), options.python, options.copies, options.rounds, extras)
+            bench_torch(
+                Path(scratch), options.python, options.copies, options.rounds, options.parts
+            )

@@ -5,7 +5,10 @@ namespace warpglass {
 HostStacks::HostStacks(ReportWriter& report)
     : report_(report),
       last_id_(
-          as_integer(report.database().scalar("SELECT max(stack_id) FROM stored.stack_frames"))) {}
+          as_integer(report.database().scalar("SELECT max(stack_id) FROM stored.stack_frames"))),
+      rows_(report.table("stack_frames", "stack_id, depth, frame_id")) {
+  frames_[0].fields = "[unknown]";
+}
 
 void HostStacks::define(const Record& record) {
   if (record.type() == FrameRecord::kType) {
@@ -15,8 +18,12 @@ void HostStacks::define(const Record& record) {
     std::string_view fields = record.tail<SourceLineRecord>();
     const std::string file(take_field(fields));
     source_lines_[{file, record.as<SourceLineRecord>().line}] = fields;
-  } else {
-    stacks_[record.as<StackRecord>().key].frames = record.tail<StackRecord>();
+  } else if (Stack& stack = stacks_[record.as<StackRecord>().key]; !stack.is_named) {
+    stack.is_named = true;
+    stack.frames = record.tail<StackRecord>();
+    if (stack.id != 0) {
+      write_stack(stack);
+    }
   }
 }
 
@@ -27,7 +34,9 @@ Id HostStacks::id_of(StackKey key) {
   Stack& stack = stacks_[key];
   if (stack.id == 0) {
     stack.id = ++last_id_;
-    used_.push_back(&stack);
+    if (stack.is_named) {
+      write_stack(stack);
+    }
   }
   return stack.id;
 }
@@ -55,18 +64,23 @@ void HostStacks::write_source_around(const std::string& file, int64_t line) {
   source_lines_.erase(first, last);
 }
 
+void HostStacks::write_stack(Stack& stack) {
+  std::string frames = std::exchange(stack.frames, {});
+  frames.resize(std::max(frames.size(), sizeof(uint32_t)));  // With none, it has frame 0.
+  std::string_view ids = frames;
+  int depth = 0;
+  for (uint32_t id = 0; take_item(ids, id);) {
+    Frame& frame = frames_[id];
+    rows_.add({stack.id, depth++, frame.id != 0 ? frame.id : write_frame(frame)});
+  }
+}
+
 int64_t HostStacks::finish() {
-  TableWriter& rows = report_.table("stack_frames", "stack_id, depth, frame_id");
-  const std::string only_unknown(sizeof(uint32_t), '\0');
-  frames_[0].fields = "[unknown]";
   int64_t unnamed = 0;
-  for (const Stack* stack : used_) {
-    unnamed += stack->frames ? 0 : 1;
-    std::string_view ids = stack->frames && !stack->frames->empty() ? *stack->frames : only_unknown;
-    int depth = 0;
-    for (uint32_t id = 0; take_item(ids, id);) {
-      Frame& frame = frames_[id];
-      rows.add({stack->id, depth++, frame.id != 0 ? frame.id : write_frame(frame)});
+  for (auto& [key, stack] : stacks_) {
+    if (!stack.is_named) {
+      write_stack(stack);
+      ++unnamed;
     }
   }
   return unnamed;

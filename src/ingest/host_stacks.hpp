@@ -1,5 +1,5 @@
 // The stacks of a journal. A record can use one before the recorder has named it, so ids are given
-// out at once and the rows written last, for only the stacks that were used.
+// out at once. A stack's rows are written when it has been both used and named.
 #pragma once
 
 #include <unordered_map>
@@ -28,18 +28,21 @@ class HostStacks {
     Id id = 0;
   };
   struct Stack {
-    std::optional<std::string> frames;
+    std::string frames;
     Id id = 0;
+    bool is_named = false;
   };
 
+  void write_stack(Stack& stack);
   Id write_frame(Frame& frame);
   void write_source_around(const std::string& file, int64_t line);
 
   ReportWriter& report_;
   Id last_id_;
+  TableWriter& rows_;
   std::unordered_map<uint32_t, Frame> frames_;
   std::unordered_map<StackKey, Stack> stacks_;
-  std::vector<const Stack*> used_;
+
   std::map<std::pair<std::string, int64_t>, std::string> source_lines_;
 };
 

@@ -3,6 +3,7 @@
 // All of them take at most six integers or pointers and return one, so a single signature passes
 // any of them through unchanged, the variadic ones too.
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
@@ -10,6 +11,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstddef>
+#include <string_view>
 
 #include "shims/hooks.hpp"
 
@@ -106,13 +108,37 @@ enum Outcome { kStatus, kByteCount, kAddress };
     return timed(libc_##name, kStatus, kNoValue, a, 0, 0, 0, 0, 0);               \
   }
 
-#define MEMORY(name, size)                                                            \
-  DECLARE(name, name, "memory", nullptr)                                              \
-  DEFINE(name) {                                                                      \
-    return static_cast<size_t>(size) < kSmallestTimedBlock                            \
-               ? real(libc_##name)(ARGUMENTS)                                         \
-               : timed(libc_##name, kAddress, static_cast<int64_t>(size), ARGUMENTS); \
+// The usual path is a comparison and a jump. The other has the label that a compiler would give it,
+// so that stacks show it under libc's name.
+#define MEMORY(name, size)                                                                \
+  DECLARE(name, name, "memory", nullptr)                                                  \
+  [[gnu::noipa]] static Word timed_##name(PARAMETERS) asm(#name ".part.0");               \
+  static Word timed_##name(PARAMETERS) { return allocate(libc_##name, size, ARGUMENTS); } \
+  DEFINE(name) {                                                                          \
+    const Entry entry = libc_##name.real.load(std::memory_order_relaxed);                 \
+    return (entry != nullptr && static_cast<size_t>(size) < kSmallestTimedBlock           \
+                ? entry                                                                   \
+                : timed_##name)(ARGUMENTS);                                               \
   }
+
+[[gnu::always_inline]] inline Word allocate(LibcFunction& function, size_t size, PARAMETERS) {
+  // Before glibc 2.34 dlsym calls calloc, and copes with getting nothing.
+  if (is_resolving && function.real == nullptr && std::string_view(function.symbol) == "calloc") {
+    return 0;
+  }
+  return size < kSmallestTimedBlock
+             ? real(function)(ARGUMENTS)
+             : timed(function, kAddress, static_cast<int64_t>(size), ARGUMENTS);
+}
+
+bool uses_glibc_allocator = false;
+
+// glibc keeps it in the word before the block. Another allocator's frees are not timed.
+[[gnu::always_inline]] inline size_t size_of_block(Word block) {
+  return uses_glibc_allocator && block != 0
+             ? reinterpret_cast<const size_t*>(block)[-1] & ~size_t{7}
+             : 0;
+}
 
 }  // namespace
 
@@ -223,30 +249,8 @@ MEMORY(posix_memalign, c)
 MEMORY(mmap, b)
 MEMORY(mmap64, b)
 MEMORY(munmap, b)
-
-// Before glibc 2.34 dlsym calls calloc, and copes with getting nothing.
-DECLARE(calloc, calloc, "memory", nullptr)
-DEFINE(calloc) {
-  const size_t size = static_cast<size_t>(a) * static_cast<size_t>(b);
-  if (libc_calloc.real.load(std::memory_order_relaxed) == nullptr && is_resolving) {
-    return 0;
-  }
-  return size < kSmallestTimedBlock
-             ? real(libc_calloc)(ARGUMENTS)
-             : timed(libc_calloc, kAddress, static_cast<int64_t>(size), ARGUMENTS);
-}
-
-// Null unless the allocator in use has one.
-static size_t (*size_of_block)(Word) = nullptr;
-
-DECLARE(malloc_usable_size, , "", nullptr)
-DECLARE(free, free, "memory", nullptr)
-DEFINE(free) {
-  const size_t size = size_of_block != nullptr && a != 0 ? size_of_block(a) : 0;
-  return size < kSmallestTimedBlock
-             ? real(libc_free)(ARGUMENTS)
-             : timed(libc_free, kAddress, static_cast<int64_t>(size), ARGUMENTS);
-}
+MEMORY(calloc, static_cast<size_t>(a) * b)
+MEMORY(free, size_of_block(a))
 
 // std::future, std::atomic::wait and Abseil wait through syscall(), which has a seventh argument.
 DECLARE(syscall, futex, "wait", nullptr)
@@ -275,12 +279,10 @@ extern "C" [[gnu::visibility("hidden")]] char __start_libc_functions[], __stop_l
     real(*reinterpret_cast<LibcFunction*>(row));
   }
   Dl_info of_free{};
-  Dl_info of_size{};
-  auto* size_function = reinterpret_cast<void*>(real(libc_malloc_usable_size));
-  if (dladdr(reinterpret_cast<void*>(real(libc_free)), &of_free) != 0 &&
-      dladdr(size_function, &of_size) != 0 && of_free.dli_fbase == of_size.dli_fbase) {
-    size_of_block = reinterpret_cast<size_t (*)(Word)>(size_function);
-  }
+  Dl_info of_glibc{};
+  uses_glibc_allocator = dladdr(reinterpret_cast<void*>(real(libc_free)), &of_free) != 0 &&
+                         dladdr(reinterpret_cast<void*>(gnu_get_libc_version), &of_glibc) != 0 &&
+                         of_free.dli_fbase == of_glibc.dli_fbase;
 }
 
 }  // namespace warpglass

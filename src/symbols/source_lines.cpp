@@ -77,7 +77,7 @@ std::vector<Dwarf_Die> scopes_at(Dwarf_Die function, uint64_t address) {
   return scopes;
 }
 
-std::string name_of(Dwarf_Die& entry) {
+std::string plain_name_of(Dwarf_Die& entry) {
   Dwarf_Attribute attribute;
   for (const int kind : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
     if (const char* name = dwarf_formstring(dwarf_attr_integrate(&entry, kind, &attribute))) {
@@ -85,6 +85,27 @@ std::string name_of(Dwarf_Die& entry) {
     }
   }
   return {};
+}
+
+// An inlined lambda is called just "operator()", so it is named for the function that defines it.
+std::string name_of(Dwarf_Die entry, int depth = 0) {
+  std::string name = plain_name_of(entry);
+  if (!name.starts_with("operator()") || depth > kDeepestNesting) {
+    return name;
+  }
+  Dwarf_Attribute attribute;
+  for (const int link : {DW_AT_abstract_origin, DW_AT_specification}) {
+    dwarf_formref_die(dwarf_attr(&entry, link, &attribute), &entry);
+  }
+  Dwarf_Die* scopes = nullptr;
+  const int count = dwarf_getscopes_die(&entry, &scopes);
+  const std::unique_ptr<Dwarf_Die, decltype(&std::free)> owner(scopes, &std::free);
+  for (int index = 1; index < count; ++index) {
+    if (dwarf_tag(&scopes[index]) == DW_TAG_subprogram) {
+      return name_of(scopes[index], depth + 1) + "::{lambda}";
+    }
+  }
+  return name;
 }
 
 Dwarf_Word number_of(Dwarf_Die& entry, int kind) {
@@ -109,6 +130,7 @@ struct SourceLines::Index {
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf;
   RangeIndex units;
   std::map<Dwarf_Off, RangeIndex> functions_by_unit;
+  std::map<Dwarf_Off, std::string> names;
 };
 
 SourceLines::SourceLines(Elf* elf)
@@ -147,7 +169,8 @@ std::vector<SourceFrame> SourceLines::frames_at(uint64_t address) {
   }
   for (auto scopes = scopes_at(*function, address); !scopes.empty(); scopes.pop_back()) {
     Dwarf_Die& scope = scopes.back();
-    frames.back().function = name_of(scope);
+    const auto [name, is_unnamed] = index_->names.try_emplace(dwarf_dieoffset(&scope));
+    frames.back().function = is_unnamed ? name->second = name_of(scope) : name->second;
     if (scopes.size() > 1) {
       const char* file = dwarf_filesrc(files, number_of(scope, DW_AT_call_file), nullptr, nullptr);
       const auto call_line = static_cast<int>(number_of(scope, DW_AT_call_line));

@@ -41,7 +41,8 @@ def test_feeders_block_at_the_line_of_their_lock():
     assert top["Location"].endswith(f"pipelines.cu:{line_of('pipelines.cu', 'lock_guard')}")
     assert int(top["Total Time (ns)"]) > 50e6
     launch = line_of("pipelines.cu", "iterate<<<")
-    assert statistic("gpu_line_sum")[0]["Location"].endswith(f"pipelines.cu:{launch}")
+    (placed,) = [row for row in statistic("gpu_line_sum") if row["Location"]]
+    assert placed["Location"].endswith(f"pipelines.cu:{launch}")
 
 
 def test_the_function_that_starves_the_gpu_is_on_top():

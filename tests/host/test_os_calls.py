@@ -53,6 +53,7 @@ def test_a_deadlock_is_an_unfinished_call_with_its_line():
         "SELECT name, line FROM api_calls JOIN stack_sites USING (stack_id) WHERE end_ns IS NULL"
     )
     assert tuples(REPORT, stuck) == [("pthread_mutex_lock", line_of("threads.cpp", "deadlock"))]
+    assert stack_of("usleep")[1]["function"] == "main::{lambda}"
 
 
 def test_io_and_allocations_have_their_sizes():
@@ -70,7 +71,8 @@ b.recv(9999)
         ("send", "socket", 1234),
         ("recv", "socket", 1234),
     } <= calls
-    assert any(name == "malloc" and size > 3_000_000 for name, _, size in calls)
+    assert {"malloc", "free"} <= {name for name, _, size in calls if (size or 0) > 3_000_000}
+    assert stack_of("malloc")[0]["function"] == "malloc"
 
 
 @pytest.mark.parametrize("flags", [[], EVERYTHING], ids=["default", "everything"])

@@ -99,7 +99,7 @@ int main(int /*count*/, char** arguments) {
     std::mutex mutex;
     mutex.lock();
     std::thread([&] { mutex.lock(); }).detach();  // deadlock
-    usleep(300000);
+    []() __attribute__((always_inline)) { usleep(300000); }();
     std::raise(SIGKILL);
   }
   return 0;

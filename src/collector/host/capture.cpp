@@ -64,14 +64,13 @@ constinit thread_local OwnStack own_stack;
 constinit std::atomic<uint64_t> lent_python_stack;
 constinit thread_local bool is_lending = false;
 
+// Only a yes is remembered, since a thread makes calls before it has its name.
 bool is_autograd_thread() {
-  std::array<char, 16> name{};
-  static constinit thread_local int answer = -1;
-  if (answer < 0) {
-    prctl(PR_GET_NAME, name.data());
-    answer = std::string_view(name.data()).starts_with("pt_autograd") ? 1 : 0;
+  static constinit thread_local bool is_known = false;
+  if (std::array<char, 16> name{}; !is_known && prctl(PR_GET_NAME, name.data()) == 0) {
+    is_known = std::string_view(name.data()).starts_with("pt_autograd");
   }
-  return answer == 1;
+  return is_known;
 }
 
 [[gnu::noinline]] void define_stack(RawStackRecord record, std::span<const uint64_t> addresses,
