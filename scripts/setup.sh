@@ -2,6 +2,7 @@
 
 MICROMAMBA_URL=https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-linux-64
 
+# create_environment NAME FILE
 create_environment() {
   local installer
   installer=$(command -v micromamba || command -v mamba || command -v conda || true)
@@ -10,8 +11,8 @@ create_environment() {
     curl --fail --location --silent --show-error --output "$installer" "$MICROMAMBA_URL"
     chmod +x "$installer"
   fi
-  rm -rf "$deps/env"
-  "$installer" env create --yes --quiet --prefix "$deps/env" --file "$root/environment.yml"
+  rm -rf "${deps:?}/$1"
+  "$installer" env create --yes --quiet --prefix "$deps/$1" --file "$2"
 }
 
 # conda-forge's libduckdb has no header, and DuckDB's own npm package of that version has it.
@@ -33,8 +34,36 @@ set_up() {
   export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   if [[ ! -L $root/.deps ]] && ! cmp --silent "$root/environment.yml" "$deps/environment.yml"; then
     echo "Installing the toolchain into .deps/ ..." >&2
-    create_environment >&2
+    create_environment env "$root/environment.yml" >&2
     fetch_duckdb_header
     cp "$root/environment.yml" "$deps/environment.yml"
   fi
+}
+
+# Debian packages that tests need. Without root, those tests skip and say so.
+install_system_packages() {
+  local package missing=()
+  [[ $EUID == 0 ]] && command -v apt-get >/dev/null || return 0
+  for package in $(cat "$root"/tests/*/apt-packages.txt | grep -v '^#'); do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  if ((${#missing[@]} > 0)); then
+    echo "Installing for the tests: ${missing[*]}" >&2
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+  fi
+}
+
+# Each tests/AREA/NAME.environment.yml becomes .deps/NAME, for what cannot share the toolchain's.
+set_up_tests() {
+  local file name
+  install_system_packages
+  for file in "$root"/tests/*/*.environment.yml; do
+    name=$(basename "$file" .environment.yml)
+    if ! cmp --silent "$file" "$deps/$name.yml"; then
+      create_environment "$name" "$file" >&2
+      cp "$file" "$deps/$name.yml"
+    fi
+  done
 }

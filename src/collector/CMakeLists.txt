@@ -11,7 +11,8 @@ target_compile_options(collector PRIVATE
   -ffunction-sections -fdata-sections -fno-plt -ftls-model=initial-exec)
 target_link_libraries(collector PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(collector PRIVATE -static-libstdc++ -static-libgcc
-  "LINKER:--strip-debug,--exclude-libs,ALL,--gc-sections,--no-undefined,-z,nodelete,-z,now")
+  "LINKER:--strip-debug,--exclude-libs,ALL,--gc-sections,--no-undefined,-z,nodelete,-z,now"
+  "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(collector PROPERTIES
   OUTPUT_NAME warpglass_collector
   VISIBILITY_INLINES_HIDDEN ON

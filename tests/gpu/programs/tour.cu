@@ -117,17 +117,17 @@ void windows(cudaStream_t stream, float* device) {
   }
 }
 
-// Keeps the GPU's queue from ever running empty, and dies after 60 kernels of 40 ms.
+// Queues 60 kernels of 40 ms at once, and dies when 50 have finished.
 void busy(cudaStream_t stream) {
-  cudaEvent_t done[3];
-  for (cudaEvent_t& event : done) {
-    cudaEventCreate(&event);
-  }
-  for (int i = 0; i < 62; ++i) {
-    cudaEventSynchronize(done[i % 3]);
+  cudaEvent_t most_done = nullptr;
+  cudaEventCreate(&most_done);
+  for (int i = 1; i <= 60; ++i) {
     spin<<<1, 1, 0, stream>>>(40 * kMillisecond);
-    cudaEventRecord(done[i % 3], stream);
+    if (i == 50) {
+      cudaEventRecord(most_done, stream);
+    }
   }
+  cudaEventSynchronize(most_done);
   raise(SIGKILL);
 }
 

@@ -1,0 +1,156 @@
+#include "cli/machine_checks.hpp"
+
+#include <dlfcn.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "gpu/cupti_choice.hpp"
+#include "gpu/driver.hpp"
+#include "gpu/locate.hpp"
+#include "sampling/perf_sampler.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int kOldestCuda = 12;
+constexpr int kNewestCuda = 13;
+constexpr std::pair kTuring(7, 5);
+
+Check check_platform() {
+  if (try_read_file("/proc/version").value_or("").find("microsoft") != std::string::npos) {
+    return {"Platform",
+            Check::kLimited,
+            "WSL2, where Warpglass is untested",
+            {"Counters need the NVIDIA Control Panel to allow them for all users."}};
+  }
+  return {"Platform",
+          Check::kOk,
+          "Linux on x86-64",
+          {"Arm, Windows and the debugging of graphics frames are not supported."}};
+}
+
+Check check_driver(const std::optional<Driver>& driver) {
+  if (!driver) {
+    return {"Driver",
+            Check::kMissing,
+            "no libcuda.so.1",
+            {"Install NVIDIA's driver, 525 or later, or start the container with --gpus all.",
+             "Without it Warpglass records the host, and reads any report."}};
+  }
+  const std::string found = text("CUDA {}.{}", driver->cuda_major, driver->cuda_minor);
+  if (driver->cuda_major < kOldestCuda) {
+    return {"Driver",
+            Check::kMissing,
+            found + ", which is too old",
+            {"Install driver 525 (CUDA 12) or later."}};
+  }
+  if (!driver->failure.empty()) {
+    return {"Driver",
+            Check::kMissing,
+            text("{}, which does not start: {}", found, driver->failure),
+            {"Check CUDA_VISIBLE_DEVICES, and that /dev/nvidia* can be read and written."}};
+  }
+  return {"Driver", Check::kOk, found};
+}
+
+Check check_device(size_t index, const DriverDevice& device) {
+  Check check{text("GPU {}", index), Check::kOk,
+              text("{}, compute capability {}.{}", device.name, device.compute_major,
+                   device.compute_minor)};
+  if (std::pair(device.compute_major, device.compute_minor) < kTuring) {
+    check.verdict = Check::kLimited;
+    check.remedy = {"Pascal and Volta are not supported: CUPTI 13 has dropped them. A timeline may",
+                    "work with WARPGLASS_CUPTI set to CUDA 12's libcupti.so.12."};
+  }
+  return check;
+}
+
+Check check_cupti(int cuda_major) {
+  const std::string install =
+      text("Run `pip install {}` or `conda install cuda-cupti`,",
+           cuda_major == kOldestCuda ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti");
+  const std::vector<std::string> remedy = {install, "or set WARPGLASS_CUPTI to a libcupti.so."};
+  const auto path = cupti_for_driver(find_cupti_copies(), cuda_major);
+  if (!path) {
+    return {"CUPTI", Check::kMissing, text("none for CUDA {}", cuda_major), remedy};
+  }
+  void* library = dlopen(path->c_str(), RTLD_NOW);
+  void* get_version = library ? dlsym(library, "cuptiGetVersion") : nullptr;
+  if (get_version == nullptr) {
+    return {"CUPTI", Check::kMissing, dlerror(), remedy};
+  }
+  uint32_t version = 0;
+  reinterpret_cast<int (*)(uint32_t*)>(get_version)(&version);
+  return {"CUPTI", Check::kOk, text("API version {}, {}", version, path->string())};
+}
+
+Check check_file(const std::string& subject, const std::string& name, const std::string& needed_for,
+                 const std::string& package) {
+  if (const auto path = find_cuda_file(name)) {
+    return {subject, Check::kOk, path->string()};
+  }
+  return {subject,
+          Check::kMissing,
+          text("no {}, which {}", name, needed_for),
+          {text("Run `pip install nvidia-{0}` or `conda install {0}`,", package),
+           "or name a CUDA toolkit's folders in WARPGLASS_CUDA_PATH. It may not ship with us."}};
+}
+
+bool has_capability(int capability) {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+  return syscall(SYS_capget, &header, sets) == 0 &&
+         (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+}
+
+Check check_counter_permission() {
+  const std::vector<std::string> remedy = {
+      "Run as root (in a container, with --cap-add SYS_ADMIN), or have the nvidia module",
+      "loaded with NVreg_RestrictProfilingToAdminUsers=0. Timelines need neither."};
+  const auto parameters = try_read_file("/proc/driver/nvidia/params");
+  if (parameters && parameters->find("RmProfilingAdminOnly: 0") != std::string::npos) {
+    return {"Counters", Check::kOk, "permitted to all users"};
+  }
+  if (!has_gpu_device()) {
+    return {"Counters", Check::kMissing, "no GPU to ask for permission", remedy};
+  }
+  if (has_capability(CAP_SYS_ADMIN)) {
+    return {"Counters", Check::kOk, "permitted to this user, as an administrator"};
+  }
+  return {
+      "Counters", parameters ? Check::kMissing : Check::kLimited,
+      parameters ? "permitted only to administrators" : "the driver does not say who may read them",
+      remedy};
+}
+
+Check check_cpu_sampling() {
+  if (is_perf_allowed()) {
+    return {"CPU sampling", Check::kOk, "perf_event_open is permitted"};
+  }
+  return {"CPU sampling",
+          Check::kLimited,
+          "perf_event_open: " + system_error_text(),
+          {"Run `sysctl kernel.perf_event_paranoid=2`, or give the container CAP_PERFMON.",
+           "Until then, thread states are coarser and only Python stacks are sampled."}};
+}
+
+}  // namespace
+
+std::vector<Check> check_machine() {
+  const std::optional<Driver> driver = query_driver();
+  std::vector<Check> checks = {check_platform(), check_driver(driver)};
+  for (size_t index = 0; driver && index < driver->devices.size(); ++index) {
+    checks.push_back(check_device(index, driver->devices[index]));
+  }
+  checks.push_back(check_cupti(driver ? driver->cuda_major : kNewestCuda));
+  checks.push_back(check_counter_permission());
+  checks.push_back(check_file("Metrics", "libnvperf_host.so", "counters need", "cuda-cupti"));
+  checks.push_back(
+      check_file("Disassembler", "nvdisasm", "the source view needs", "cuda-nvdisasm"));
+  checks.push_back(check_cpu_sampling());
+  return checks;
+}
+
+}  // namespace warpglass

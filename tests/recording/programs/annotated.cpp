@@ -1,0 +1,204 @@
+// A program that only uses NVTX, in as many ways as the tests need. usage: annotated MODE [COUNT]
+
+#include <nvtx3/nvToolsExt.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace {
+
+int count = 1;
+
+void range(const char* name, int microseconds = 0) {
+  nvtxRangePushA(name);
+  if (microseconds > 0) {
+    usleep(microseconds);
+  }
+  nvtxRangePop();
+}
+
+void say(const char* line) {
+  std::puts(line);
+  std::fflush(stdout);
+}
+
+nvtxEventAttributes_t event(const char* name) {
+  return {.version = NVTX_VERSION,
+          .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+          .messageType = NVTX_MESSAGE_TYPE_ASCII,
+          .message = {.ascii = name}};
+}
+
+void features() {
+  nvtxNameOsThreadA(syscall(SYS_gettid), "first");
+  nvtxDomainHandle_t domain = nvtxDomainCreateW(L"bibliothèque");
+  nvtxDomainNameCategoryA(domain, 7, "io");
+  const int outer_depth = nvtxRangePushA("outer");
+  auto registered = event(nullptr);
+  registered.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+  registered.message.registered = nvtxDomainRegisterStringA(domain, "registered");
+  registered.category = 7;
+  registered.colorType = NVTX_COLOR_ARGB;
+  registered.color = 0xFF00FF00;
+  registered.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
+  registered.payload.ullValue = UINT64_MAX;
+  const int domain_depth = nvtxDomainRangePushEx(domain, &registered);
+  const int inner_depth = nvtxRangePushW(L"wide 字");
+  // Each domain has its own stack, so this ends "registered" beneath "wide".
+  nvtxDomainRangePop(domain);
+  usleep(20'000);
+  nvtxRangePop();
+  nvtxRangePop();
+  std::printf("%d %d %d %d\n", outer_depth, domain_depth, inner_depth, nvtxRangePop());
+
+  auto mark = event("loss");
+  mark.category = 3;
+  mark.payloadType = NVTX_PAYLOAD_TYPE_DOUBLE;
+  mark.payload.dValue = 0.25;
+  nvtxMarkEx(&mark);
+  const nvtxRangeId_t handed_over = nvtxRangeStartA("handed over");
+  std::thread([&] {
+    pthread_setname_np(pthread_self(), "second");
+    nvtxRangeEnd(handed_over);
+  }).join();
+  range("not \xff text");
+  range(nullptr);
+  range(std::string(100'000, 'x').c_str());
+}
+
+void threads() {
+  std::vector<std::thread> pool(64);
+  for (std::thread& thread : pool) {
+    thread = std::thread([] {
+      for (int i = 0; i < count; ++i) {
+        range("work");
+      }
+    });
+  }
+  for (std::thread& thread : pool) {
+    thread.join();
+  }
+}
+
+// From a threaded program, by fork() and by the raw system call, which runs no fork handlers.
+void forks() {
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("inherited");
+  std::atomic<bool> is_done = false;
+  std::thread busy([&] {
+    while (!is_done) {
+      range("busy", 50);
+    }
+  });
+  nvtxRangePushA("parent");
+  for (int i = 0; i < count; ++i) {
+    if ((i % 2 == 0 ? fork() : syscall(SYS_fork)) == 0) {
+      const auto attributes = event("child");
+      nvtxDomainRangePushEx(domain, &attributes);
+      nvtxDomainRangePop(domain);
+      _exit(0);
+    }
+    wait(nullptr);
+  }
+  nvtxRangePop();
+  is_done = true;
+  busy.join();
+}
+
+void steps() {
+  nvtxRangePushA("run");
+  for (int i = 0; i < count; ++i) {
+    range("between");
+    nvtxRangePushA("step");
+    range(("inside " + std::to_string(i)).c_str(), 1000);
+    nvtxRangePop();
+  }
+  nvtxRangePop();
+}
+
+void ticks_until_input_ends() {
+  say("ready");
+  std::atomic<bool> is_done = false;
+  std::thread ticking([&] {
+    while (!is_done) {
+      range("tick", 2000);
+    }
+  });
+  while (std::getchar() != EOF) {
+  }
+  is_done = true;
+  ticking.join();
+  say("done");
+}
+
+// Leaves "unfinished" open, then does what its input says.
+void dies() {
+  for (int i = 0; i < count; ++i) {
+    range("finished");
+  }
+  nvtxRangePushA("unfinished");
+  say("ready");
+  const int how = std::getchar();
+  if (how == 'c') {
+    std::abort();
+  }
+  _exit(how == 'q' ? 0 : 5);
+}
+
+void burst_on_input() {
+  say("ready");
+  std::getchar();
+  for (int i = 0; i < count; ++i) {
+    range("burst");
+  }
+  say("done");
+  std::getchar();
+  range("after");
+}
+
+void counts_signals() {
+  static volatile std::sig_atomic_t seen = 0;
+  std::signal(SIGUSR1, [](int) { seen = seen + 1; });
+  say("ready");
+  while (seen == 0) {
+    usleep(1000);
+  }
+  usleep(400'000);
+  std::printf("%d\n", seen);
+}
+
+void keeps_errno() {
+  for (int i = 0; i < 100'000; ++i) {
+    errno = EDOM;
+    range("errno");
+    if (errno != EDOM) {
+      std::abort();
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> modes = {{"features", features},
+                                                   {"threads", threads},
+                                                   {"forks", forks},
+                                                   {"steps", steps},
+                                                   {"dies", dies},
+                                                   {"ticks", ticks_until_input_ends},
+                                                   {"burst", burst_on_input},
+                                                   {"signals", counts_signals},
+                                                   {"errno", keeps_errno}};
+  count = argc > 2 ? std::stoi(argv[2]) : 1;
+  modes.at(argv[1])();
+}

@@ -1,0 +1,7 @@
+int nvtxRangePushA(const char* name);
+int nvtxRangePop(void);
+
+int main(void) {
+  nvtxRangePushA("old");
+  return nvtxRangePop();
+}

@@ -1,0 +1,65 @@
+"""Recordings that a test watches or disturbs while they run."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+
+from harness import BUILD, WARPGLASS, scalar, warpglass
+
+PROGRAMS = BUILD / "tests" / "recording"
+ANNOTATED = PROGRAMS / "annotated"
+REPORT = "r.warpglass"
+# The host's own tracing has its own tests.
+PROFILE = ["profile", "-o", "r", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw", "none"]
+
+
+def profile(*arguments, **options):
+    return warpglass(*PROFILE, *arguments, **options)
+
+
+def count_ranges(name, report=REPORT):
+    return scalar(report, f"SELECT count(end_ns) FROM ranges WHERE name = '{name}'")
+
+
+@contextlib.contextmanager
+def started(*arguments, env=None, first_line="ready\n", **options):
+    """Yields the recorder, in a process group of its own, once the program is ready."""
+    recorder = subprocess.Popen(
+        [WARPGLASS, *PROFILE, *map(str, arguments)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        env={**os.environ, "TMPDIR": os.getcwd(), **(env or {})},
+        **options,
+    )
+    try:
+        assert recorder.stdout.readline() == first_line
+        yield recorder
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(recorder.pid, signal.SIGKILL)
+        recorder.wait()
+
+
+def send(recorder, text="\n"):
+    recorder.stdin.write(text)
+    recorder.stdin.flush()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def kill_program(recorder, signal_number=signal.SIGKILL):
+    """Signals all of the group but the recorder."""
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getpgid(int(pid)) == recorder.pid != int(pid):
+                os.kill(int(pid), signal_number)

@@ -1,0 +1,101 @@
+"""Whatever happens, the program is unharmed and what was recorded opens."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import WARPGLASS, scalar, tuples, warpglass
+from recording.running import (
+    ANNOTATED,
+    REPORT,
+    count_ranges,
+    kill_program,
+    profile,
+    send,
+    started,
+    wait_for,
+)
+
+JOURNAL = Path(REPORT + ".journal")
+
+
+def assert_cut_but_whole(reason):
+    summary = warpglass("stats", REPORT)
+    assert "finished" in summary.stdout
+    assert count_ranges("finished") == 1000
+    assert tuples(REPORT, "SELECT name FROM ranges WHERE end_ns IS NULL") == [("unfinished",)]
+    assert reason in scalar(REPORT, "SELECT cut FROM runs")
+    assert not JOURNAL.exists()
+
+
+@pytest.mark.parametrize(
+    ("end", "status", "reason"),
+    [
+        (lambda recorder: os.killpg(recorder.pid, signal.SIGINT), -signal.SIGINT, "signal 2"),
+        (lambda recorder: recorder.terminate(), -signal.SIGTERM, "signal 15"),
+        (lambda recorder: send(recorder, "c"), -signal.SIGABRT, "signal 6"),
+        (lambda recorder: send(recorder, "q"), 0, "_exit"),
+        (kill_program, -signal.SIGKILL, "signal 9"),
+    ],
+    ids=["ctrl-c", "terminate", "crash", "_exit", "kill"],
+)
+def test_the_program_dies(end, status, reason):
+    with started(ANNOTATED, "dies", 1000) as recorder:
+        end(recorder)
+        assert recorder.wait(60) == status
+        assert "Still open at the end: unfinished" in recorder.stderr.read()
+    assert_cut_but_whole(reason)
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["recorder", "both"])
+def test_the_recorder_is_killed(kill):
+    with started(ANNOTATED, "dies", 1000) as recorder:
+        time.sleep(1)
+        assert "still being recorded" in warpglass("stats", REPORT, status=1).stderr
+        kill(recorder.pid, signal.SIGKILL)
+        recorder.wait()
+    assert "was cut" in profile("true", status=1).stderr
+    assert_cut_but_whole("the recorder was killed")
+
+
+def test_the_program_outlives_a_killed_recorder():
+    with started(ANNOTATED, "burst", 3_000_000) as recorder:
+        recorder.kill()
+        assert recorder.communicate("\n\n") == ("done\n", "")
+
+
+def test_a_stalled_recorder_never_blocks_the_program_and_losses_are_counted():
+    pairs = 1_500_000
+    with started(ANNOTATED, "burst", pairs) as recorder:
+        recorder.send_signal(signal.SIGSTOP)
+        send(recorder)
+        assert recorder.stdout.readline() == "done\n"
+        size = JOURNAL.stat().st_size
+        recorder.send_signal(signal.SIGCONT)
+        wait_for(lambda: JOURNAL.stat().st_size > size + 100_000)
+        assert "Lost" in recorder.communicate("\n")[1]
+    written = scalar(REPORT, "SELECT count(*) + count(end_ns) FROM ranges WHERE name = 'burst'")
+    assert written + scalar(REPORT, "SELECT count FROM losses") == 2 * pairs
+    assert tuples(REPORT, "SELECT depth FROM ranges WHERE name = 'after'") == [(0,)]
+
+
+def test_a_full_disk_ends_the_recording_and_not_the_program():
+    with started(ANNOTATED, "burst", 400_000) as recorder:
+        resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (600_000, 600_000))
+        send(recorder)
+        assert "the program runs on" in recorder.stderr.readline()
+        output, errors = recorder.communicate("\n")
+    assert output == "done\n"
+    assert f"safe in {JOURNAL}" in errors
+    assert 0 < count_ranges("burst") < 400_000
+    assert scalar(REPORT, "SELECT cut FROM runs") is not None
+
+
+def test_two_recordings_at_once_take_two_names():
+    recorders = [subprocess.Popen([WARPGLASS, "profile", ANNOTATED, "steps", n]) for n in "23"]
+    assert [recorder.wait() for recorder in recorders] == [0, 0]
+    assert sorted(count_ranges("step", f"report{n}.warpglass") for n in (1, 2)) == [2, 3]

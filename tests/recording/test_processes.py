@@ -1,0 +1,113 @@
+"""The program behaves as it would alone, and its descendants are followed."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from harness import BUILD, WARPGLASS, rows, scalar, tuples
+from recording.running import ANNOTATED, PROGRAMS, REPORT, count_ranges, profile, started
+
+
+def test_input_output_arguments_and_status():
+    script = 'cat; printf "%s|" "$@"; echo problem >&2; exit 7'
+    result = profile("sh", "-c", script, "sh", "a b", "", "-o", "--", input="typed ", status=7)
+    assert result.stdout == "typed a b||-o|--|"
+    assert result.stderr.startswith("problem\n")
+    assert tuples(REPORT, "SELECT exit_status, cut FROM runs") == [(7, None)]
+
+
+def test_signal_state_and_open_files_are_as_without_us():
+    def prepare():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+
+    for command in (["grep", "^Sig[BIC]", "/proc/self/status"], ["ls", "/proc/self/fd"]):
+        alone = subprocess.check_output(command, text=True, preexec_fn=prepare)
+        assert profile("-f", "true", *command, preexec_fn=prepare).stdout == alone
+
+
+def test_death_by_a_signal_is_passed_on():
+    profile("sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
+    assert "signal 11" in scalar(REPORT, "SELECT cut FROM runs")
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_once(send):
+    with started(ANNOTATED, "signals") as recorder:
+        send(recorder.pid, signal.SIGUSR1)
+        assert recorder.communicate()[0] == "1\n"
+
+
+def test_200_children_of_a_threaded_program():
+    profile(ANNOTATED, "forks", 200)
+    assert tuples(
+        REPORT,
+        "SELECT domain, count(*), count(DISTINCT process_id), count(parent_id) FROM ranges "
+        "WHERE name = 'child' GROUP BY 1",
+    ) == [("inherited", 200, 200, 0)]
+    assert count_ranges("parent") == 1
+    assert tuples(REPORT, "SELECT cut, (SELECT count(*) FROM losses) FROM runs") == [(None, 0)]
+
+
+def test_exec_gives_the_same_pid_a_new_process(tmp_path):
+    script = tmp_path / "no shebang"
+    script.write_text(f"{ANNOTATED} steps 2\nexec {ANNOTATED} steps 3\n")
+    script.chmod(0o755)
+    profile(script)
+    assert tuples(
+        REPORT,
+        "SELECT count(*), r.pid = (SELECT pid FROM processes ORDER BY start_ns LIMIT 1) "
+        "FROM ranges r WHERE name = 'step' GROUP BY process_id, pid ORDER BY 1",
+    ) == [(2, 0), (3, 1)]
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "reason"),
+    [
+        ([PROGRAMS / "static_program"], "static_program", "statically linked"),
+        (["sh", "-c", f"{PROGRAMS}/static_program; true"], "static_program", "statically linked"),
+        (["env", "-i", ANNOTATED, "steps"], "annotated", "environment was cleared"),
+    ],
+)
+def test_what_cannot_be_followed_is_named(command, name, reason):
+    assert name in profile(*command).stderr
+    assert name in scalar(REPORT, "SELECT command FROM processes WHERE NOT followed")
+    [loss] = rows(REPORT, "FROM losses")
+    assert reason in loss["reason"]
+
+
+@pytest.mark.parametrize(
+    ("wait", "start", "steps"),
+    [("workers", "", 1), ("primary", "", 0), ("workers", "setsid", 0), ("all", "setsid", 1)],
+)
+def test_whom_to_wait_for(wait, start, steps):
+    # A child that is not waited for blocks until the report is there.
+    gate = "sleep 0.3" if steps else f"until [ -e {REPORT} ]; do sleep 0.1; done"
+    profile("--wait", wait, "sh", "-c", f"{start} sh -c '{gate}; {ANNOTATED} steps' &")
+    assert count_ranges("step") == steps
+
+
+def test_only_listed_variables_are_stored():
+    script = 'echo "$A $B"'
+    secrets = {"CUDA_API_KEY": "hunter2", "OMP_NUM_THREADS": "3", "RANK": "5"}
+    assert profile("-e", "A=0,1,B=2", "sh", "-c", script, env=secrets).stdout == "0,1 2\n"
+    stored = dict(tuples(REPORT, "SELECT name, value FROM environment"))
+    assert stored["OMP_NUM_THREADS"] == "3"
+    with open(REPORT, "rb") as report:
+        assert b"hunter2" not in report.read()
+    assert scalar(REPORT, "SELECT rank FROM processes") == 5
+
+
+def test_an_installation_whose_path_has_a_space(tmp_path):
+    top = tmp_path / "мои tools"
+    shutil.copytree(BUILD / "lib", top / "lib", symlinks=True)
+    (top / "bin").mkdir()
+    program = shutil.copy(WARPGLASS, top / "bin")
+    subprocess.run(
+        [program, "profile", "-o", top / "it's", ANNOTATED, "steps"],
+        env={"TMPDIR": str(top)},
+        check=True,
+    )
+    assert count_ranges("step", top / "it's.warpglass") == 1

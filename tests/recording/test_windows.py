@@ -1,0 +1,71 @@
+"""Capture windows."""
+
+import os
+
+import pytest
+from harness import scalar, tuples
+from recording.running import ANNOTATED, REPORT, count_ranges, profile, started, wait_for
+
+NAMES = "SELECT name, end_ns IS NOT NULL FROM ranges ORDER BY start_ns, id"
+
+
+def test_a_range_opens_and_closes_the_window():
+    profile("-c", "nvtx", "-p", "step", ANNOTATED, "steps", 3)
+    assert tuples(REPORT, NAMES) == [("run", 0), ("step", 1), ("inside 0", 1)]
+    assert scalar(REPORT, "SELECT cut FROM runs") is None
+
+
+def test_each_repeat_is_a_report():
+    profile("-c", "nvtx", "-p", "step@*", "--capture-range-end=repeat:3", ANNOTATED, "steps", 5)
+    assert sorted(os.listdir()) == [f"r.{n}.warpglass" for n in (1, 2, 3)]
+    for n in (1, 2, 3):
+        assert tuples(f"r.{n}.warpglass", NAMES) == [
+            ("run", 0),
+            ("step", 1),
+            (f"inside {n - 1}", 1),
+        ]
+
+
+def test_the_end_can_be_ignored():
+    profile("-c", "nvtx", "-p", "step", "--capture-range-end", "none", ANNOTATED, "steps", 3)
+    assert (count_ranges("step"), count_ranges("between"), count_ranges("run")) == (3, 2, 1)
+
+
+def test_the_report_comes_while_the_program_runs_on():
+    with started("--delay", 0.3, "--duration", 0.5, ANNOTATED, "ticks") as recorder:
+        wait_for(lambda: os.path.exists(REPORT))
+        assert any(REPORT in line for line in recorder.stderr)
+        assert count_ranges("tick") > 0
+        assert tuples(
+            REPORT,
+            "SELECT exit_status, cut, duration_ns >= greatest(5e8, (SELECT max(end_ns) FROM ranges))"
+            " FROM runs",
+        ) == [(None, None, 1)]
+        assert recorder.communicate()[0] == "done\n"
+        assert recorder.returncode == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["-d", 0.3, "--kill", "sigterm"],
+        ["-c", "nvtx", "-p", "tick", "--capture-range-end", "stop-shutdown"],
+    ],
+)
+def test_the_program_can_be_ended_with_the_window(options):
+    with started(*options, ANNOTATED, "ticks") as recorder:
+        assert recorder.wait(60) == 0
+        assert count_ranges("tick") > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--delay", 100], "before --delay had passed"),
+        (["-c", "cudaProfilerApi"], "never called cudaProfilerStart"),
+        (["-c", "nvtx", "-p", "step@other"], "never opened the NVTX range step@other"),
+    ],
+)
+def test_an_empty_capture_says_why(options, reason):
+    assert reason in " ".join(profile(*options, ANNOTATED, "steps").stderr.split())
+    assert tuples(REPORT, NAMES) == []
