@@ -1,5 +1,7 @@
 import pytest
 
+pytest.register_assert_rewrite("recording.tour_checks")
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):

@@ -80,7 +80,10 @@ inline bool write(const R& record, std::string_view tail = {}) {
        thread.cursor.used + size <= thread.cursor.capacity) ||
       take_chunk(size);
   if (has_room) [[likely]] {
-    store_record(thread.cursor.base + thread.cursor.used, record, tail);
+    char* target = thread.cursor.base + thread.cursor.used;
+    // The recorder's core had this memory last, and fetching a line from there outlasts a record.
+    asm("prefetchw 512(%0)" : : "r"(target));
+    store_record(target, record, tail);
     commit(thread.cursor, size);
   }
   std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -36,7 +36,7 @@ def check_copies(report):
         ("Host-to-Device", MIB, "Pageable", "Device", "cudaMemcpy"),
         ("Host-to-Device", MIB // 2, "Pinned", "Device", "cudaMemcpyAsync"),
         ("Device-to-Host", MIB // 4, "Device", "Pinned", "cudaMemcpyAsync"),
-        *[("memset", 256, None, "Device", "cudaGraphLaunch")] * 2,
+        *[("memset", 256, None, None, "cudaGraphLaunch")] * 2,
     ]
     assert tuples(
         report, "SELECT memory, bytes, bytes_in_use FROM allocations ORDER BY memory, time_ns"

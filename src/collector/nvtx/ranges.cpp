@@ -1,8 +1,7 @@
 #include "collector/nvtx/ranges.hpp"
 
 #include <pthread.h>
-
-#include <vector>
+#include <sys/mman.h>
 
 #include "collector/cuda/tracing.hpp"
 #include "collector/guest.hpp"
@@ -14,13 +13,16 @@ namespace {
 // A program that pushes and never pops must not make us grow without end.
 constexpr size_t kDeepestStack = 4096;
 
+constexpr size_t kNameBytes = 256 << 10;
+
+// Large, but only the part in use is ever touched.
 struct RangeStack {
-  // Entries past `size` are kept for their names' memory, so that a push allocates nothing.
-  std::vector<OpenRange> entries;
-  size_t size = 0;
-  size_t too_deep = 0;
-  uint32_t last_serial = 0;
-  uint32_t recorded_edge = 0;
+  size_t size;
+  size_t too_deep;
+  uint32_t last_serial;
+  uint32_t recorded_edge;
+  OpenRange entries[kDeepestStack];
+  char names[kNameBytes];
 };
 
 struct Trigger {
@@ -44,26 +46,43 @@ bool opens_window(const Text* domain, std::string_view name) {
          set_capture_window(true);
 }
 
-// The slow part of a push: makes room for one more entry with a name of this length.
-[[gnu::noinline]] bool make_room(size_t name_size) noexcept {
+// The slow part of a push.
+[[gnu::noinline]] bool make_room() noexcept {
   const KeepErrno keep;
   const InsideCollector inside;
-  bool has_room = false;
-  guarded([&] {
-    if (stack == nullptr) {
-      stack = new RangeStack{.recorded_edge = control->edge};
-      pthread_setspecific(stack_key, stack);
-    }
-    if (stack->size == kDeepestStack) {
-      ++stack->too_deep;
-      write(LossRecord{.count = 1}, std::string("nvtx") + '\0' + "ranges nested over 4,096 deep");
-      return;
-    }
-    stack->entries.resize(std::max(stack->entries.size(), stack->size + 1));
-    stack->entries[stack->size].name.reserve(name_size);
-    has_room = true;
-  });
-  return has_room;
+  if (stack != nullptr) {
+    using namespace std::string_view_literals;
+    ++stack->too_deep;
+    write(LossRecord{.count = 1}, "nvtx\0ranges nested over 4,096 deep"sv);
+    return false;
+  }
+  void* memory =
+      mmap(nullptr, sizeof *stack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    switch_off("it ran out of memory");
+    return false;
+  }
+  stack = static_cast<RangeStack*>(memory);
+  stack->recorded_edge = control->edge;
+  pthread_setspecific(stack_key, stack);
+  return true;
+}
+
+// Copies the name to just above that of the newest range. Where room runs out, the copy is cut.
+std::string_view keep_name(std::string_view name) {
+  const std::string_view below =
+      stack->size > 0 ? stack->entries[stack->size - 1].name : std::string_view(stack->names, 0);
+  const size_t offset = below.end() - stack->names;
+  name = name.substr(0, std::min(kNameBytes - offset, kLongestTail));
+  name.copy(stack->names + offset, name.size());
+  return {stack->names + offset, name.size()};
+}
+
+[[gnu::noinline]] void repeat_open_ranges(uint32_t edge) {
+  stack->recorded_edge = edge;
+  for (const OpenRange& range : open_ranges()) {
+    write(range.record, range.name);
+  }
 }
 
 OpenRange* newest_in(const Text* domain) {
@@ -93,41 +112,35 @@ void prepare_ranges() {
     records_ranges = setting_has("trace", "nvtx");
     trigger = {setting("capture") == "nvtx", setting("capture_range"), setting("capture_domain")};
     return pthread_key_create(&stack_key, [](void* ended) {
-             delete static_cast<RangeStack*>(ended);
+             munmap(ended, sizeof *stack);
              stack = nullptr;
            }) == 0;
   }();
 }
 
 std::span<const OpenRange> open_ranges() {
-  return stack ? std::span(stack->entries).first(stack->size) : std::span<OpenRange>();
+  return stack ? std::span(stack->entries, stack->size) : std::span<OpenRange>();
 }
 
 void record_open_ranges() {
   const uint32_t edge = control->edge.load(std::memory_order_relaxed);
   if (stack != nullptr && stack->recorded_edge != edge && is_wanted()) [[unlikely]] {
-    stack->recorded_edge = edge;
-    for (const OpenRange& range : open_ranges()) {
-      write(range.record, range.name);
-    }
+    repeat_open_ranges(edge);
   }
 }
 
-int push_range(const Text* domain, std::string_view name, const RangeRecord& record) noexcept {
-  if ((stack == nullptr || stack->size == stack->entries.size() ||
-       stack->entries[stack->size].name.capacity() < name.size()) &&
-      !make_room(name.size())) [[unlikely]] {
+[[gnu::flatten]] int push_range(const Text* domain, std::string_view name,
+                                const RangeRecord& record) noexcept {
+  if ((stack == nullptr || stack->size == kDeepestStack) && !make_room()) [[unlikely]] {
     return -1;
   }
   const OpenRange* parent = newest_in(domain);
   OpenRange& range = stack->entries[stack->size];
   range.opened_window = opens_window(domain, name);
   record_open_ranges();
+  range.name = keep_name(name);
   ++stack->size;
   range.domain = domain;
-  if (range.name != name) {
-    range.name.assign(name);
-  }
   range.depth = parent ? parent->depth + 1 : 0;
   const PlainPushRecord push{.serial = ++stack->last_serial,
                              .ticks = now(),
@@ -145,7 +158,7 @@ int push_range(const Text* domain, std::string_view name, const RangeRecord& rec
   return range.depth;
 }
 
-int pop_range(const Text* domain) noexcept {
+[[gnu::flatten]] int pop_range(const Text* domain) noexcept {
   if (stack != nullptr && stack->too_deep > 0) [[unlikely]] {
     --stack->too_deep;
     return -1;
@@ -162,9 +175,9 @@ int pop_range(const Text* domain) noexcept {
     set_capture_window(false);
   }
   const int depth = range->depth;
-  OpenRange* end = stack->entries.data() + stack->size--;
+  OpenRange* end = stack->entries + stack->size--;
   if (range + 1 != end) [[unlikely]] {
-    std::rotate(range, range + 1, end);
+    std::copy(range + 1, end, range);
   }
   return depth;
 }

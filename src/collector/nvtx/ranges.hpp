@@ -12,7 +12,7 @@ namespace warpglass {
 struct OpenRange {
   RangeRecord record;
   const Text* domain;  // Null for the default domain.
-  std::string name;
+  std::string_view name;
   int depth;  // Within its domain.
   bool opened_window;
 };

@@ -152,6 +152,8 @@ int main(int argc, char** argv) {
       spin<<<1, 1, 0, stream>>>(4000 * kMillisecond);
       alarm(2);
     } else if (mode == "fault") {
+      // A fault takes with it the times that CUPTI has not yet fetched from the GPU.
+      sleep(1);
       scale<<<1, 32, 0, stream>>>(static_cast<float*>(nullptr));
     }
     const nvtx3::scoped_range range{"waiting"};
