@@ -106,6 +106,7 @@ void write_event(const Text* domain, std::string_view name, RangeRecord& record)
 }  // namespace
 
 constinit StartEndObserver start_end_observer{};
+constinit void (*push_pop_observer)(bool, std::string_view) noexcept = nullptr;
 
 void prepare_ranges() {
   [[maybe_unused]] static const bool is_prepared = [] {
@@ -155,6 +156,9 @@ void record_open_ranges() {
     const bool is_plain = (record.category | record.has_color | record.payload_type) == 0;
     is_plain ? write(push, name) : write(range.record, name);
   }
+  if (push_pop_observer != nullptr) [[unlikely]] {
+    push_pop_observer(true, name);
+  }
   return range.depth;
 }
 
@@ -166,6 +170,9 @@ void record_open_ranges() {
   OpenRange* range = stack ? newest_in(domain) : nullptr;
   if (range == nullptr) {
     return -1;
+  }
+  if (push_pop_observer != nullptr) [[unlikely]] {
+    push_pop_observer(false, range->name);
   }
   if (is_wanted()) {
     record_open_ranges();

@@ -40,6 +40,9 @@ struct StartEndObserver {
 };
 extern constinit StartEndObserver start_end_observer;
 
+// The same for push/pop ranges: called after a push, and before a pop.
+extern constinit void (*push_pop_observer)(bool is_push, std::string_view name) noexcept;
+
 // Reads the settings. Call before any of the above.
 void prepare_ranges();
 
