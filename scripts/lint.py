@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 # One empty file for each translation unit that clang-tidy has passed as it now stands.
 TIDY_PASSED = ROOT / ".deps" / "tidy-passed"
+PARSED_HEADERS = BUILD / "standard_headers.pch"
 
 
 def run(*command: str | Path) -> bool:
@@ -39,8 +40,11 @@ def tidy_unit(unit: dict[str, str]) -> bool:
     stamp = TIDY_PASSED / digest.hexdigest()
     if stamp.exists():
         return True
+    extra = ["-w"]
+    if unit["file"].endswith(".cpp"):
+        extra += ["-include-pch", str(PARSED_HEADERS), "-Xclang", "-fno-validate-pch"]
     result = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", BUILD, "--extra-arg=-w", unit["file"]],
+        ["clang-tidy", "--quiet", "-p", BUILD, *(f"--extra-arg={x}" for x in extra), unit["file"]],
         capture_output=True,
         text=True,
         check=False,
@@ -57,6 +61,14 @@ def tidy(files: list[str]) -> bool:
     commands = json.loads((BUILD / "compile_commands.json").read_text())
     units = {unit["file"]: unit for unit in commands if unit["file"] in wanted}
     TIDY_PASSED.mkdir(exist_ok=True)
+    flags = [
+        "--target=x86_64-conda-linux-gnu",
+        "-std=c++20",
+        "-O2",
+        "-w",
+        "-fpch-instantiate-templates",
+    ]
+    run("clang++-22", *flags, "-xc++-header", "cmake/standard_headers.hpp", "-o", PARSED_HEADERS)
     with ThreadPoolExecutor(int(os.environ.get("WARPGLASS_JOBS", os.cpu_count() or 1))) as pool:
         return all(list(pool.map(tidy_unit, units.values())))
 
