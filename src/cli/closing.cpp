@@ -3,6 +3,8 @@
 #include <array>
 
 #include "analysis/stats/overview.hpp"
+#include "analysis/timeline/analyze.hpp"
+#include "analysis/timeline/presentation.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "render/terminal.hpp"
@@ -11,26 +13,30 @@ namespace warpglass {
 namespace {
 
 constexpr size_t kRowsShown = 4;
+constexpr size_t kFindingsShown = 3;
+// The user is waiting, so the findings of a long recording come from a part with this many events.
+constexpr double kEventsAnalysed = 200'000;
 constexpr size_t kOpenShown = 8;
 constexpr size_t kNameColumns = 52;
 
 std::string heading(const Overview& overview, const Style& style) {
-  std::string lines = text("{} · {}", shorten(printable(overview.command), 50),
+  std::string lines = text("{} · {}", shorten(printable(overview.command), 44),
                            format_duration(overview.duration_ns));
   if (overview.devices.size() == 1) {
     const DeviceUse& use = overview.devices[0];
     lines += use.name.empty() ? "" : " · " + printable(use.name);
-    lines += " · GPU busy " + format_share(use.busy_ns, overview.duration_ns);
+    lines +=
+        " · GPU busy " + format_share(use.busy_ns, std::max(overview.duration_ns, use.active_ns));
   }
   lines = style.bold(lines) + '\n';
   for (const DeviceUse& use : overview.devices) {
     const double whole = std::max(overview.duration_ns, use.active_ns);
     const double copy_ns = use.busy_ns - use.kernel_ns;
-    lines += text("GPU {} {}   kernels {}   copies {}   idle {}   ({} from first use to last)\n",
-                  use.device, share_bar(use.kernel_ns / whole, copy_ns / whole),
-                  format_share(use.kernel_ns, whole), format_share(copy_ns, whole),
-                  format_share(whole - use.busy_ns, whole),
-                  format_share(use.active_ns - use.busy_ns, use.active_ns));
+    lines +=
+        text("GPU {} {}   kernels {}   copies {}   idle {} ({} while in use)\n", use.device,
+             share_bar(use.kernel_ns / whole, copy_ns / whole), format_share(use.kernel_ns, whole),
+             format_share(copy_ns, whole), format_share(whole - use.busy_ns, whole),
+             format_share(use.active_ns - use.busy_ns, use.active_ns));
   }
   return lines;
 }
@@ -48,11 +54,15 @@ std::string ranking_text(std::string_view title, const Ranking& ranking, const S
                                       "time", "share", "count", has_bytes ? "size" : "each")) +
                       '\n';
   for (const NamedTotal& total : ranking.top) {
-    lines +=
-        text("  {}{:>10}{:>7}{:>12}{:>10}\n", pad(printable(total.name), kNameColumns),
-             format_duration(total.total_ns), format_share(total.total_ns, ranking.all.total_ns),
-             format_count(total.count),
-             has_bytes ? format_bytes(total.bytes) : format_duration(total.total_ns / total.count));
+    const int64_t finished = total.count - total.unfinished;
+    const std::string each = has_bytes ? format_bytes(total.bytes)
+                             : finished > 0
+                                 ? format_duration(static_cast<double>(total.total_ns) / finished)
+                                 : "";
+    lines += text("  {}{:>10}{:>7}{:>12}{:>10}\n", pad(printable(total.name), kNameColumns),
+                  finished > 0 ? format_duration(total.total_ns) : "still open",
+                  finished > 0 ? format_share(total.total_ns, ranking.all.total_ns) : "",
+                  format_count(total.count), each);
   }
   return lines;
 }
@@ -73,11 +83,11 @@ std::string remarks(const Overview& overview) {
     }
     lines += wrap(join(names, ", "), "Still open at the end: ");
   }
-  for (const NamedTotal& loss : overview.losses) {
-    lines += wrap(text("{} {}", format_count(loss.count), loss.name), "Lost: ");
-  }
   for (const std::string& remark : overview.notices) {
     lines += wrap(remark, "Note: ");
+  }
+  for (const std::string& loss : overview.losses) {
+    lines += wrap(loss, "Lost: ");
   }
   if (!overview.devices.empty() || overview.kernels.names > 0) {
     return lines;
@@ -96,6 +106,20 @@ std::string remarks(const Overview& overview) {
                      "`warpglass doctor`.");
 }
 
+std::string findings_text(const Report& report, const Overview& overview, const Style& style) {
+  AnalysisOptions options;
+  const int64_t events = overview.kernels.all.count + overview.copies.all.count +
+                         overview.calls.all.count + overview.ranges.all.count;
+  options.share_read = std::min(1.0, kEventsAnalysed / std::max<int64_t>(1, events));
+  const Analysis analysis = analyze(report, options);
+  return top_findings_text(analysis, style, kFindingsShown) +
+         (options.share_read < 1
+              ? text("From {} in the middle of the run. `warpglass analyze` reads all of it.\n",
+                     format_duration(analysis.wall_ns))
+          : analysis.findings.empty() ? ""
+                                      : "`warpglass analyze` gives the evidence and the advice.\n");
+}
+
 }  // namespace
 
 void print_closing_summary(const Report& report, FILE* out) {
@@ -108,6 +132,9 @@ void print_closing_summary(const Report& report, FILE* out) {
   screen += ranking_text("Ranges", overview.ranges, style);
   if (const std::string lines = remarks(overview); !lines.empty()) {
     screen += '\n' + style.yellow(lines);
+  }
+  if (!overview.devices.empty()) {
+    screen += '\n' + findings_text(report, overview, style);
   }
   screen += text("\nLook closer: warpglass view {}\n",
                  printable(shell_command(std::array{report.path().string()})));

@@ -8,7 +8,7 @@
 namespace warpglass {
 
 // One screen: the GPU's busy and idle time, the top kernels, copies, calls and ranges, what was
-// lost or left unfinished, the run's notices, and the command to look closer.
+// lost or left unfinished, the run's notices, the top findings, and the command to look closer.
 void print_closing_summary(const Report& report, FILE* out);
 
 // What `warpglass stats` prints with no options.

@@ -1,6 +1,7 @@
 // Two reports, or two sets of repeated runs, side by side.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "analysis/timeline/results.hpp"
@@ -16,7 +17,7 @@ struct TimeChange {
   double before_ns = 0;
   double after_ns = 0;
   double change = 0;            // 0.1 is 10% slower.
-  std::optional<double> noise;  // Half the 95% interval of `change`, where anything repeats.
+  std::optional<double> noise;  // Half the 95% interval of `change`.
   Outcome outcome = Outcome::kTooNoisy;
 };
 
@@ -24,7 +25,7 @@ struct FindingChange {
   std::string rule;
   std::string subject;
   std::string title;
-  std::string state;  // fixed, new, smaller, larger or unchanged.
+  std::string state;  // fixed, new, smaller, larger, unchanged or not measured.
   std::optional<int64_t> before_saving_ns;
   std::optional<int64_t> after_saving_ns;
 };

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "analysis/timeline/intervals.hpp"
 #include "base/error.hpp"
 
 namespace warpglass {
@@ -13,7 +12,7 @@ Ranking rank(const Report& report, const std::string& sql, size_t rows, Overview
   Ranking ranking;
   for (const Row& row : report.query(sql).rows) {
     const NamedTotal total{as_text(row[0]), as_integer(row[1]), as_integer(row[2]),
-                           as_integer(row[3])};
+                           as_integer(row[3]), as_integer(row[4])};
     if (ranking.top.size() < rows) {
       ranking.top.push_back(total);
     }
@@ -21,25 +20,25 @@ Ranking rank(const Report& report, const std::string& sql, size_t rows, Overview
     ranking.all.count += total.count;
     ranking.all.total_ns += total.total_ns;
     ranking.all.bytes += total.bytes;
-    if (as_integer(row[4]) > 0) {
-      overview.open.push_back({total.name, as_integer(row[4])});
+    if (total.unfinished > 0) {
+      overview.open.push_back({total.name, total.unfinished});
     }
   }
   return ranking;
 }
 
 // Groups `table` by `key` and its thread or stream, and only then looks at `names`.
-std::string ranking_sql(std::string_view table, std::string_view key, std::string_view owner,
-                        std::string_view name, std::string_view names,
+std::string ranking_sql(std::string_view filter, std::string_view table, std::string_view key,
+                        std::string_view owner, std::string_view name, std::string_view names,
                         std::string_view bytes = "0") {
   return text(
       "SELECT {3}, sum(n)::BIGINT, sum(ns)::BIGINT AS ns, sum(bytes)::BIGINT, sum(open)::BIGINT "
       "FROM (SELECT {1}, {2}_id AS owner, count(*) AS n, sum(duration_ns) AS ns,"
       "             sum({5}) AS bytes, count(*) - count(duration_ns) AS open"
-      "      FROM stored.{0} GROUP BY ALL) g {4} "
+      "      FROM stored.{0} {6} GROUP BY ALL) g {4} "
       "WHERE owner IN (SELECT id FROM {2}s WHERE run_id IN (SELECT id FROM timed_runs)) "
       "GROUP BY 1 ORDER BY ns DESC, 1",
-      table, key, owner, name, names, bytes);
+      table, key, owner, name, names, bytes, filter);
 }
 
 std::vector<DeviceUse> device_use(const Report& report) {
@@ -84,50 +83,74 @@ std::vector<DeviceUse> device_use(const Report& report) {
   return uses;
 }
 
+// A join that keeps the rows which start inside the window.
+std::string window_filter(const IntervalSet* window) {
+  if (window == nullptr) {
+    return "";
+  }
+  std::string parts = "(NULL::BIGINT, NULL::BIGINT)";
+  for (const Interval& part : window->intervals()) {
+    parts += text(", ({}, {})", part.start_ns, part.end_ns);
+  }
+  return text(
+      "JOIN (VALUES {}) w(first_ns, last_ns) ON start_ns >= first_ns AND start_ns < last_ns",
+      parts);
+}
+
 }  // namespace
 
-Overview compute_overview(const Report& report, size_t rows) {
+Overview read_remarks(const Database& report) {
   Overview overview;
+  // A process that was not followed is seldom one that matters, so those losses come last.
+  const Table remarks = report.query(
+      "SELECT 0, cut FROM timed_runs WHERE cut IS NOT NULL UNION SELECT 1, text FROM notices UNION "
+      "SELECT 2 + starts_with(source, 'process')::INTEGER, format('{} ({:,}): {}', source, "
+      "sum(count)::BIGINT, reason) FROM losses GROUP BY source, reason ORDER BY 1, 2");
+  for (const Row& row : remarks.rows) {
+    const int64_t sort = as_integer(row[0]);
+    (sort == 0 ? overview.cut : (sort == 1 ? overview.notices : overview.losses).emplace_back()) =
+        as_text(row[1]);
+  }
+  return overview;
+}
+
+Overview compute_overview(const Report& report, size_t rows, const IntervalSet* window) {
+  Overview overview = read_remarks(report);
+  const std::string filter = window_filter(window);
   const Row run = report
                       .query(
-                          "SELECT arg_min(command, id), max(duration_ns), max(cut),"
+                          "SELECT arg_min(command, id), max(duration_ns),"
                           " (SELECT count(*) FROM stored.marks) +"
                           " (SELECT count(*) FROM stored.cpu_samples) FROM timed_runs")
                       .rows.at(0);
   overview.command = as_text(run[0]);
   overview.duration_ns = as_integer(run[1]);
-  overview.cut = as_text(run[2]);
   overview.devices = device_use(report);
-  overview.ranges =
-      rank(report,
-           ranking_sql("ranges", "label_id", "thread", "concat(nullif(domain, '') || ':', name)",
-                       "JOIN stored.range_labels l ON l.id = g.label_id"),
-           rows, overview);
+  overview.ranges = rank(
+      report,
+      ranking_sql(filter, "ranges", "label_id", "thread", "concat(nullif(domain, '') || ':', name)",
+                  "JOIN stored.range_labels l ON l.id = g.label_id"),
+      rows, overview);
   const auto rank_calls = [&](std::string_view condition) {
     const std::string names = text(
         "JOIN stored.call_names c ON c.id = g.name_id AND domain {} ('cuda', 'driver')", condition);
-    return rank(report, ranking_sql("api_calls", "name_id", "thread", "name", names), rows,
+    return rank(report, ranking_sql(filter, "api_calls", "name_id", "thread", "name", names), rows,
                 overview);
   };
   overview.calls = rank_calls("IN");
-  overview.other_events = as_integer(run[3]) + rank_calls("NOT IN").all.count;
+  const size_t open_before = overview.open.size();
+  overview.other_events = as_integer(run[2]) + rank_calls("NOT IN").all.count;
+  if (overview.cut.empty()) {
+    overview.open.resize(open_before);  // Idle threads are still in a wait at any normal exit.
+  }
   overview.kernels = rank(report,
-                          ranking_sql("kernels", "config_id", "stream", "short_name",
+                          ranking_sql(filter, "kernels", "config_id", "stream", "short_name",
                                       "JOIN stored.launch_configs c ON c.id = g.config_id "
                                       "JOIN stored.kernel_functions f ON f.id = c.function_id"),
                           rows, overview);
-  overview.copies = rank(report, ranking_sql("memory_ops", "kind", "stream", "kind", "", "bytes"),
-                         rows, overview);
-  const Table remarks = report.query(
-      "SELECT source || ': ' || reason, sum(count)::BIGINT FROM losses GROUP BY 1 "
-      "UNION ALL SELECT DISTINCT text, NULL FROM notices ORDER BY 1");
-  for (const Row& row : remarks.rows) {
-    if (is_known(row[1])) {
-      overview.losses.push_back({as_text(row[0]), as_integer(row[1])});
-    } else {
-      overview.notices.push_back(as_text(row[0]));
-    }
-  }
+  overview.copies =
+      rank(report, ranking_sql(filter, "memory_ops", "kind", "stream", "kind", "", "bytes"), rows,
+           overview);
   return overview;
 }
 

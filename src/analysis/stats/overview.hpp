@@ -2,6 +2,7 @@
 // for `profile` to end, so it groups by ids and joins names only to the rows that are shown.
 #pragma once
 
+#include "analysis/timeline/intervals.hpp"
 #include "report/report.hpp"
 
 namespace warpglass {
@@ -11,6 +12,7 @@ struct NamedTotal {
   int64_t count = 0;
   int64_t total_ns = 0;
   int64_t bytes = 0;
+  int64_t unfinished = 0;  // Of `count`. They add no time.
 };
 
 // The rows with the most time, and the sum of all rows.
@@ -37,12 +39,16 @@ struct Overview {
   Ranking copies;
   Ranking calls;
   Ranking ranges;
-  int64_t other_events = 0;        // Marks, CPU samples, and calls that are not CUDA's.
-  std::vector<NamedTotal> open;    // Calls, ranges and kernels that never finished.
-  std::vector<NamedTotal> losses;  // Named "source: reason".
+  int64_t other_events = 0;      // Marks, CPU samples, and calls that are not CUDA's.
+  std::vector<NamedTotal> open;  // Calls, ranges and kernels that never finished.
+  std::vector<std::string> losses;
   std::vector<std::string> notices;
 };
 
-Overview compute_overview(const Report& report, size_t rows);
+// With a `window`, the rankings count only what starts inside it.
+Overview compute_overview(const Report& report, size_t rows, const IntervalSet* window = nullptr);
+
+// Fills in only `cut`, `losses` and `notices`.
+Overview read_remarks(const Database& report);
 
 }  // namespace warpglass

@@ -133,8 +133,8 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
   if (analysis.command.empty()) {
     analysis.command = as_text(report.scalar("SELECT arg_min(command, id) FROM runs"));
   }
-  analysis.window = timeline.instances.empty() ? IntervalSet({{0, timeline.duration_ns}})
-                                               : measured_window(timeline);
+  analysis.window =
+      timeline.instances.empty() ? IntervalSet({timeline.time}) : measured_window(timeline);
   analysis.wall_ns = analysis.window.length();
   analysis.steps = find_steps(timeline, analysis.window);
   analysis.steady =
@@ -149,7 +149,7 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
   if (timeline.instances.empty()) {
     analysis.replayed_ns = analysis.unprofiled_ns = analysis.wall_ns;
   }
-  analysis.caveats = find_caveats(report, timeline, analysis);
+  add_caveats(report, timeline, analysis);
   Proposals proposals;
   if (!timeline.instances.empty() && !analysis.devices.empty()) {
     propose_for_calls(input, proposals);
@@ -166,7 +166,7 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
 }  // namespace
 
 Analysis analyze(const Report& report, const AnalysisOptions& options) {
-  const Timeline timeline = load_timeline(report, options.range);
+  const Timeline timeline = load_timeline(report, options.range, options.share_read);
   return analyze_graph(report, timeline, build_graph(timeline), options);
 }
 
@@ -177,7 +177,7 @@ struct ExplorableAnalysis::State {
 };
 
 ExplorableAnalysis::ExplorableAnalysis(const Report& report, AnalysisOptions options)
-    : state_(std::make_unique<State>(load_timeline(report, options.range))) {
+    : state_(std::make_unique<State>(load_timeline(report, options.range, options.share_read))) {
   options.keeps_events = true;
   state_->graph = build_graph(state_->timeline);
   state_->analysis = analyze_graph(report, state_->timeline, state_->graph, options);

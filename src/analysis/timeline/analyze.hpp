@@ -11,7 +11,8 @@ namespace warpglass {
 struct AnalysisOptions {
   std::string range;                 // NAME or DOMAIN:NAME. Empty for the whole run.
   std::vector<std::string> what_if;  // Questions, in the syntax of what_if.hpp.
-  bool keeps_events = false;         // Keep every idle gap and the whole critical path.
+  double share_read = 1;  // With less, only that share of the kernels, around the middle, is read.
+  bool keeps_events = false;  // Keep every idle gap and the whole critical path.
 };
 
 Analysis analyze(const Report& report, const AnalysisOptions& options = {});

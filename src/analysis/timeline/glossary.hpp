@@ -10,7 +10,7 @@ namespace warpglass {
 
 using Explanation = KernelExplanation;
 
-// The timeline's terms, whose kinds are rule, idle cause and term, and then the kernels'.
+// The timeline's terms, whose kinds are rule, cause and term, and then the kernels'.
 std::vector<Explanation> all_explanations();
 
 // Case, spaces, hyphens and underscores do not matter.

@@ -33,6 +33,7 @@ class IntervalSet {
   void append(Interval interval);
 
   const std::vector<Interval>& intervals() const { return intervals_; }
+  bool operator==(const IntervalSet&) const = default;
   bool empty() const { return intervals_.empty(); }
   int64_t length() const;
   int64_t length_within(Interval interval) const;

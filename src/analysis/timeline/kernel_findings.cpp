@@ -86,6 +86,7 @@ void propose_for_kernels(const Database& report, const Model& model, Analysis& a
     for (const std::string& warning : diagnosis.warnings) {
       if (std::ranges::count(analysis.caveats, warning) == 0) {
         analysis.caveats.insert(analysis.caveats.begin(), warning);
+        ++analysis.spoiling_caveats;
       }
     }
     for (const auto& [finding, speedup] : diagnosis.findings) {

@@ -25,8 +25,11 @@ class Loader {
  public:
   explicit Loader(const Database& report) : report_(report) {}
 
-  Timeline load(const std::string& range) {
+  Timeline load(const std::string& range, double share_read) {
     load_run();
+    if (share_read < 1) {
+      choose_part(share_read);
+    }
     load_ranges();
     load_calls();
     load_ops();
@@ -55,7 +58,7 @@ class Loader {
                             "FROM runs WHERE kind = 'timeline'")
                         .rows.at(0);
     timeline_.command = as_text(run[0]);
-    timeline_.duration_ns = as_integer(run[1]);
+    timeline_.time.end_ns = as_integer(run[1]);
     timeline_.is_imported = as_integer(run[2]) != 0;
     constexpr int64_t kRoomForMarks = 1 << 16;
     timeline_.calls.reserve(as_integer(run[3]) + kRoomForMarks);
@@ -79,6 +82,22 @@ class Loader {
       timeline_.threads.push_back({processes[as_integer(row[1])]});
     }
     load_streams(processes);
+  }
+
+  void choose_part(double share) {
+    const Row part =
+        report_
+            .query(text(
+                "SELECT min(start_ns), max(start_ns) FROM (SELECT start_ns FROM stored.kernels "
+                "LIMIT {0}% OFFSET (SELECT (count(*) * (100 - {0}) / 200)::BIGINT FROM "
+                "stored.kernels))",
+                100 * share))
+            .rows.at(0);
+    if (is_known(part[0])) {
+      timeline_.time = {as_integer(part[0]), as_integer(part[1])};
+      part_ =
+          text(" WHERE start_ns BETWEEN {} AND {}", timeline_.time.start_ns, timeline_.time.end_ns);
+    }
   }
 
   void load_streams(const IdMap& processes) {
@@ -117,7 +136,8 @@ class Loader {
                                            std::string(batch.text(row, 2)),
                                            batch.integer(row, 3) != 0});
         });
-    for_each_row(report_, "SELECT start_ns, duration_ns, thread_id, label_id FROM stored.ranges",
+    for_each_row(report_,
+                 "SELECT start_ns, duration_ns, thread_id, label_id FROM stored.ranges" + part_,
                  [&](const Batch& batch, size_t row) {
                    const Index thread = threads_[batch.integer(row, 2)];
                    const Index type = types[batch.integer(row, 3)];
@@ -151,7 +171,8 @@ class Loader {
     }
     for_each_row(
         report_,
-        "SELECT start_ns, duration_ns, id, thread_id, name_id, stack_id FROM stored.api_calls",
+        "SELECT start_ns, duration_ns, id, thread_id, name_id, stack_id FROM stored.api_calls" +
+            part_,
         [&](const Batch& batch, size_t row) {
           const Index thread = threads_[batch.integer(row, 3)];
           const auto stack = static_cast<int32_t>(batch.integer(row, 5));
@@ -218,7 +239,7 @@ class Loader {
                    }
                  });
     for_each_row(
-        report_, columns + ", config_id FROM stored.kernels",
+        report_, columns + ", config_id FROM stored.kernels" + part_,
         [&](const Batch& batch, size_t row) { add_op(batch, row, types[batch.integer(row, 5)]); });
   }
 
@@ -238,7 +259,8 @@ class Loader {
     load_kernels(columns);
     std::map<std::tuple<std::string, bool, bool>, Index> copy_types;
     for_each_row(
-        report_, columns + ", bytes, kind, source_memory, target_memory FROM stored.memory_ops",
+        report_,
+        columns + ", bytes, kind, source_memory, target_memory FROM stored.memory_ops" + part_,
         [&](const Batch& batch, size_t row) {
           const auto uses = [&](std::string_view memory) {
             return batch.text(row, 7) == memory || batch.text(row, 8) == memory;
@@ -254,10 +276,10 @@ class Loader {
     const Index graph = count_of(timeline_.op_types);
     timeline_.op_types.push_back(
         {.function = function_named("[CUDA graph]", "[CUDA graph]", false)});
-    for_each_row(report_, columns + " FROM stored.graph_launches",
+    for_each_row(report_, columns + " FROM stored.graph_launches" + part_,
                  [&](const Batch& batch, size_t row) { add_op(batch, row, graph); });
     sort_by_start(timeline_.ops);
-    timeline_.duration_ns = std::max(timeline_.duration_ns, last_ns_);
+    timeline_.time.end_ns = std::max(timeline_.time.end_ns, last_ns_);
   }
 
   Index add_mark(Index thread, int64_t time_ns) {
@@ -269,7 +291,7 @@ class Loader {
   void mark_whole_run() {
     std::vector<int64_t> gpu_ns(timeline_.processes.size());
     int64_t all_ns = 0;
-    int64_t first_ns = 0;
+    int64_t first_ns = timeline_.time.start_ns;
     for (const Op& op : timeline_.ops) {
       gpu_ns[timeline_.streams[op.stream].process] += op.time.length();
       all_ns += op.time.length();
@@ -288,7 +310,7 @@ class Loader {
     for (size_t process = 0; process < last.size(); ++process) {
       if (last[process].thread != kNone && gpu_ns[process] >= kLeastProcessShare * all_ns) {
         timeline_.instances.push_back({add_mark(last[process].thread, first_ns),
-                                       add_mark(last[process].thread, timeline_.duration_ns)});
+                                       add_mark(last[process].thread, timeline_.time.end_ns)});
       }
     }
   }
@@ -399,7 +421,8 @@ class Loader {
   }
 
   Interval time_at(const Batch& batch, size_t row) {
-    const Interval time = interval_at(batch, row, timeline_.duration_ns);
+    Interval time = interval_at(batch, row, timeline_.time.end_ns);
+    time.end_ns = part_.empty() ? time.end_ns : std::min(time.end_ns, timeline_.time.end_ns);
     last_ns_ = std::max(last_ns_, time.end_ns);
     return time;
   }
@@ -413,12 +436,13 @@ class Loader {
   std::map<std::string, Index> functions_;
   std::vector<OsCall> os_calls_;
   int64_t last_ns_ = 0;
+  std::string part_;  // The condition on the events to read.
 };
 
 }  // namespace
 
-Timeline load_timeline(const Database& report, const std::string& range) {
-  return Loader(report).load(range);
+Timeline load_timeline(const Database& report, const std::string& range, double share_read) {
+  return Loader(report).load(range, share_read);
 }
 
 }  // namespace warpglass

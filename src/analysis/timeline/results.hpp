@@ -155,6 +155,7 @@ struct Analysis {
       0;  // The steady state's part of that, which savings are shares of.
 
   std::vector<std::string> caveats;  // What spoils the measurement or is missing from it.
+  size_t spoiling_caveats = 0;       // How many of them, the first, are of the former sort.
   std::string limit;                 // What limits the program, in a sentence.
   std::vector<TimeSplit> devices;
   std::vector<TimeSplit> steady_devices;

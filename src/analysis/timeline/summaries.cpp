@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/stats/overview.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"
 #include "base/error.hpp"
 #include "render/terminal.hpp"
@@ -42,7 +43,8 @@ std::array<int64_t, kCauseCount> idle_of(const std::vector<TimeSplit>& devices) 
   return idle;
 }
 
-void add_recorded_caveats(const Database& report, std::vector<std::string>& caveats) {
+void add_recorded_caveats(const Database& report, Analysis& analysis) {
+  std::vector<std::string>& caveats = analysis.caveats;
   // 600 is "not ready", which is an answer. The others are what libraries get when they probe.
   const Table failures = report.query(
       "SELECT n.name, c.result, sum(c.n)::BIGINT AS calls FROM ("
@@ -56,12 +58,15 @@ void add_recorded_caveats(const Database& report, std::vector<std::string>& cave
         text("{} of {} failed with error {}, so the program may not have done its real work.",
              format_counted(as_integer(row[2]), "call"), as_text(row[0]), as_text(row[1])));
   }
-  const Table remarks = report.query(
-      "SELECT 1, 'The recording was cut: ' || cut || '.' FROM runs WHERE cut IS NOT NULL UNION "
-      "SELECT 2, 'Lost: ' || sum(count) || ' ' || source || ': ' || reason FROM losses "
-      "GROUP BY source, reason UNION SELECT 3, text FROM notices ORDER BY 1, 2");
-  for (const Row& row : remarks.rows) {
-    caveats.push_back(as_text(row[1]));
+  analysis.spoiling_caveats = caveats.size();
+  const Overview remarks = read_remarks(report);
+  if (!remarks.cut.empty()) {
+    caveats.push_back(text("The recording was cut: {}.", remarks.cut));
+    ++analysis.spoiling_caveats;
+  }
+  std::ranges::copy(remarks.notices, std::back_inserter(caveats));
+  for (const std::string& loss : remarks.losses) {
+    caveats.push_back("Lost: " + loss);
   }
 }
 
@@ -104,12 +109,11 @@ void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& cri
   analysis.operators = ranked(operators);
 }
 
-std::vector<std::string> find_caveats(const Database& report, const Timeline& timeline,
-                                      const Analysis& analysis) {
-  std::vector<std::string> caveats;
-  add_recorded_caveats(report, caveats);
+void add_caveats(const Database& report, const Timeline& timeline, Analysis& analysis) {
+  std::vector<std::string>& caveats = analysis.caveats;
+  add_recorded_caveats(report, analysis);
   if (analysis.devices.empty()) {
-    return caveats;
+    return;
   }
   const double wall_ns = analysis.wall_ns;
   const int64_t steady_ns = analysis.steady.length();
@@ -146,7 +150,6 @@ std::vector<std::string> find_caveats(const Database& report, const Timeline& ti
     caveats.emplace_back(
         "The other profiler's cost is still in these times, and makes launches look dearer.");
   }
-  return caveats;
 }
 
 std::string describe_limit(const Analysis& analysis) {

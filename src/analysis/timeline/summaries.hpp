@@ -10,8 +10,7 @@ void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& cri
                        Analysis& analysis);
 
 // What spoils the measurement, the worst first, and then what is missing from it.
-std::vector<std::string> find_caveats(const Database& report, const Timeline& timeline,
-                                      const Analysis& analysis);
+void add_caveats(const Database& report, const Timeline& timeline, Analysis& analysis);
 
 std::string describe_limit(const Analysis& analysis);
 

@@ -145,7 +145,7 @@ struct Instance {
 struct Timeline {
   std::string command;
   bool is_imported = false;
-  int64_t duration_ns = 0;
+  Interval time;  // The whole run, or the part that was read.
   std::unordered_map<std::string, std::string> properties;
 
   std::vector<HostProcess> processes;
@@ -200,6 +200,7 @@ std::span<const HostSpan> spans_within(const HostThread& thread, Interval time);
 bool names_range(std::string_view wanted, const RangeType& type);
 
 // The instances are those of `range`, or with none the whole run of each process that uses a GPU.
-Timeline load_timeline(const Database& report, const std::string& range);
+// `share_read` is as in AnalysisOptions.
+Timeline load_timeline(const Database& report, const std::string& range, double share_read = 1);
 
 }  // namespace warpglass

@@ -1,0 +1,15 @@
+// Which kernels are worth measuring with counters.
+#pragma once
+
+#include "analysis/timeline/results.hpp"
+
+namespace warpglass {
+
+// The full names of those whose speed decides the wall time, the most important first. Collectives
+// are left out, since their time is their peers' too.
+std::vector<std::string> decisive_kernels(const Analysis& analysis);
+
+// The share of the steady state in which the busiest GPU works.
+double busy_share(const Analysis& analysis);
+
+}  // namespace warpglass

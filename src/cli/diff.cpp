@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "analysis/compare/noise.hpp"
+#include "analysis/compare/presentation.hpp"
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "cli/report_argument.hpp"
+#include "render/tables.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int kGateTripped = 3;
+
+double parse_limit(const std::string& word) {
+  char* rest = nullptr;
+  const double percent = std::strtod(word.c_str(), &rest);
+  if (rest == word.c_str() || !(percent >= 0) || (*rest != '\0' && std::string_view(rest) != "%")) {
+    fail<UsageError>("--fail-above takes a percentage such as 5%, not `{}`.", word);
+  }
+  return percent / 100;
+}
+
+std::pair<Words, Words> split_sides(Words words) {
+  if (words.size() < 2) {
+    const std::vector<Path> here = reports_here();
+    const size_t missing = 2 - words.size();
+    if (here.size() < missing) {
+      fail("there are not two reports to compare here. Name them: warpglass diff BEFORE AFTER.");
+    }
+    words.insert(words.end(), here.end() - static_cast<ptrdiff_t>(missing), here.end());
+    notice("comparing {} with {}.", words[0], words[1]);
+  }
+  const auto versus = std::ranges::find(words, "vs");
+  if (versus == words.end() && words.size() == 2) {
+    return {{words[0]}, {words[1]}};
+  }
+  if (versus == words.end() || versus == words.begin() || versus + 1 == words.end()) {
+    fail<UsageError>("put `vs` between the two sets of runs: warpglass diff A1 A2 A3 vs B1 B2 B3.");
+  }
+  return {{words.begin(), versus}, {versus + 1, words.end()}};
+}
+
+std::vector<RunSummary> summarize(const Words& words, const std::string& range) {
+  std::vector<RunSummary> runs;
+  for (const std::string& word : words) {
+    runs.push_back(summarize_run(*open_report(word), range));
+  }
+  return runs;
+}
+
+int run_diff(Options& options) {
+  Words words;
+  std::string range;
+  std::string format = "text";
+  std::string limit;
+  options.values("reports", words, "BEFORE AFTER; by default the last two reports here");
+  options.value("--range", range, "Compare only this NVTX range");
+  options.value("--fail-above", limit,
+                "Exit with status 3 if AFTER is slower by more than this, such as 5%");
+  options.choice("-f,--format", format, {"text", "markdown", "csv", "json"}, "Output format");
+  options.examples(
+      "  warpglass diff\n"
+      "  warpglass diff --fail-above 5% main.warpglass branch.warpglass\n"
+      "  warpglass diff old1 old2 old3 vs new1 new2 new3     repeated runs\n"
+      "  warpglass diff old/ new/                            the same, from two folders");
+  options.parse();
+  const bool has_gate = options.was_given("--fail-above");
+  const double most_change = has_gate ? parse_limit(limit) : 0;
+  const auto [before, after] = split_sides(words);
+  const std::vector<RunSummary> old_runs = summarize(before, range);
+  const Comparison comparison = compare_runs(old_runs, summarize(after, range));
+  fmt::print("{}", format == "json"       ? comparison_json(comparison).dump(1) + '\n'
+                   : format == "csv"      ? table_csv(comparison_table(comparison))
+                   : format == "markdown" ? comparison_markdown(comparison)
+                                          : comparison_text(comparison, Style(stdout)));
+  const TimeChange& verdict = comparison.verdict;
+  if (!has_gate || verdict.change <= most_change) {
+    return 0;
+  }
+  std::fflush(stdout);
+  const bool trips = verdict.outcome == Outcome::kSlower;
+  notice("{} changed by {}, which is above the limit of {}{}.", verdict.what,
+         format_change(verdict.change), limit,
+         trips ? "" : " but within the noise, so the gate stays open");
+  return trips ? kGateTripped : 0;
+}
+
+const Command kDiff("diff", Command::kRead, "Compare two reports, or two sets of runs", run_diff);
+
+}  // namespace
+}  // namespace warpglass
