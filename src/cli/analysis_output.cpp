@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/ranks/job_output.hpp"
 #include "analysis/timeline/presentation.hpp"
 #include "analysis/timeline/what_if.hpp"
 #include "base/error.hpp"
@@ -21,8 +22,15 @@ void AnalysisOutput::check() const { std::ranges::for_each(analysis.what_if, che
 
 void AnalysisOutput::print(const Analysis& result, const std::string& report, bool in_full,
                            FILE* out) const {
+  if (job != nullptr && (format == "text" || format == "markdown")) {
+    fmt::print(out, "{0}{1}{0}\nAnalysis of {2}:\n\n", format == "text" ? "" : "```\n",
+               job_text(*job, Style(out)), printable(report));
+  }
   const std::string output =
-      format == "json"  ? analysis_json(result).dump(1) + '\n'
+      format == "json"
+          ? (job ? analysis_json(result).set("job", job_json(*job)) : analysis_json(result))
+                    .dump(1) +
+                '\n'
       : format == "csv" ? table_csv(analysis_table(result))
       : format == "markdown"
           ? analysis_markdown(result)

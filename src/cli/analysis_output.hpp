@@ -1,6 +1,7 @@
 // What `analyze` and `diagnose` share: the options that shape an analysis, and its output.
 #pragma once
 
+#include "analysis/ranks/job.hpp"
 #include "analysis/timeline/analyze.hpp"
 #include "cli/options.hpp"
 
@@ -9,6 +10,7 @@ namespace warpglass {
 struct AnalysisOutput {
   AnalysisOptions analysis;
   std::string format = "text";
+  const JobAnalysis* job = nullptr;  // Shown with the analysis, where there are many ranks.
 
   // `format_flag` is "--format", with "-f," before it where the command has that letter free.
   void declare(Options& options, const std::string& format_flag);

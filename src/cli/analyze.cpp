@@ -1,14 +1,16 @@
+#include "analysis/ranks/job_output.hpp"
 #include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "cli/report_argument.hpp"
 
 namespace warpglass {
 namespace {
 
 int run_analyze(Options& options) {
-  std::string path;
+  Words paths;
   AnalysisOutput output;
-  options.value("report", path, "The report; by default the newest one here");
+  options.values("reports", paths, "A report, or a job's reports or folder; by default the newest");
   output.declare(options, "-f,--format");
   options.examples(
       "  warpglass analyze\n"
@@ -20,8 +22,13 @@ int run_analyze(Options& options) {
       "  Also: --what-if pinned-copies, --what-if overlap, --what-if no-allocations");
   options.parse();
   output.check();
-  const auto report = open_report(path);
-  output.print(analyze(*report, output.analysis), report_name(*report), true, stdout);
+  const Job job = open_job(paths);
+  Analysis result = analyze(*job.report, output.analysis);
+  if (job.ranks) {
+    add_job_findings(*job.ranks, result);
+    output.job = &*job.ranks;
+  }
+  output.print(result, report_name(*job.report), true, stdout);
   return 0;
 }
 

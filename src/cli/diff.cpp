@@ -4,6 +4,7 @@
 #include "analysis/compare/presentation.hpp"
 #include "base/error.hpp"
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "cli/report_argument.hpp"
 #include "render/tables.hpp"
 
@@ -43,7 +44,7 @@ std::pair<Words, Words> split_sides(Words words) {
 
 std::vector<RunSummary> summarize(const Words& words, const std::string& range) {
   std::vector<RunSummary> runs;
-  for (const std::string& word : words) {
+  for (const std::string& word : runs_of(words)) {
     runs.push_back(summarize_run(*open_report(word), range));
   }
   return runs;

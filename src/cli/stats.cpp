@@ -7,6 +7,7 @@
 #include "base/words.hpp"
 #include "cli/closing.hpp"
 #include "cli/command.hpp"
+#include "cli/job.hpp"
 #include "cli/query_output.hpp"
 #include "cli/report_argument.hpp"
 #include "render/json.hpp"
@@ -126,11 +127,11 @@ void write_statistics(const Report& report, const StatsRequest& request, FILE* o
 
 int run_stats(Options& options) {
   StatsRequest request;
-  std::string path;
+  Words paths;
   Words names;
   Words folders;
   bool lists = false;
-  options.value("file", path, "The report; by default the newest one here");
+  options.values("files", paths, "A report, or a job's reports or folder; by default the newest");
   options.list("-r,--report,--reports", names, "NAME[:base|:mangled], or a file of SQL");
   options.list("-f,--format", request.formats, "column, table, csv, tsv or json");
   options.list("-o,--output", request.outputs,
@@ -173,7 +174,7 @@ int run_stats(Options& options) {
     request.statistics = default_statistics(known);
   }
   request.time_unit = short_time_unit(request.time_unit);
-  write_statistics(*open_report(path), request, stdout);
+  write_statistics(*open_reports(paths), request, stdout);
   return 0;
 }
 
