@@ -32,13 +32,12 @@ PROFILE: Command = [WARPGLASS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cp
 
 def tracers(program: Command) -> dict[str, Variant]:
     def floor(letters: str) -> Variant:
-        library_path = [str(WARPGLASS.parent.parent / "lib/warpglass")]
-        library_path += os.environ.get("LD_LIBRARY_PATH", "").split(":")
         return Variant(
             program,
             {
                 "CUDA_INJECTION64_PATH": str(PROGRAMS / "libfloor.so"),
-                "LD_LIBRARY_PATH": ":".join(filter(None, library_path)),
+                # Otherwise the floor would bind to the CUPTI that PyTorch brings.
+                "LD_PRELOAD": str(WARPGLASS.parent.parent / "lib/warpglass/libcupti.so.13"),
                 "FLOOR": letters,
             },
         )

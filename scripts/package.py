@@ -1,4 +1,4 @@
-"""Writes the relocatable archive, and the bundle that tests it on a machine with a GPU, to dist/."""
+"""Writes the relocatable archive, and the bundle that tests it on a GPU machine, to dist/."""
 
 import json
 import os

@@ -38,8 +38,8 @@ def test_the_report_comes_while_the_program_runs_on():
         assert count_ranges("tick") > 0
         assert tuples(
             REPORT,
-            "SELECT exit_status, cut, duration_ns >= greatest(5e8, (SELECT max(end_ns) FROM ranges))"
-            " FROM runs",
+            "SELECT exit_status, cut, "
+            "duration_ns >= greatest(5e8, (SELECT max(end_ns) FROM ranges)) FROM runs",
         ) == [(None, None, 1)]
         assert recorder.communicate()[0] == "done\n"
         assert recorder.returncode == 0

@@ -22,8 +22,8 @@ struct Call {
   bool uses_per_thread_stream;
 };
 
-constinit Call runtime_calls[kMostIds];
-constinit Call driver_calls[kMostIds];
+constinit Call runtime_calls[kMostIds]{};
+constinit Call driver_calls[kMostIds]{};
 constinit bool follows_profiler_api = false;
 
 // The innermost recorded call. A runtime call shares it with the driver calls that it makes.

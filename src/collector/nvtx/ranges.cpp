@@ -70,9 +70,8 @@ bool opens_window(const Text* domain, std::string_view name) {
 
 // Copies the name to just above that of the newest range. Where room runs out, the copy is cut.
 std::string_view keep_name(std::string_view name) {
-  const std::string_view below =
-      stack->size > 0 ? stack->entries[stack->size - 1].name : std::string_view(stack->names, 0);
-  const size_t offset = below.end() - stack->names;
+  const size_t offset =
+      stack->size > 0 ? stack->entries[stack->size - 1].name.end() - stack->names : 0;
   name = name.substr(0, std::min(kNameBytes - offset, kLongestTail));
   name.copy(stack->names + offset, name.size());
   return {stack->names + offset, name.size()};
