@@ -49,15 +49,6 @@ Words files_in(const Path& folder) {
   return files;
 }
 
-Words files_of(const Words& arguments) {
-  Words files;
-  for (const std::string& argument : arguments) {
-    std::ranges::move(names_a_folder(argument) ? files_in(argument) : Words{argument},
-                      std::back_inserter(files));
-  }
-  return files.empty() ? Words{""} : files;
-}
-
 JobSummary summarize_file(const std::string& file) {
   if (looks_like_summary(file)) {
     return decode_summary(read_file(file), file);
@@ -124,6 +115,15 @@ bool are_distinct_ranks(const Words& files) {
 }
 
 }  // namespace
+
+Words files_of(const Words& arguments) {
+  Words files;
+  for (const std::string& argument : arguments) {
+    std::ranges::move(names_a_folder(argument) ? files_in(argument) : Words{argument},
+                      std::back_inserter(files));
+  }
+  return files.empty() ? Words{""} : files;
+}
 
 JobSummary summarize_arguments(const Words& arguments) {
   return summarize_files(files_of(arguments));

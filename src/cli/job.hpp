@@ -6,6 +6,9 @@
 
 namespace warpglass {
 
+// The arguments, with each folder replaced by its files. None means the newest report here.
+Words files_of(const Words& arguments);
+
 // Each argument is what open_report takes, a folder of those, or a summary. They are read in
 // parallel, and never all at once.
 JobSummary summarize_arguments(const Words& arguments);

@@ -1,5 +1,6 @@
 #include "analysis/ranks/job_output.hpp"
 #include "base/error.hpp"
+#include "base/words.hpp"
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "render/tables.hpp"
@@ -12,17 +13,23 @@ int run_ranks(Options& options) {
   std::string format = "text";
   std::string table_name = "ranks";
   bool prints_summary = false;
+  bool lists_files = false;
   options.values("reports", reports, "Reports, traces, summaries or a folder of them");
   options.choice("-f,--format", format, {"text", "csv", "json"}, "Output format");
   options.choice("--table", table_name, {"ranks", "collectives", "gpu_work", "calls"},
                  "Print this table alone, and whole");
   options.flag("--summary", prints_summary, "Print a summary that this command can merge later");
+  options.flag("--list", lists_files, "Only print the files that would be read");
   options.examples(
       "  warpglass ranks job/\n"
       "  warpglass ranks --table collectives --format csv job/\n"
       "  warpglass ranks --summary /scratch/rank*.warpglass > node7.summary     on each node\n"
       "  warpglass ranks *.summary");
   options.parse();
+  if (lists_files) {
+    fmt::print("{}\n", join(files_of(reports), "\n"));
+    return 0;
+  }
   const JobSummary summary = summarize_arguments(reports);
   if (prints_summary) {
     fmt::print("{}", encode_summary(summary));

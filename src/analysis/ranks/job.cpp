@@ -30,7 +30,7 @@ class JobAnalyzer {
   explicit JobAnalyzer(const JobSummary& summary) : summary_(summary), ranks_(summary.ranks) {}
 
   JobAnalysis run() {
-    const std::vector<MatchedSeries> matched = match_collectives(ranks_);
+    std::vector<MatchedSeries> matched = match_collectives(ranks_);
     offsets_ = refine_clocks(ranks_, matched);
     place_ranks();
     Table collectives{"collectives",
@@ -46,7 +46,8 @@ class JobAnalyzer {
                        {"Transfer", "ns"},
                        {"Bandwidth", "GB/s"},
                        {"Bus Bandwidth", "GB/s"}}};
-    for (const MatchedSeries& series : matched) {
+    for (MatchedSeries& series : matched) {
+      keep_first_rank_unless_lined_up(series);
       for (const auto& parts : series.instances) {
         if (meets(series, parts)) {
           started_up_ns_ = std::min(started_up_ns_, last_arrival(series, parts));
@@ -112,6 +113,27 @@ class JobAnalyzer {
     return parts.size() > 1;
   }
 
+  // Parts that overlap by chance would give waits that never were.
+  void keep_first_rank_unless_lined_up(MatchedSeries& series) {
+    const size_t met = std::ranges::count_if(
+        series.instances, [&](const auto& parts) { return meets(series, parts); });
+    if (series.members.size() == 1 || !holds_all_ranks(series.first->operation) ||
+        met * 2 > series.instances.size()) {
+      return;
+    }
+    job_.caveats.push_back(
+        text("Most {} collectives do not line up between ranks, so they are shown as rank {} saw "
+             "them, waits included. "
+             "They may run on communicators that the recording does not tell apart.",
+             series.first->operation, job_.ranks[series.members.front()].rank));
+    series.members.resize(1);
+    series.instances.clear();
+    series.weight = int64_t{1} << series.first->thinning;
+    for (const Collective& part : series.first->kept) {
+      series.instances.push_back({part});
+    }
+  }
+
   void add_meeting(const MatchedSeries& series, const std::vector<Collective>& parts,
                    SizeTotals& totals) {
     const int64_t last_ns = last_arrival(series, parts);
@@ -140,11 +162,11 @@ class JobAnalyzer {
     const CollectiveSeries& first = *series.first;
     const auto members = std::ssize(series.members);
     const int64_t size = first.size > 0 ? first.size
-                         : members < std::ssize(ranks_)
-                             ? members
-                             : std::max(members, ranks_.front().world_size);
+                         : series.holders < ranks_.size()
+                             ? static_cast<int64_t>(series.holders)
+                             : std::max<int64_t>(std::ssize(ranks_), ranks_.front().world_size);
     std::map<int64_t, SizeTotals> by_bytes;
-    size_t met = 0;
+
     for (const std::vector<Collective>& parts : series.instances) {
       const int64_t bytes = std::ranges::max(parts, {}, &Collective::bytes).bytes;
       SizeTotals& totals = by_bytes[bytes * (first.counts_one_share ? size : 1)];
@@ -161,15 +183,7 @@ class JobAnalyzer {
       totals.transfers_ns.push_back(holds_all_ranks(first.operation) ? shortest_ns : after_last_ns);
       if (meets(series, parts)) {
         add_meeting(series, parts, totals);
-        ++met;
       }
-    }
-    if (members > 1 && holds_all_ranks(first.operation) && met * 2 <= series.instances.size()) {
-      job_.caveats.push_back(
-          text("Most {} collectives do not line up between ranks, and their waits are left out. "
-               "They may "
-               "run on communicators that the recording does not tell apart.",
-               first.operation));
     }
     for (auto& [bytes, totals] : by_bytes) {
       const int64_t count = series.weight * std::ssize(totals.transfers_ns);

@@ -174,7 +174,9 @@ void find_straggler(const JobSummary& summary, const Meetings& meetings, JobAnal
     return;
   }
   job.focus = worst;
-  const Cause cause = suspect.cause(result.late_ns);
+  const int64_t usual_late_ns = suspect.usual(
+      [&](const RankSummary& peer) { return job.ranks[&peer - summary.ranks.data()].late_ns; });
+  const Cause cause = suspect.cause(result.late_ns - usual_late_ns);
   job.findings.push_back(
       {.rule = "straggler",
        .subject = text("rank {}", result.rank),

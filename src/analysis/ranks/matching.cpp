@@ -37,7 +37,7 @@ int64_t index_shift(const Member& first, const Member& other) {
 }
 
 MatchedSeries match(const std::vector<Member>& members) {
-  MatchedSeries matched{members.front().series};
+  MatchedSeries matched{members.front().series, members.size()};
   std::vector<int64_t> shifts;
   for (const Member& member : members) {
     matched.members.push_back(member.rank);

@@ -10,6 +10,7 @@ namespace warpglass {
 // The series of one operation on one communicator, over the ranks that have it.
 struct MatchedSeries {
   const CollectiveSeries* first = nullptr;
+  size_t holders = 0;           // How many ranks have the series.
   std::vector<size_t> members;  // Indices of ranks.
   int64_t weight = 1;           // How many collectives each instance stands for.
   // Each has the part of every member, in their order, on that member's own clock.

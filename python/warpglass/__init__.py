@@ -1,0 +1,11 @@
+"""Read Warpglass reports, and mark ranges and capture windows in a recorded program.
+
+Reading runs the `warpglass` program, which is found through the variable WARPGLASS or on PATH.
+"""
+
+from warpglass._annotations import capture, mark, range
+from warpglass._program import WarpglassError
+from warpglass._ranks import Job, ranks
+from warpglass._report import Report, diff, open
+
+__all__ = ["Job", "Report", "WarpglassError", "capture", "diff", "mark", "open", "range", "ranks"]

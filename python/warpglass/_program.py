@@ -1,0 +1,48 @@
+"""Runs the `warpglass` program, and turns what it prints into Python's types."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas
+
+StrPath = str | os.PathLike[str]
+
+
+class WarpglassError(Exception):
+    """The program failed. The message is its own."""
+
+
+def run(*arguments: str) -> str:
+    program = shutil.which(os.environ.get("WARPGLASS", "warpglass"))
+    if program is None:
+        raise WarpglassError(
+            "cannot find the warpglass program. Put its folder on PATH, or set WARPGLASS to it."
+        )
+    result = subprocess.run(
+        [program, *arguments], capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
+    if result.returncode != 0:
+        message = result.stderr.strip().removeprefix("warpglass: ")
+        raise WarpglassError(message or f"warpglass ended with status {result.returncode}.")
+    return result.stdout
+
+
+def absolute(paths: StrPath | Sequence[StrPath]) -> list[str]:
+    """These hold in any working folder, and none can be taken for an option."""
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [os.path.join(os.getcwd(), path) for path in listed]
+
+
+def data_frame(rows: list[dict[str, Any]]) -> pandas.DataFrame:
+    """Integers stay exact beside nulls, which as floats they would not."""
+    import pandas
+
+    return pandas.DataFrame(
+        {name: pandas.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+    )

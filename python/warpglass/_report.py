@@ -1,0 +1,79 @@
+"""Reports, and other tools' files, as DataFrames and findings."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from warpglass._program import StrPath, absolute, data_frame, run
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Report:
+    """A report. Another tool's file, or a folder of ranks, is converted once, on opening."""
+
+    def __init__(self, path: StrPath) -> None:
+        [self.path] = absolute(path)
+        if os.path.exists(self.path) and Path(self.path).suffix not in (".warpglass", ".journal"):
+            folder = tempfile.mkdtemp(prefix="warpglass-")
+            weakref.finalize(self, shutil.rmtree, folder)
+            self._file = os.path.join(folder, "imported.warpglass")
+            run("import", self.path, "-o", self._file)
+        else:
+            self._file = self.path
+            self._rows("SELECT 1")
+
+    def __repr__(self) -> str:
+        return f"Report({self.path!r})"
+
+    def _rows(self, sql: str) -> list[dict[str, Any]]:
+        return list(json.loads(run("query", "--format", "json", "--", self._file, sql)))
+
+    def query(self, sql: str) -> pandas.DataFrame:
+        """The result of one SELECT statement."""
+        if rows := self._rows(sql):
+            return data_frame(rows)
+        names = [column["column_name"] for column in self._rows(f"DESCRIBE {sql}")]
+        return data_frame([dict.fromkeys(names)]).head(0)
+
+    def view(self, name: str) -> pandas.DataFrame:
+        """A whole view, such as `kernels`. `views` lists them."""
+        quoted = name.replace('"', '""')
+        return self.query(f'SELECT * FROM "{quoted}"')
+
+    def views(self) -> list[str]:
+        return [row["name"] for row in self._rows("SHOW TABLES")]
+
+    def stats(self, name: str) -> pandas.DataFrame:
+        """A report of `warpglass stats`, such as `cuda_gpu_kern_sum`."""
+        return data_frame(json.loads(run("stats", f"--report={name}", "--format=json", self._file)))
+
+    def analyze(self, *, range: str = "", what_if: Sequence[str] = ()) -> dict[str, Any]:
+        """All that `warpglass analyze --format json` prints."""
+        options = [f"--what-if={question}" for question in what_if]
+        options += [f"--range={range}"] if range else []
+        return dict(json.loads(run("analyze", "--format=json", *options, self._file)))
+
+    def findings(self, *, range: str = "") -> list[dict[str, Any]]:
+        """The findings, the largest saving first."""
+        return list(self.analyze(range=range)["findings"])
+
+
+def open(path: StrPath) -> Report:
+    """Opens a report, another tool's file, or a folder with a file for each rank."""
+    return Report(path)
+
+
+def diff(before: Report | StrPath, after: Report | StrPath, *, range: str = "") -> dict[str, Any]:
+    """All that `warpglass diff --format json` prints."""
+    sides = absolute([side._file if isinstance(side, Report) else side for side in (before, after)])
+    options = [f"--range={range}"] if range else []
+    return dict(json.loads(run("diff", "--format=json", *options, *sides)))
