@@ -14,5 +14,6 @@ int cudnnBatchNormalizationBackwardEx(long a, long b, long c, long d, long e, lo
 int ncclAllReduce(const void* from, void* to, unsigned long count, int type, int operation,
                   void* communicator, void* stream);
 int run_vendor_calls(void);
+int run_backward(void);
 
 #pragma GCC visibility pop
