@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+WEB = ROOT / "web"
 # One empty file for each translation unit that clang-tidy has passed as it now stands.
 TIDY_PASSED = ROOT / ".deps" / "tidy-passed"
 PARSED_HEADERS = BUILD / "standard_headers.pch"
@@ -73,6 +74,21 @@ def tidy(files: list[str]) -> bool:
         return all(list(pool.map(tidy_unit, units.values())))
 
 
+def check_web(files: list[str], fix: bool) -> bool:
+    """Runs Prettier over these files of web/, and unless fixing also tsc and ESLint."""
+    if not run(WEB / "install.sh"):
+        return False
+    tools = WEB / "node_modules" / ".bin"
+    if fix:
+        return run(tools / "prettier", "--log-level=warn", "--write", *files)
+    typescript = [name for name in files if name.endswith((".ts", ".tsx"))]
+    results = [run(tools / "prettier", "--log-level=warn", "--check", *files)]
+    if typescript:
+        results.append(run(tools / "tsc", "--project", WEB))
+        results.append(run(tools / "eslint", "--config", WEB / "eslint.config.js", *typescript))
+    return all(results)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fix", action="store_true", help="reformat instead of checking")
@@ -82,6 +98,11 @@ def main() -> int:
     cpp = [name for name in sources if name.endswith((".cpp", ".hpp", ".c", ".cu"))]
     python = [name for name in sources if name.endswith(".py")]
     typed = [name for name in python if not name.startswith("tests/")]
+    web = [
+        name
+        for name in sources
+        if name.startswith("web/") and name.endswith((".ts", ".tsx", ".js", ".css"))
+    ]
 
     results = []
     if cpp and arguments.fix:
@@ -97,6 +118,8 @@ def main() -> int:
         results.append(run("ruff", "check", *python))
     if typed and not arguments.fix:
         results.append(run("mypy", *typed))
+    if web:
+        results.append(check_web(web, arguments.fix))
     return 0 if all(results) else 1
 
 

@@ -1,0 +1,107 @@
+#include "server/catalog.hpp"
+
+#include "base/error.hpp"
+#include "report/schema.hpp"
+
+namespace warpglass {
+namespace {
+
+std::optional<std::filesystem::file_time_type> written_at(const Path& path) {
+  std::error_code missing;
+  const auto time = std::filesystem::last_write_time(path, missing);
+  return missing ? std::nullopt : std::optional(time);
+}
+
+}  // namespace
+
+std::string Catalog::add(const Path& path) {
+  const std::lock_guard lock(mutex_);
+  const auto known = std::ranges::find(slots_, path, [](auto& slot) { return slot.entry.path; });
+  if (known != slots_.end()) {
+    return known->entry.key;
+  }
+  const std::string name = path.extension() == kReportSuffix ? path.stem() : path.filename();
+  std::string key = name;
+  const auto is_taken = [&](const Slot& slot) { return slot.entry.key == key; };
+  for (int copy = 2; std::ranges::any_of(slots_, is_taken); ++copy) {
+    key = text("{} ({})", name, copy);
+  }
+  slots_.push_back({{key, path}});
+  return key;
+}
+
+Path Catalog::place_for_upload(const std::string& name) {
+  const Path file = Path(name).filename();
+  if (file.empty() || file.string().starts_with('.')) {
+    fail<UsageError>("a dropped file needs a name that does not begin with a dot.");
+  }
+  const std::lock_guard lock(mutex_);
+  const Path folder = uploads_.path() / std::to_string(upload_count_++);
+  std::filesystem::create_directory(folder);
+  return folder / file;
+}
+
+std::string Catalog::add_upload(const Path& path) {
+  std::string key = add(path);
+  try {
+    open(key);
+  } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(slots_, [&](const Slot& slot) { return slot.entry.key == key; });
+    std::filesystem::remove_all(path.parent_path());
+    // The user knows the file by its own name.
+    std::string message = error.what();
+    const std::string folder = (path.parent_path() / "").string();
+    for (size_t at = 0; (at = message.find(folder)) != std::string::npos;) {
+      message.erase(at, folder.size());
+    }
+    throw Error(message);
+  }
+  return key;
+}
+
+std::vector<Catalog::Entry> Catalog::entries() {
+  for (const Path& path : lister_ ? lister_() : std::vector<Path>()) {
+    add(path);
+  }
+  const std::lock_guard lock(mutex_);
+  std::vector<Entry> entries;
+  entries.reserve(slots_.size());
+  for (const Slot& slot : slots_) {
+    entries.push_back(slot.entry);
+  }
+  return entries;
+}
+
+Catalog::Slot Catalog::slot_named(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto slot = std::ranges::find(slots_, key, [](auto& each) { return each.entry.key; });
+  if (slot == slots_.end()) {
+    fail<UsageError>("this viewer offers no report named \"{}\". Choose one under Reports.", key);
+  }
+  return *slot;
+}
+
+std::shared_ptr<ViewedReport> Catalog::open(const std::string& key) {
+  // A file that has gone is still shown as it was.
+  const auto is_current = [](const Slot& slot) {
+    return slot.opened && written_at(slot.entry.path).value_or(slot.written) == slot.written;
+  };
+  if (const Slot slot = slot_named(key); is_current(slot)) {
+    return slot.opened;
+  }
+  const std::lock_guard opening(opening_);
+  Slot slot = slot_named(key);
+  if (!is_current(slot)) {
+    std::unique_ptr<Report> report = opener_(slot.entry.path);
+    // The opener may have completed the name.
+    slot.entry.path = written_at(slot.entry.path) ? slot.entry.path : report->path();
+    slot.written = written_at(slot.entry.path).value_or(slot.written);
+    slot.opened = std::make_shared<ViewedReport>(std::move(report), range_);
+    const std::lock_guard lock(mutex_);
+    std::ranges::replace_if(slots_, [&](auto& each) { return each.entry.key == key; }, slot);
+  }
+  return slot.opened;
+}
+
+}  // namespace warpglass

@@ -1,0 +1,56 @@
+// The reports that a server offers. A request can name one of these and no other file.
+#pragma once
+
+#include "server/viewed_report.hpp"
+
+namespace warpglass {
+
+// Opens a report, or whatever can be made into one.
+using ReportOpener = std::function<std::unique_ptr<Report>(const Path&)>;
+
+class Catalog {
+ public:
+  struct Entry {
+    std::string key;  // The file's name, made unique. Links use it.
+    Path path;
+  };
+
+  // `range` limits the analysis, as in AnalysisOptions.
+  explicit Catalog(ReportOpener opener, std::string range = {})
+      : opener_(std::move(opener)), range_(std::move(range)) {}
+
+  // Offers a file, to be opened on first use, and returns its key.
+  std::string add(const Path& path);
+  // Asked for more files whenever the list is read.
+  void watch(std::function<std::vector<Path>()> lister) { lister_ = std::move(lister); }
+  bool is_watching() const { return lister_ != nullptr; }
+
+  // Where to put a file that was dropped on the page. It is removed when the server ends.
+  Path place_for_upload(const std::string& name);
+  // Offers it if it opens, and otherwise removes it and fails.
+  std::string add_upload(const Path& path);
+
+  std::vector<Entry> entries();
+  // Opens it anew if the file was replaced. Throws UsageError for a key that is not offered.
+  std::shared_ptr<ViewedReport> open(const std::string& key);
+
+ private:
+  struct Slot {
+    Entry entry;
+    std::filesystem::file_time_type written;
+    std::shared_ptr<ViewedReport> opened;
+  };
+
+  Slot slot_named(const std::string& key);
+
+  ReportOpener opener_;
+  std::string range_;
+  std::function<std::vector<Path>()> lister_;
+  std::mutex mutex_;    // Held briefly.
+  std::mutex opening_;  // Held while a file opens, which for an import can take minutes.
+  ScratchFolder uploads_;
+  size_t upload_count_ = 0;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace warpglass

@@ -1,0 +1,17 @@
+// The viewer and one report as a single file that opens from disk.
+#pragma once
+
+#include "base/files.hpp"
+
+namespace warpglass {
+
+// Up to this many events on the timeline, the page holds each one with its details. Beyond, it
+// holds about this many slices, in which neighbouring short events are merged.
+constexpr size_t kMostExportedEvents = 250'000;
+// Beyond this many measured launches, the page holds the details of the longest only.
+constexpr size_t kMostExportedLaunches = 200;
+
+// `name` is what the page calls the report. Prints a notice for whatever was left out.
+std::string exported_page(const Path& report, const std::string& name);
+
+}  // namespace warpglass

@@ -1,0 +1,50 @@
+// HTTP, and nothing of Warpglass. This keeps cpp-httplib, which is slow to compile, in one
+// translation unit that seldom changes.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace httplib {
+class Server;
+}
+
+namespace warpglass {
+
+struct HttpRequest {
+  std::string path;
+  std::map<std::string, std::string, std::less<>> query;
+  std::function<std::string(const char* name)> header;
+  // Set for a POST. Hands over the body in pieces, and returns whether all of it came.
+  std::function<bool(const std::function<bool(std::string_view)>&)> read_body;
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string content_type;
+  std::string body;
+  std::map<std::string, std::string> headers;
+};
+
+class HttpServer {
+ public:
+  using Handler = std::function<HttpResponse(const HttpRequest&)>;
+
+  // `refusal` sees each request before its body is read. It gives status 200 to let it through.
+  HttpServer(Handler refusal, Handler handler);
+  ~HttpServer();
+
+  // Port 0 means any that is free. Returns the port, or -1.
+  int bind(const std::string& address, int port);
+  void serve_forever();
+
+ private:
+  std::unique_ptr<httplib::Server> server_;
+};
+
+std::string base64(std::string_view bytes);
+
+}  // namespace warpglass

@@ -1,0 +1,140 @@
+// Flame graphs in order of time: the stacks of each thread, or of each stream's launches.
+#include <unordered_map>
+
+#include "analysis/flame/flame_tree.hpp"
+#include "base/error.hpp"
+#include "server/route.hpp"
+
+namespace warpglass {
+namespace {
+
+// In each of this many cells of time, an owner's longest event stands for the others.
+constexpr int64_t kCells = 2000;
+constexpr size_t kMostOwners = 32;
+constexpr size_t kDeepest = 200;
+
+// Each gives an owner, start_ns, end_ns, a path's id and the name of a last frame.
+std::string events_sql(FlameKind kind) {
+  const std::string thread = "concat(coalesce(nullif(t.name, ''), 'Thread'), ' ', t.tid) AS owner";
+  if (kind == FlameKind::kCpu) {
+    return text(
+        "SELECT {}, time_ns - weight_ns AS start_ns, time_ns AS end_ns, stack_id AS path, '' AS "
+        "leaf "
+        "FROM cpu_samples s JOIN threads t ON t.id = s.thread_id",
+        thread);
+  }
+  if (kind == FlameKind::kWaiting) {
+    return text(
+        "SELECT {}, start_ns, end_ns, stack_id AS path, c.name AS leaf "
+        "FROM api_calls c JOIN threads t ON t.id = c.thread_id "
+        "WHERE (domain = 'os' AND category IS DISTINCT FROM 'memory') OR category LIKE '%-wait'",
+        thread);
+  }
+  return text(
+      "SELECT concat('GPU ', device, ' · Stream ', stream) AS owner, o.start_ns, end_ns, "
+      "  c.{} AS path, coalesce(k.short_name, o.name) AS leaf "
+      "FROM gpu_ops o LEFT JOIN stored.api_calls c ON c.id = o.api_call_id "
+      "LEFT JOIN (SELECT name, min(short_name) AS short_name FROM stored.kernel_functions "
+      "           GROUP BY name) k ON k.name = o.name",
+      kind == FlameKind::kGpuStacks ? "stack_id" : "scope_id");
+}
+
+// Frames of one key that follow each other are drawn as one.
+struct Frame {
+  std::string key;
+  std::string name;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+};
+
+std::unordered_map<int64_t, std::vector<Frame>> read_paths(const Report& report, FlameKind kind,
+                                                           const Table& events) {
+  std::string ids = "NULL";
+  for (const Row& event : events.rows) {
+    ids += is_known(event[3]) ? text(",{}", as_integer(event[3])) : "";
+  }
+  const std::string sql =
+      kind == FlameKind::kGpuRanges
+          ? "SELECT scope_id AS path, r.id::VARCHAR, r.name, distance AS depth "
+            "FROM scope_ranges JOIN ranges r ON r.id = range_id"
+          : "SELECT stack_id AS path, function, function, depth FROM stack_frames";
+  std::unordered_map<int64_t, std::vector<Frame>> paths;
+  const auto keep_frames = [&](const Batch& batch) {
+    for (size_t row = 0; row < batch.rows(); ++row) {
+      if (auto& path = paths[batch.integer(row, 0)]; path.size() < kDeepest) {
+        path.push_back({std::string(batch.text(row, 1)), std::string(batch.text(row, 2))});
+      }
+    }
+  };
+  report.scan(
+      text("FROM ({}) WHERE path IN (SELECT unnest($1::BIGINT[])) ORDER BY path, depth DESC", sql),
+      keep_frames, {"[" + ids + "]"});
+  return paths;
+}
+
+std::string flame_chart(Request& request) {
+  const FlameKind kind = flame_kind_named(request.word("kind"));
+  const Report report = request.report().connect();
+  const std::string in_window =
+      text("FROM ({}) WHERE end_ns > {} AND start_ns < {}", events_sql(kind),
+           request.integer("start", -kLatestNs), request.integer("end", kLatestNs));
+  const int64_t cell_ns =
+      1 + as_integer(report.scalar("SELECT max(end_ns) - min(start_ns) " + in_window)) / kCells;
+  const Table events = report.query(
+      text("WITH cells AS (SELECT owner, min(start_ns) AS first_ns, max(end_ns) AS last_ns, "
+           "  arg_max({{'path': path, 'leaf': leaf}}, end_ns - start_ns) AS longest "
+           "  {} GROUP BY owner, start_ns // {}), "
+           "busiest AS (SELECT owner, count(*) AS size FROM cells GROUP BY owner "
+           "  ORDER BY size DESC, owner LIMIT {}) "
+           "SELECT owner, first_ns, last_ns, longest.path, longest.leaf FROM cells "
+           "JOIN busiest USING (owner) ORDER BY size DESC, owner, first_ns",
+           in_window, cell_ns, kMostOwners));
+  auto paths = read_paths(report, kind, events);
+
+  Json nodes = Json::array();
+  std::vector<Frame> open;
+  size_t top_row = 0;
+  size_t next_top_row = 0;
+  const auto close_from = [&](size_t depth) {
+    for (; open.size() > depth; open.pop_back()) {
+      nodes.add(Json()
+                    .set("name", open.back().name)
+                    .set("owner", open.front().name)
+                    .set("depth", top_row + open.size() - 1)
+                    .set("start", open.back().start_ns)
+                    .set("total", open.back().end_ns - open.back().start_ns));
+    }
+  };
+  for (const Row& event : events.rows) {
+    const int64_t end_ns = as_integer(event[2]);
+    int64_t start_ns = as_integer(event[1]);
+    std::vector<Frame> path = {{as_text(event[0]), as_text(event[0])}};
+    std::ranges::copy(paths[as_integer(event[3])], std::back_inserter(path));
+    if (!as_text(event[4]).empty()) {
+      path.push_back({as_text(event[4]), as_text(event[4])});
+    }
+    size_t shared =
+        std::ranges::mismatch(open, path, {}, &Frame::key, &Frame::key).in1 - open.begin();
+    // A pause longer than the event ends its callers. A range is known to have lasted through it.
+    if (shared > 0 && start_ns - open.back().end_ns > std::max(cell_ns, end_ns - start_ns)) {
+      shared = std::min(shared, kind == FlameKind::kGpuRanges ? path.size() - 1 : 1);
+    }
+    start_ns = shared > 0 ? std::min(std::max(open.back().end_ns, start_ns), end_ns) : start_ns;
+    close_from(shared);
+    top_row = shared == 0 ? next_top_row : top_row;
+    next_top_row = std::max(next_top_row, top_row + path.size() + 1);
+    for (size_t depth = 0; depth < path.size(); ++depth) {
+      if (depth >= shared) {
+        open.push_back({path[depth].key, path[depth].name, start_ns});
+      }
+      open[depth].end_ns = std::max(open[depth].end_ns, end_ns);
+    }
+  }
+  close_from(0);
+  return Json().set("nodes", std::move(nodes)).dump();
+}
+
+const Route kFlameChart("flame-chart", flame_chart);
+
+}  // namespace
+}  // namespace warpglass

@@ -1,0 +1,35 @@
+// The SQL console. Report lets a statement read the report and nothing else.
+#include "base/error.hpp"
+#include "server/route.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr size_t kMostRows = 1000;
+constexpr std::chrono::seconds kDeadline(30);
+
+std::string sql(Request& request) {
+  Report report = request.report().connect();
+  report.set_deadline(kDeadline);
+  Table table =
+      report.query(text("FROM query({}) LIMIT {}", sql_string(request.word("sql")), kMostRows + 1));
+  const bool is_cut = table.rows.size() > kMostRows;
+  table.rows.resize(std::min(table.rows.size(), kMostRows));
+  return Json().set("table", to_json(table)).set("cut", is_cut).dump();
+}
+
+std::string views(Request& request) {
+  return to_json(request.report().look_up([](const Report& report) {
+           return report.query(
+               "SELECT table_name, string_agg(column_name, ', ' ORDER BY column_index) "
+               "FROM duckdb_columns() WHERE database_name = 'memory' AND schema_name = 'main' "
+               "AND NOT internal GROUP BY ALL ORDER BY ALL");
+         }))
+      .dump();
+}
+
+const Route kSql("sql", sql);
+const Route kViews("views", views);
+
+}  // namespace
+}  // namespace warpglass

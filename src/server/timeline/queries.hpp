@@ -1,0 +1,75 @@
+// Questions to the index beyond drawing: searches, lists of events and a span's statistics.
+#pragma once
+
+#include <optional>
+
+#include "server/timeline/layer.hpp"
+
+namespace warpglass {
+
+// A track with the layer that holds its names. Ids count through the layers' tracks in key order.
+struct TrackRef {
+  size_t id;
+  const Layer* layer;
+  const Track* track;
+  std::string_view key;
+};
+
+struct EventRef {
+  TrackRef track;
+  size_t lane;
+  size_t index;
+
+  TimelineEvent event() const { return track.track->lanes[lane][index]; }
+  const EventName& name() const { return track.layer->names[event().name]; }
+};
+
+// Finds text, or a regular expression, anywhere in a name. Case does not matter.
+class NameSearch {
+ public:
+  explicit NameSearch(std::string pattern) : pattern_(std::move(pattern)) {}
+
+  // Null for an empty pattern, which matches everything.
+  const NameMask* matches_in(const Layer& layer);
+
+ private:
+  std::string pattern_;
+  std::map<const Layer*, NameMask> masks_;
+};
+
+struct EventQuery {
+  enum class Order { kStart, kStartBackwards, kLongest };
+
+  int64_t start_ns;
+  int64_t end_ns;
+  Order order = Order::kStart;
+  std::optional<EventRef> past;  // In order of start, the list begins past this event.
+  size_t limit;
+};
+
+struct EventList {
+  std::vector<EventRef> events;
+  size_t total = 0;  // All that match in the span, listed or not.
+};
+
+EventList list_events(std::span<const TrackRef> tracks, const EventQuery& query,
+                      NameSearch& search);
+
+// Durations count only as far as they lie inside the span.
+struct NameTotals {
+  const EventName* name = nullptr;
+  int64_t count = 0;
+  int64_t total_ns = 0;
+  int64_t shortest_ns = INT64_MAX;
+  int64_t longest_ns = 0;
+};
+
+// The largest total first.
+std::vector<NameTotals> total_by_name(std::span<const TrackRef> tracks, int64_t start_ns,
+                                      int64_t end_ns);
+
+// The event with this id on the tracks of that listing.
+std::optional<EventRef> find_event(std::span<const TrackRef> tracks, Track::Listing listing,
+                                   int64_t id);
+
+}  // namespace warpglass

@@ -1,0 +1,122 @@
+"""Who the server answers, and what it will serve."""
+
+import json
+import re
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import warpglass
+from viewer.serving import Viewer
+
+
+def test_it_listens_on_loopback_only(viewer):
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[0-9a-f]{32}", viewer.url)
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    port = f":{viewer.address.port:04X}"
+    assert [s[1] for s in sockets if s[1].endswith(port) and s[3] == "0A"] == [f"0100007F{port}"]
+
+
+@pytest.mark.parametrize("path", ["/", "/api/reports", "/api/sql", "/api/upload", "/nothing"])
+def test_nothing_is_served_without_the_token(viewer, path):
+    for query in ["", "?token=", f"?token={'0' * 32}", f"?token={viewer.token[:-1]}"]:
+        for body in [None, b"x"]:
+            response = viewer.send(path + query, body)
+            assert response.status == 403
+            assert "token" in response.text and viewer.token not in response.text
+
+
+def test_the_token_may_come_as_a_header(viewer):
+    assert viewer.send("/api/reports", Authorization=f"Bearer {viewer.token}").status == 200
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:9999", 200),  # A forwarded port.
+        ("LOCALHOST", 200),
+        ("[::1]:9999", 200),
+        ("foreign.test", 403),
+        ("localhost.foreign.test:80", 403),
+        ("127.0.0.1.foreign.test", 403),
+        ("", 403),
+    ],
+)
+def test_a_foreign_host_is_refused_even_with_the_token(viewer, host, status):
+    assert viewer.send(f"/?token={viewer.token}", Host=host).status == status
+
+
+def test_an_allowed_host_still_needs_the_token(report, viewer):
+    with Viewer(report, "--bind", "127.0.0.2", "--allow-host", "Node7:8000") as other:
+        assert other.address.hostname == "127.0.0.2" and other.token != viewer.token
+        assert other.send(f"/?token={other.token}").status == 200
+        assert other.send(f"/?token={other.token}", Host="node7:1").status == 200
+        assert other.send("/", Host="node7:1").status == 403
+        assert other.send(f"/?token={other.token}", Host="node8").status == 403
+
+
+def test_the_browser_gets_an_address_that_works_once(report, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text('#!/bin/sh\necho "$1" > part && mv part opened\n')
+    browser.chmod(0o755)
+    with Viewer(report, env={"BROWSER": str(browser)}) as viewer:
+        deadline = time.monotonic() + 60
+        while not Path("opened").exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        target = "/" + Path("opened").read_text().strip().rsplit("/", 1)[1]
+        assert viewer.token not in target
+        assert viewer.send(target).getheader("Location") == f"/?token={viewer.token}"
+        assert viewer.send(target).status == 403
+
+
+def test_no_other_file_can_be_reached(viewer, report):
+    secret = report.with_name("secret.warpglass")
+    shutil.copy(report, secret)
+    for name in [secret, "secret", "../secret", "secret.warpglass"]:
+        assert viewer.call("summary", report=name).status == 400
+    assert viewer.send(f"/../{secret}?token={viewer.token}").status == 404
+    for sql in [
+        f"FROM read_blob('{secret}')",
+        f"FROM glob('{secret.parent}/*')",
+        f"ATTACH '{secret}'",
+        f"COPY runs TO '{secret}.csv'",
+        "SELECT 1; DROP VIEW runs",
+    ]:
+        assert viewer.call("sql", sql=sql).status == 422, sql
+    assert not Path(f"{secret}.csv").exists()
+
+
+def test_the_page_names_no_other_address(viewer):
+    page = viewer.send(f"/?token={viewer.token}").text
+    assert "default-src 'none'" in page
+    assert set(re.findall(r"https?://([\w.]+)", page)) <= {"www.w3.org"}  # Names of XML spaces.
+
+
+def test_a_taken_port_and_a_missing_report_are_explained(viewer, report):
+    taken = warpglass("view", report, "--no-browser", "--port", viewer.address.port, status=1)
+    assert "--port 0" in taken.stderr and not taken.stdout
+    assert "nothing" in warpglass("view", "nothing", "--no-browser", status=1).stderr
+    warpglass("view", report, "--port", 70000, status=2)
+
+
+def test_a_folder_is_offered_and_takes_dropped_files(report, tmp_path):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    with Viewer(env={"TMPDIR": str(scratch)}) as viewer:
+        assert viewer.get("reports") == {"folder": True, "reports": []}
+        shutil.copy(report, "new.warpglass")
+        assert [entry["key"] for entry in viewer.get("reports")["reports"]] == ["new"]
+
+        dropped = viewer.call("upload", report.read_bytes(), name="../../new.warpglass")
+        assert json.loads(dropped.text) == {"key": "new (2)"}
+        assert viewer.get("summary", report="new (2)")["events"] == 351
+        refused = viewer.call("upload", b"not a report", name="notes.txt")
+        assert refused.status == 422
+        assert "notes.txt" in refused.text and str(scratch) not in refused.text
+        assert len(viewer.get("reports")["reports"]) == 2
+
+        viewer.process.send_signal(signal.SIGINT)
+        assert viewer.process.wait(timeout=30) == 0
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["new.warpglass", "scratch"]

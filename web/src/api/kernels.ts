@@ -1,0 +1,126 @@
+/** The replies of src/server/routes/kernels.cpp and source.cpp. */
+import type { Finding } from "./analysis";
+import type { Table } from "./client";
+
+type Measured = number | null;
+
+export interface LaunchSummary {
+  id: number;
+  name: string;
+  label: string;
+  device: string;
+  grid: number[];
+  block: number[];
+  registers: number;
+  staticShared: number;
+  dynamicShared: number;
+  replayMode: string;
+  passes: number;
+  duration: Measured;
+  bound: string;
+  limiter: string;
+  sm: Measured;
+  memory: Measured;
+  occupancy: Measured;
+}
+
+export interface ThroughputPart {
+  metric: string;
+  label: string;
+  unit: string;
+  percent: number;
+}
+
+export interface Section {
+  id: string;
+  title: string;
+  description: string;
+  values: { label: string; metric: string; value: Measured; unit: string; caveat: string }[];
+  tables: Table[];
+}
+
+export interface Roofline {
+  arithmetic: { name: string; peak: number }[];
+  levels: { name: string; peak: number }[];
+  points: {
+    arithmetic: string;
+    level: string;
+    intensity: number;
+    rate: number;
+    attainable: number;
+  }[];
+}
+
+export interface MemoryLink {
+  from: string;
+  to: string;
+  label: string;
+  instructions: Measured;
+  requests: Measured;
+  bytes: Measured;
+  rate: Measured;
+  peak: Measured;
+}
+
+export interface Hierarchy {
+  units: { name: string; hit: Measured; peak: Measured }[];
+  links: MemoryLink[];
+}
+
+export interface OccupancyCurve {
+  resource: string;
+  unit: string;
+  current: number;
+  points: [number, number][];
+}
+
+export interface Launch extends LaunchSummary {
+  summary: string;
+  smParts: ThroughputPart[];
+  memoryParts: ThroughputPart[];
+  findings: Finding[];
+  outlook: string;
+  warnings: string[];
+  sections: Section[];
+  roofline: Roofline;
+  hierarchy: Hierarchy;
+  occupancyModel: {
+    theoretical: number;
+    limiter: string;
+    achieved: Measured;
+    curves: OccupancyCurve[];
+  } | null;
+}
+
+export interface CodeCounters {
+  samples: number;
+  notIssued: number;
+  stalls: [string, number][];
+  executions: number;
+  sectors: number;
+  excessSectors: number;
+  wavefronts: number;
+  excessWavefronts: number;
+}
+
+export interface Instruction extends CodeCounters {
+  offset: number;
+  sass: string;
+  ptx: string;
+  ptxLine: number;
+}
+
+export interface SourceLine extends CodeCounters {
+  file: string;
+  line: number;
+  text: string;
+  instructions: number[];
+}
+
+export interface KernelSource {
+  instructions: Instruction[];
+  lines: SourceLine[];
+  hottest: number[];
+  total: CodeCounters;
+  hint: string;
+}

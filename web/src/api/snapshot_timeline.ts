@@ -1,0 +1,173 @@
+/** The timeline's routes for an exported page, whose events are few enough to search one by one. */
+import { matcher } from "../format";
+import type { Arguments, Table, Value } from "./client";
+import {
+  type EventDetails,
+  type EventLinks,
+  type EventList,
+  type EventName,
+  type NameTotals,
+  type Picture,
+  type Slice,
+  slicesOf,
+  type TimelineEvent,
+  type Track,
+  trackOf,
+  type TrackList,
+} from "./timeline";
+
+export interface StoredTimeline {
+  layers: TrackList[];
+  picture: Picture;
+  /** Null where the timeline is coarsened. */
+  details: {
+    /** By kind of event. */
+    facts: Record<string, Table>;
+    stacks: Table;
+    /** The cause's listing and id, the effect's, their relation and whether it is decisive. */
+    links: [string, number, string, number, string, boolean][];
+  } | null;
+}
+
+type StoredEvent = Slice & TimelineEvent & { track: Track };
+
+const NO_TABLE: Table = { name: "", title: "", columns: [], rows: [] };
+
+function rowsOf(table: Table | undefined, id: Value | undefined): Table {
+  return table ? { ...table, rows: table.rows.filter((row) => row[0] === id) } : NO_TABLE;
+}
+
+function fact(facts: Table, name: string): Value | undefined {
+  return facts.rows[0]?.[facts.columns.findIndex((column) => column.name === name)];
+}
+
+function touching(events: StoredEvent[], { start = -Infinity, end = Infinity }: Arguments) {
+  return events.filter(
+    (event) => event.start <= +end && (event.end > +start || event.start >= +start),
+  );
+}
+
+export class SnapshotTimeline {
+  private readonly lanes = new Map<string, StoredEvent[]>();
+  private readonly byStart: StoredEvent[];
+  private readonly byId = new Map<string, StoredEvent>();
+
+  constructor(private readonly stored: StoredTimeline) {
+    for (const track of stored.layers.flatMap((layer) => layer.tracks)) {
+      for (let number = 0; number < track.lanes; number++) {
+        const lane = `${track.id}.${number}`;
+        const events = slicesOf(stored.picture, lane).map((slice) => {
+          const id = stored.picture.ids[lane]?.[slice.index] ?? -1;
+          return { ...slice, ref: `${lane}.${slice.index}`, id, track };
+        });
+        this.lanes.set(lane, events);
+      }
+    }
+    this.byStart = [...this.lanes.values()].flat().sort((a, b) => a.start - b.start);
+    for (const event of this.byStart) this.byId.set(`${event.track.listing}/${event.id}`, event);
+  }
+
+  answer(route: string, parameters: Arguments): unknown {
+    switch (route) {
+      case "tracks":
+        return this.stored.layers[parameters.layer === "derived" ? 1 : 0];
+      case "picture":
+        return this.picture(parameters);
+      case "events":
+        return this.list(parameters);
+      case "span":
+        return this.totals(parameters);
+      case "event":
+        return this.details(String(parameters.ref));
+      case "links":
+        return this.links(String(parameters.ref));
+      default:
+        return undefined;
+    }
+  }
+
+  private matching(search: string | number = ""): Set<EventName> {
+    const matches = matcher(String(search));
+    return new Set(
+      this.stored.picture.names.filter((name) => matches(name.label) || matches(name.full)),
+    );
+  }
+
+  private picture(parameters: Arguments): Picture {
+    const matching = this.matching(parameters.search);
+    for (const name of this.stored.picture.names) name.matches = matching.has(name);
+    const lanes = String(parameters.lanes).split(",");
+    const slices = lanes.map((lane) => [lane, touching(this.lanes.get(lane) ?? [], parameters)]);
+    return { ...this.stored.picture, slices: Object.fromEntries(slices) };
+  }
+
+  private chosen(parameters: Arguments): StoredEvent[] {
+    const tracks = new Set(String(parameters.tracks).split(","));
+    const matching = this.matching(parameters.search);
+    return touching(this.byStart, parameters).filter(
+      ({ track, name }) =>
+        (tracks.has(track.listing) || tracks.has(`${track.id}`)) && matching.has(name),
+    );
+  }
+
+  private list(parameters: Arguments): EventList {
+    let events = this.chosen(parameters);
+    const total = events.reduce((sum, event) => sum + event.count, 0);
+    const backwards = parameters.order === "backwards";
+    if (backwards) events.reverse();
+    if (parameters.order === "longest") events.sort((a, b) => b.busy / b.count - a.busy / a.count);
+    const past = this.find(String(parameters.past));
+    if (past) {
+      const at = this.byStart.indexOf(past);
+      const beyond = new Set(backwards ? this.byStart.slice(0, at) : this.byStart.slice(at + 1));
+      events = events.filter((event) => beyond.has(event));
+    }
+    return { total, events: events.slice(0, Number(parameters.limit)) };
+  }
+
+  private totals(parameters: Arguments): NameTotals[] {
+    const totals = new Map<EventName, NameTotals>();
+    for (const { name, start, end, busy, count } of this.chosen(parameters)) {
+      const inside =
+        Math.min(end, Number(parameters.end)) - Math.max(start, Number(parameters.start));
+      const time = end > start ? (busy * inside) / (end - start) : 0;
+      const sum = totals.get(name) ?? { name, count: 0, total: 0, shortest: Infinity, longest: 0 };
+      totals.set(name, {
+        name,
+        count: sum.count + count,
+        total: sum.total + time,
+        shortest: Math.min(sum.shortest, time / count),
+        longest: Math.max(sum.longest, time / count),
+      });
+    }
+    return [...totals.values()].sort((a, b) => b.total - a.total);
+  }
+
+  private find(ref: string): StoredEvent | undefined {
+    if (Number.isNaN(trackOf(ref))) return undefined;
+    return this.lanes.get(ref.slice(0, ref.lastIndexOf(".")))?.find((event) => event.ref === ref);
+  }
+
+  private details(ref: string): EventDetails | undefined {
+    const event = this.find(ref);
+    if (!event) return undefined;
+    const facts = rowsOf(this.stored.details?.facts[event.name.kind], event.id);
+    const call = fact(facts, "_call");
+    const stack = fact(call ? rowsOf(this.stored.details?.facts.call, call) : facts, "_stack");
+    return { ...event, facts, stack: rowsOf(this.stored.details?.stacks, stack) };
+  }
+
+  private links(ref: string): EventLinks {
+    const event = this.find(ref);
+    const links: EventLinks = { causes: [], effects: [] };
+    for (const [causeListing, causeId, effectListing, effectId, relation, decisive] of this.stored
+      .details?.links ?? []) {
+      if (event?.id !== causeId && event?.id !== effectId) continue;
+      const cause = this.byId.get(`${causeListing}/${causeId}`);
+      const effect = this.byId.get(`${effectListing}/${effectId}`);
+      if (cause && effect === event) links.causes.push({ ...cause, relation, decisive });
+      if (effect && cause === event) links.effects.push({ ...effect, relation, decisive });
+    }
+    return links;
+  }
+}

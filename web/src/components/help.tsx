@@ -1,0 +1,60 @@
+/** The keyboard help. */
+import { useRef } from "preact/hooks";
+import { useKeys } from "../hooks";
+
+const KEYS: Record<string, [string, string][]> = {
+  Anywhere: [
+    ["1 … 7", "Go to a page"],
+    ["/", "Search"],
+    ["T", "Light or dark"],
+    ["?", "This help"],
+  ],
+  Timeline: [
+    ["W, S, Wheel", "Zoom in and out at the pointer"],
+    ["A, D, Drag", "Pan"],
+    ["Alt+Wheel", "Scroll the rows, as the wheel does over their names"],
+    ["Shift+Drag", "Select a span, as a drag on the ruler does"],
+    ["F, Double-click", "Zoom to the selection"],
+    ["0, G", "Show the whole run, or all GPU work"],
+    ["←, →", "Previous and next event of the row"],
+    ["N, Shift+N", "Next and previous match"],
+    ["Esc", "Select nothing"],
+  ],
+  "Flame graph": [
+    ["Click", "Zoom to a frame"],
+    ["0, Esc", "Zoom out"],
+  ],
+};
+
+export function Help() {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const toggle = () =>
+    dialog.current!.open ? dialog.current!.close() : dialog.current!.showModal();
+  useKeys((key) => key === "?" && (toggle(), true));
+  return (
+    <>
+      <button class="quiet" title="Keyboard help (?)" onClick={toggle}>
+        Keys
+      </button>
+      <dialog ref={dialog} aria-label="Keyboard help" onClick={toggle}>
+        {Object.entries(KEYS).map(([place, keys]) => (
+          <>
+            <h4>{place}</h4>
+            <dl>
+              {keys.map(([names, action]) => (
+                <>
+                  <dt>
+                    {names.split(", ").map((name) => (
+                      <kbd>{name}</kbd>
+                    ))}
+                  </dt>
+                  <dd>{action}</dd>
+                </>
+              ))}
+            </dl>
+          </>
+        ))}
+      </dialog>
+    </>
+  );
+}

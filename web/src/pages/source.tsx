@@ -1,0 +1,53 @@
+/** A kernel's CUDA, PTX and SASS side by side, or the host's code. */
+import { useReply } from "../api/client";
+import type { KernelSource, LaunchSummary } from "../api/kernels";
+import { Link, Loaded, Select } from "../components/basics";
+import { launchOptions } from "../kernel/launch";
+import { HostSource } from "../source/host_source";
+import { KernelPanes } from "../source/kernel_panes";
+import { navigate, useParam } from "../url_state";
+
+export function SourcePage({ report }: { report: string }) {
+  const [id, name] = [useParam("launch"), useParam("kernel")];
+  const launches = useReply<LaunchSummary[]>("launches", { report });
+  const longest = launches.data?.toSorted((a, b) => (b.duration ?? 0) - (a.duration ?? 0)) ?? [];
+  const launch =
+    id === "host"
+      ? undefined
+      : (longest.find((each) => `${each.id}` === id || each.name === name) ?? longest[0]);
+  const source = useReply<KernelSource>("source", launch ? { report, id: launch.id } : null);
+  return (
+    <Loaded reply={launches}>
+      {(all) => {
+        const picker = (
+          <Select
+            label="Code"
+            value={`${launch?.id ?? "host"}`}
+            options={[["host", "Host code"], ...launchOptions(all)]}
+            onChange={(next) =>
+              navigate({ launch: next, kernel: null, file: null, line: null, pc: null })
+            }
+          />
+        );
+        if (!launch)
+          return (
+            <HostSource report={report} hasKernels={all.length > 0}>
+              {picker}
+            </HostSource>
+          );
+        return (
+          <Loaded reply={source}>
+            {(code) => (
+              <KernelPanes key={launch.id} code={code}>
+                {picker}
+                <Link class="button" to={{ page: "kernels", launch: launch.id }}>
+                  Open kernel
+                </Link>
+              </KernelPanes>
+            )}
+          </Loaded>
+        );
+      }}
+    </Loaded>
+  );
+}

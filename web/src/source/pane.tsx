@@ -1,0 +1,148 @@
+/** A listing of code with columns of heat. Only the rows in sight are in the document. */
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { withTooltip } from "../components/tooltip";
+import { useSize } from "../hooks";
+
+const ROW_HEIGHT = 20;
+
+export interface CodeRow {
+  /** A line number or an address. A row without one is a heading. */
+  number?: string;
+  text: string;
+  isLinked?: boolean;
+  /** One for each column of heat. */
+  heat?: number[];
+  /** Coloured parts of the first column's bar, each with its share of it. */
+  parts?: [string, number][];
+  describe?: () => ComponentChildren;
+  choose?: () => void;
+}
+
+export interface HeatColumn {
+  title: string;
+  color: string;
+  format: (value: number) => string;
+}
+
+const TOKENS =
+  /(\/\/.*|#\s.*)|("[^"]*")|\b(if|else|for|while|return|const|int|float|double|unsigned|void|auto|template|def|class|with|import|in|__\w+__)\b/;
+
+function Code({ text, isAssembly }: { text: string; isAssembly?: boolean }) {
+  if (isAssembly) {
+    const [, guard, opcode, rest] = /^(\s*(?:@\S+\s+)?)(\S*)(.*)$/s.exec(text)!;
+    return (
+      <>
+        {guard}
+        <span class="keyword">{opcode}</span>
+        {rest}
+      </>
+    );
+  }
+  const kinds = ["", "comment", "string", "keyword"];
+  return (
+    <>
+      {text.split(TOKENS).map((piece, at) => piece && <span class={kinds[at % 4]}>{piece}</span>)}
+    </>
+  );
+}
+
+export function Pane(props: {
+  title: string;
+  rows: CodeRow[];
+  columns: HeatColumn[];
+  isAssembly?: boolean;
+  empty?: ComponentChildren;
+  grow?: number;
+}) {
+  const { rows, columns } = props;
+  const scroller = useRef<HTMLDivElement>(null);
+  const { height } = useSize(scroller);
+  const [scroll, setScroll] = useState(0);
+  const largest = useMemo(
+    () =>
+      columns.map((_, at) => rows.reduce((most, row) => Math.max(most, row.heat?.[at] ?? 0), 0)),
+    [rows],
+  );
+
+  // Of the linked rows, the hottest is brought into sight.
+  const linked = rows.filter((row) => row.isLinked);
+  const target = rows.indexOf(
+    linked.reduce(
+      (best, row) => ((row.heat?.[0] ?? 0) > (best?.heat?.[0] ?? 0) ? row : best),
+      linked[0],
+    )!,
+  );
+  useLayoutEffect(() => {
+    const isInSight = (at: number) =>
+      at * ROW_HEIGHT >= scroll && (at + 1) * ROW_HEIGHT <= scroll + height;
+    if (target >= 0 && height > 0 && !isInSight(target))
+      scroller.current!.scrollTop = target * ROW_HEIGHT - height / 3;
+  }, [target, height > 0]);
+
+  const heatCell = (row: CodeRow, column: HeatColumn, at: number) => {
+    const value = row.heat?.[at] ?? 0;
+    const parts = (at === 0 && row.parts) || [[column.color, 1] as const];
+    return (
+      <span class="heat" {...(value && row.describe ? withTooltip(row.describe) : {})}>
+        {value > 0 && (
+          <>
+            <span class="parts" style={{ width: `${(100 * value) / largest[at]!}%` }}>
+              {parts.map(([color, share]) => (
+                <i style={{ background: color, flexGrow: share * 100 }} />
+              ))}
+            </span>
+            <b>{column.format(value)}</b>
+          </>
+        )}
+      </span>
+    );
+  };
+  const first = Math.floor(scroll / ROW_HEIGHT);
+  return (
+    <section class="pane" aria-label={props.title} style={{ flexGrow: props.grow ?? 1 }}>
+      <header>
+        {columns.map((column) => (
+          <span class="heat">{column.title}</span>
+        ))}
+        <h2>{props.title}</h2>
+      </header>
+      <div
+        class="listing"
+        ref={scroller}
+        onScroll={(event) => setScroll(event.currentTarget.scrollTop)}
+      >
+        {rows.length === 0 && props.empty}
+        <div
+          style={{ height: `${rows.length * ROW_HEIGHT}px`, paddingTop: `${first * ROW_HEIGHT}px` }}
+        >
+          {rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1).map((row) => (
+            <div
+              class={`code-row ${row.isLinked ? "linked" : ""} ${row.number ? "" : "heading"}`}
+              data-number={row.number}
+              onClick={row.choose}
+            >
+              {columns.map((column, at) => heatCell(row, column, at))}
+              <span class="line-number">{row.number}</span>
+              <code>
+                {row.number ? <Code text={row.text} isAssembly={props.isAssembly} /> : row.text}
+              </code>
+            </div>
+          ))}
+        </div>
+      </div>
+    </section>
+  );
+}
+
+/** Puts a heading before each file, and a mark where lines are left out. */
+export function withHeadings<Line extends { file: string; line: number }>(
+  lines: Line[],
+  rowOf: (line: Line) => CodeRow,
+): CodeRow[] {
+  return lines.flatMap((line, at) => {
+    const previous = lines[at - 1];
+    if (previous?.file !== line.file) return [{ text: line.file }, rowOf(line)];
+    return previous.line + 1 < line.line ? [{ text: "⋯" }, rowOf(line)] : [rowOf(line)];
+  });
+}

@@ -1,0 +1,78 @@
+/** The names at the left of the rows. */
+import type { Track } from "../api/timeline";
+import { formatValue, words } from "../format";
+import { canFold, type Row } from "./rows";
+import type { TimelineState } from "./state";
+
+// A sampled metric's name ends in its unit.
+const UNITS = new Map([
+  ["percent", "%"],
+  ["bytes", "byte"],
+  ["bytes_per_second", "byte/s"],
+  ["watts", "W"],
+  ["celsius", "°C"],
+  ["mhz", "MHz"],
+]);
+
+function metricOf(track: Track): { title: string; unit: string } {
+  if (track.style !== "curve" || track.unit) return track;
+  const [, name = track.title, suffix = ""] =
+    /^(.*?)_(bytes_per_second|[a-z]+)$/.exec(track.title) ?? [];
+  const unit = UNITS.get(suffix);
+  const title = words(unit ? name : track.title).replace(
+    /\b(gpu|sm|dram|alu|fma|fp\d+|pcie|rx|tx|l2)\b/gi,
+    (word) => word.toUpperCase(),
+  );
+  return { title: track.title.includes("__") ? track.title : title, unit: unit ?? "" };
+}
+
+export function curveValue(track: Track, value: number): string {
+  return formatValue(value, metricOf(track).unit);
+}
+
+export function RowLabel({ state, row, y }: { state: TimelineState; row: Row; y: number }) {
+  const { node, pinned, folded } = row;
+  const { track } = node;
+  const own = track.style === "curve" ? metricOf(track).title : node.title;
+  const title = pinned ? `${own} · ${node.parent?.title}` : own;
+  const indent = `${4 + (pinned ? 0 : node.depth) * 12}px`;
+  return (
+    <div
+      class={`row-label ${track.style} ${pinned ? "pinned" : ""}`}
+      data-track={node.key}
+      style={{ top: `${y}px`, height: `${row.height}px`, paddingLeft: indent }}
+    >
+      {canFold(node) ? (
+        <button
+          class="name folds"
+          title={title}
+          aria-expanded={!folded}
+          onClick={() => state.toggle("fold", node)}
+        >
+          {title}
+        </button>
+      ) : (
+        <span class="name" title={title}>
+          {title}
+        </span>
+      )}
+      {track.style === "curve" && <span class="extra">≤ {curveValue(track, track.peak)}</span>}
+      {track.style !== "group" && folded && canFold(node) && (
+        <span class="extra">{track.lanes} levels</span>
+      )}
+      {track.style !== "group" && (
+        <button
+          class="pin"
+          aria-label={`Pin ${title}`}
+          aria-pressed={pinned}
+          title={pinned ? "Unpin" : "Pin to the top"}
+          onClick={() => state.toggle("pin", node)}
+        >
+          <svg viewBox="0 0 16 16">
+            <path d="M5 1h6v1.5l-1 .5v4l2.5 2v1.5H8.7V15H7.3v-4.5H3.5V9L6 7V3l-1-.5z" />
+          </svg>
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,178 @@
+/** The tables under the timeline, which follow its view and its selection. */
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useReply } from "../api/client";
+import type { EventList, NameTotals, TimelineEvent } from "../api/timeline";
+import { eventColor } from "../colors";
+import { Bar, Loaded, Note } from "../components/basics";
+import { DataTable, type Field } from "../components/data_table";
+import { formatPercent, formatTime, plural, words } from "../format";
+import { useSettled } from "../hooks";
+import { parseSpan, spanText } from "../url_state";
+import { NameWithSwatch } from "./details";
+import { inSource } from "./pictures";
+import type { TimelineState } from "./state";
+
+const PAGE = 100;
+
+interface ListProps {
+  state: TimelineState;
+  source: number;
+  /** Track ids and listings. */
+  tracks: string;
+  search: string;
+  order: string;
+}
+
+function useSettledSpan(state: TimelineState, source: number, span = state.view) {
+  return inSource(parseSpan(useSettled(spanText(span)))!, state.sources[source]!);
+}
+
+export function EventTable({ state, source, tracks, search, order }: ListProps) {
+  const element = useRef<HTMLDivElement>(null);
+  const request = { ...useSettledSpan(state, source), tracks, search: useSettled(search), order };
+  const requestKey = JSON.stringify(request);
+  // The event around which the list is cut, where it is not from the start of the view.
+  const [anchor, setAnchor] = useState<{ key: string; event: TimelineEvent }>();
+  const pivot = anchor?.key === requestKey && order !== "longest" ? anchor.event : undefined;
+  const after = useReply<EventList>(
+    "events",
+    { ...request, limit: PAGE, past: pivot?.ref ?? "" },
+    true,
+  );
+  const before = useReply<EventList>(
+    "events",
+    pivot ? { ...request, limit: PAGE, past: pivot.ref, order: "backwards" } : null,
+  );
+  const events = useMemo(
+    () => [
+      ...(before.data ? [...before.data.events.toReversed(), pivot!] : []),
+      ...(after.data?.events ?? []),
+    ],
+    [before.data, after.data],
+  );
+
+  const chosen = state.selected?.source === source ? state.details.data : undefined;
+  useEffect(() => {
+    if (!chosen || !after.data) return;
+    const { track } = state.nodeOf(source, chosen.ref) ?? {};
+    const belongs = tracks
+      .split(",")
+      .some((each) => each === track?.listing || each === `${track?.id}`);
+    const isInView = chosen.end >= request.start && chosen.start <= request.end;
+    if (belongs && isInView && !search && !events.some((event) => event.ref === chosen.ref)) {
+      setAnchor({ key: requestKey, event: chosen });
+    }
+  }, [chosen, requestKey, pivot ? undefined : after.data]);
+  useEffect(() => {
+    const rows = element.current?.querySelectorAll("tbody tr");
+    const shown = pivot && pivot.ref !== chosen?.ref ? pivot : chosen;
+    rows?.[events.findIndex((event) => event.ref === shown?.ref)]?.scrollIntoView({
+      block: "nearest",
+    });
+  }, [chosen, events]);
+
+  const table = useMemo(() => {
+    const fields: Field<TimelineEvent>[] = [
+      {
+        name: "Start",
+        value: (event) => event.start,
+        show: (event) => formatTime(event.start, 1, request.end),
+      },
+      { name: "Duration", unit: "ns", value: (event) => event.end - event.start },
+      {
+        name: "Name",
+        wide: true,
+        value: ({ name }) => name.full || name.label,
+        show: ({ name }) => <NameWithSwatch name={name} />,
+      },
+      { name: "Kind", value: (event) => words(event.name.kind) },
+      { name: "Where", value: (event) => state.nodeOf(source, event.ref)?.track.place },
+    ];
+    return (
+      <DataTable
+        unsortable
+        fields={fields}
+        rows={events}
+        isChosen={(event) => event.ref === chosen?.ref}
+        onChoose={(event) => state.reveal(source, event)}
+      />
+    );
+  }, [events, chosen, state.tree]);
+
+  const pageButton = (label: string, list: EventList | undefined) =>
+    order !== "longest" &&
+    list?.events.length === PAGE && (
+      <button
+        class="more"
+        onClick={() => setAnchor({ key: requestKey, event: list.events.at(-1)! })}
+      >
+        {label}
+      </button>
+    );
+  return (
+    <div class="list" ref={element}>
+      <Loaded reply={after}>
+        {({ total }) =>
+          total === 0 ? (
+            <Note
+              text={search ? "Nothing in view matches the filter." : "No such event is in view."}
+            />
+          ) : (
+            <>
+              {pageButton("Earlier", before.data)}
+              {table}
+              {pageButton("Later", after.data)}
+              <p class="count">{plural(total, "event")} in view</p>
+            </>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}
+
+export function SpanStatistics({ state, source, tracks }: Omit<ListProps, "search" | "order">) {
+  const span = useSettledSpan(state, source, state.span ?? state.view);
+  const reply = useReply<NameTotals[]>("span", { ...span, tracks }, true);
+  const table = useMemo(() => {
+    const share = (row: NameTotals) => row.total / (span.end - span.start);
+    const fields: Field<NameTotals>[] = [
+      {
+        name: "Name",
+        wide: true,
+        value: ({ name }) => name.full || name.label,
+        show: ({ name }) => <NameWithSwatch name={name} />,
+      },
+      { name: "Kind", value: (row) => words(row.name.kind) },
+      {
+        name: "Of the span",
+        value: share,
+        show: (row) => (
+          <span class="with-bar">
+            {formatPercent(share(row) * 100)}
+            <Bar share={share(row)} color={eventColor(row.name)} />
+          </span>
+        ),
+      },
+      { name: "Total", unit: "ns", value: (row) => row.total },
+      { name: "Count", value: (row) => row.count },
+      { name: "Mean", unit: "ns", value: (row) => row.total / row.count },
+      { name: "Shortest", unit: "ns", value: (row) => row.shortest },
+      { name: "Longest", unit: "ns", value: (row) => row.longest },
+    ];
+    return (
+      <DataTable
+        fields={fields}
+        rows={reply.data ?? []}
+        onChoose={({ name }) => state.set({ search: name.label })}
+      />
+    );
+  }, [reply.data]);
+  return (
+    <div class="list">
+      <Loaded reply={reply}>
+        {(rows) => (rows.length ? table : <Note text="No such event is in this span." />)}
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,100 @@
+/** The state of the view. It lives in the URL's fragment, so that a link shows the same thing. */
+import { useEffect, useReducer } from "preact/hooks";
+
+export type Changes = Record<string, string | number | null>;
+
+// Browsers refuse history changes at the rate of a zooming wheel.
+const WRITE_DELAY_MS = 120;
+
+let state = new URLSearchParams(location.hash.slice(1));
+let pendingWrite = 0;
+const listeners = new Set<() => void>();
+
+function notify(): void {
+  for (const listener of [...listeners]) listener();
+}
+
+function applied(changes: Changes): URLSearchParams {
+  const next = new URLSearchParams(state);
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null || value === "") next.delete(name);
+    else next.set(name, String(value));
+  }
+  return next;
+}
+
+function write(): void {
+  clearTimeout(pendingWrite);
+  pendingWrite = 0;
+  history.replaceState(null, "", `#${state}`);
+}
+
+addEventListener("popstate", () => {
+  clearTimeout(pendingWrite);
+  pendingWrite = 0;
+  state = new URLSearchParams(location.hash.slice(1));
+  notify();
+});
+
+export function param(name: string): string {
+  return state.get(name) ?? "";
+}
+
+/** Changes the view in place. */
+export function update(changes: Changes): void {
+  state = applied(changes);
+  clearTimeout(pendingWrite);
+  pendingWrite = window.setTimeout(write, WRITE_DELAY_MS);
+  notify();
+}
+
+/** Changes the view such that the browser's Back returns. */
+export function navigate(changes: Changes): void {
+  if (pendingWrite) write();
+  state = applied(changes);
+  history.pushState(null, "", `#${state}`);
+  notify();
+}
+
+/** Shows a report, and forgets all that was chosen in the last one. */
+export function openReport(report: string): void {
+  navigate({ ...Object.fromEntries([...state.keys()].map((name) => [name, null])), report });
+}
+
+export function linkTo(changes: Changes): string {
+  return `#${applied(changes)}`;
+}
+
+export function useParam(name: string): string {
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  const value = param(name);
+  useEffect(() => {
+    const listener = () => {
+      if (param(name) !== value) redraw(undefined);
+    };
+    listener();
+    listeners.add(listener);
+    return () => void listeners.delete(listener);
+  }, [name, value]);
+  return value;
+}
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export function parseSpan(text: string): Span | null {
+  const [start = NaN, end = NaN] = text.split("_").map(Number);
+  return Number.isFinite(end - start) && end > start ? { start, end } : null;
+}
+
+export function spanText(span: Span): string {
+  return `${Math.floor(span.start)}_${Math.ceil(span.end)}`;
+}
+
+/** The span with room on both sides, as a multiple of its length. */
+export function around(span: Span, margin: number): Span {
+  const room = Math.max(span.end - span.start, 100) * margin;
+  return { start: span.start - room, end: span.end + room };
+}

@@ -1,0 +1,63 @@
+/** What the scenarios share. tests/viewer/test_browser.py runs them and gives their settings. */
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { chromium, type Locator, type Page } from "playwright-core";
+
+export function setting(name: string): string {
+  return process.env[name] ?? assert.fail(`${name} is not set`);
+}
+
+const browser = await chromium.launch({
+  executablePath: setting("CHROMIUM"),
+  args: ["--disable-gpu"],
+});
+after(() => browser.close());
+
+/** A test on a new page, which must log no error and ask no other server for anything. */
+export function scenario(name: string, url: string, steps: (page: Page) => Promise<void>): void {
+  void test(name, async () => {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    const faults: string[] = [];
+    page.on("pageerror", (error) => faults.push(String(error.stack)));
+    page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+    page.on("request", (request) => {
+      const isOwn =
+        /^(data|blob):/.test(request.url()) || new URL(request.url()).host === new URL(url).host;
+      if (!isOwn) faults.push(request.url());
+    });
+    await page.goto(url);
+    await steps(page).finally(() => page.close());
+    assert.deepEqual(faults, []);
+  });
+}
+
+export async function goTo(page: Page, title: string): Promise<void> {
+  await page.getByRole("navigation", { name: "Pages" }).getByRole("link", { name: title }).click();
+}
+
+export async function sees(within: Page | Locator, text: string | RegExp): Promise<void> {
+  await within.getByText(text).first().waitFor();
+}
+
+/** Waits until the timeline has all its rows, and has drawn them. */
+export async function drawn(page: Page): Promise<void> {
+  await page.locator('[data-track="critical-path"]').waitFor();
+  await page.locator('.board[aria-busy="false"]').waitFor();
+}
+
+/** The point in the middle of a row, at this share of the timeline's width. */
+export async function pointOn(page: Page, track: string, share: number): Promise<[number, number]> {
+  const row = (await page.locator(`[data-track="${track}"]`).boundingBox())!;
+  const canvas = (await page.locator(".window canvas").boundingBox())!;
+  return [canvas.x + share * canvas.width, row.y + row.height / 2];
+}
+
+/** How many pixels across the middle of a row have a colour that is no grey. */
+export async function colouredPixels(page: Page, track: string): Promise<number> {
+  const [, y] = await pointOn(page, track, 0);
+  return page.locator(".window canvas").evaluate((canvas: HTMLCanvasElement, pageY) => {
+    const top = Math.floor(pageY - canvas.getBoundingClientRect().y);
+    const { data } = canvas.getContext("2d")!.getImageData(0, top, canvas.width, 1);
+    return data.filter((red, at) => at % 4 === 0 && Math.abs(red - data[at + 2]!) > 30).length;
+  }, y);
+}
