@@ -1,1 +1,1 @@
-warpglass_module(counters USES wg_analysis wg_gpu wg_render)
+warpglass_module(counters USES wg_analysis wg_ingest wg_recorder PRIVATE zstd)

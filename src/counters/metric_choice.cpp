@@ -112,20 +112,6 @@ std::vector<SectionDefinition> requested_sections(const MetricRequest& request) 
   return chosen;
 }
 
-// CUPTI fills passes greedily, so the order of the metrics can cost a pass or two.
-void order_for_fewest_passes(MetricChoice& choice, const ChipMetrics& chip) {
-  constexpr size_t kOrders = 4;
-  Names order = choice.counters;
-  choice.counter_passes = chip.passes(order);
-  for (size_t attempt = 1; attempt < kOrders && choice.counter_passes > 2; ++attempt) {
-    std::rotate(order.begin(), order.begin() + order.size() / kOrders, order.end());
-    if (const size_t passes = chip.passes(order); passes < choice.counter_passes) {
-      choice.counter_passes = passes;
-      choice.counters = order;
-    }
-  }
-}
-
 }  // namespace
 
 NamePattern checked_pattern(const std::string& given) {
@@ -165,7 +151,7 @@ MetricChoice choose_metrics(const MetricRequest& request, const ChipMetrics& chi
   // It shows whether repeats did the same work, and sets the sampling interval.
   counters.insert("gpu__time_duration.sum");
   choice.counters.assign(counters.begin(), counters.end());
-  order_for_fewest_passes(choice, chip);
+  choice.counter_passes = chip.passes(choice.counters);
   return choice;
 }
 

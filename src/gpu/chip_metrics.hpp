@@ -34,6 +34,23 @@ struct MetricDescription {
 // "dram__bytes" for "dram__bytes.sum.per_second".
 std::string_view base_metric(std::string_view metric);
 
+// A counter image with one range, into which passes from other images are merged.
+class MergedImage {
+ public:
+  // Starts empty, for the metrics and the device of `model`.
+  explicit MergedImage(std::string_view model);
+  MergedImage(const MergedImage&) = delete;
+  MergedImage& operator=(const MergedImage&) = delete;
+  ~MergedImage();
+
+  void add(std::string_view image, size_t range);
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+  void* combiner_ = nullptr;
+};
+
 class ChipMetrics {
  public:
   // `chip` is as chip_named() gives it.
@@ -49,6 +66,9 @@ class ChipMetrics {
   std::span<const std::string> suffixes(std::string_view base) const;
   // Whether this is a base name with one of its suffixes.
   bool has(std::string_view metric) const;
+
+  // Such a metric is the largest of its parts, and CUPTI skips those that it lacks.
+  bool is_throughput(std::string_view metric) const;
 
   // Takes a known name, with or without a suffix. This takes about 2 ms.
   MetricDescription describe(const std::string& metric) const;

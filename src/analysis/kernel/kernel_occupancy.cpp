@@ -35,16 +35,23 @@ std::optional<KernelOccupancy> kernel_occupancy(const MeasuredKernel& kernel) {
 Table occupancy_steps(const std::vector<OccupancyCurve>& curves) {
   Table table{"occupancy_curves",
               "Occupancy as one resource varies",
-              {{"Resource"}, {"Up to"}, {"Occupancy", "%"}, {"Launch"}},
+              {{"Resource"}, {"Amount"}, {"Occupancy", "%"}, {"Launch"}},
               {}};
   for (const OccupancyCurve& curve : curves) {
     bool marked = false;
     for (size_t i = 0; i < curve.points.size(); ++i) {
       const OccupancyCurve::Point& point = curve.points[i];
-      if (i + 1 == curve.points.size() || curve.points[i + 1].percent != point.percent) {
+      // Occupancy rises and falls with every warp of a block, so only the usual sizes are listed.
+      const bool is_listed =
+          curve.unit == "thread"
+              ? point.amount % 128 == 0 || point.amount <= 64 ||
+                    (!marked && curve.current <= point.amount)
+              : i + 1 == curve.points.size() || curve.points[i + 1].percent != point.percent;
+      if (is_listed) {
         const bool is_here = !marked && curve.current <= point.amount;
         marked |= is_here;
-        table.rows.push_back({curve.resource, point.amount, point.percent,
+        table.rows.push_back({curve.resource + (curve.unit == "thread" ? "" : " up to"),
+                              point.amount, point.percent,
                               is_here ? text("at {}", curve.current) : std::string()});
       }
     }

@@ -30,9 +30,6 @@ std::vector<Ceiling> arithmetic_ceilings() {
     std::vector<std::string> peaks;
     for (const std::string& counter : split(counters, ' ')) {
       amounts.push_back(text("sm__ops_path_tensor_src_{}.sum?", counter));
-      peaks.push_back(text("sm__ops_path_tensor_src_{}_sparsity_off{}?", counter, kPeakRate));
-    }
-    for (const std::string& counter : split(counters, ' ')) {
       peaks.push_back(text("sm__ops_path_tensor_src_{}{}?", counter, kPeakRate));
     }
     return Ceiling{text("Tensor {}", type), text("sum({})", join(amounts, ", ")),
@@ -79,6 +76,14 @@ std::vector<Entry> measure(const MeasuredKernel& kernel, const std::vector<Ceili
 Roofline kernel_roofline(const MeasuredKernel& kernel) {
   Roofline roofline;
   roofline.arithmetic = measure<Roofline::Arithmetic>(kernel, arithmetic_ceilings());
+  // From Ampere on, CUPTI's peak is for sparse matrices, which is twice that for dense ones.
+  for (Roofline::Arithmetic& arithmetic : roofline.arithmetic) {
+    const double dense = arithmetic.peak_flops_per_second / 2;
+    if (kernel.compute_major >= 8 && arithmetic.name.starts_with("Tensor") &&
+        arithmetic.name != "Tensor FP64" && arithmetic.flops_per_second <= dense) {
+      arithmetic.peak_flops_per_second = dense;
+    }
+  }
   roofline.levels = measure<Roofline::Level>(kernel, memory_ceilings());
   for (const Roofline::Arithmetic& arithmetic : roofline.arithmetic) {
     for (const Roofline::Level& level : roofline.levels) {

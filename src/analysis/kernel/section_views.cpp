@@ -167,6 +167,8 @@ Table hot_spots(const KernelSource& source, size_t count) {
     }
   }
   rank_by(table, 1);
+  constexpr double kLeastPercent = 0.5;
+  std::erase_if(table.rows, [](const Row& row) { return as_real(row[1]) < kLeastPercent; });
   table.rows.resize(std::min(count, table.rows.size()));
   return table;
 }

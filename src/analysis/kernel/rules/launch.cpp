@@ -18,7 +18,8 @@ constexpr double kEnoughOccupancyPercent = 50;
 std::optional<Suspicion> small_grid(const Signs& signs) {
   const int64_t blocks = signs.kernel.blocks();
   const int64_t sms = signs.kernel.sm_count;
-  if (!signs.is_latency_bound() || blocks <= 0) {
+  // With no counters, the launch alone can still show it.
+  if (100 * signs.busiest() >= kHighUsePercent || blocks <= 0) {
     return std::nullopt;
   }
   const std::vector<Evidence> evidence = {{"blocks", blocks, ""}, {"sms", sms, ""}};
@@ -30,7 +31,8 @@ std::optional<Suspicion> small_grid(const Signs& signs) {
   }
   const double waves = signs.number("launch__waves_per_multiprocessor");
   const double filled = waves * signs.number("launch__occupancy");
-  if (waves == 0 || waves > 0.5 || filled > kLowOccupancyPercent || signs.is_tensor_pipeline()) {
+  if (!signs.is_latency_bound() || waves == 0 || waves > 0.5 || filled > kLowOccupancyPercent ||
+      signs.is_tensor_pipeline()) {
     return std::nullopt;
   }
   return Suspicion{

@@ -66,6 +66,37 @@ std::optional<Suspicion> excess_sectors(const Signs& signs, bool misaligned) {
                    signs.heaviest(excess_of)};
 }
 
+// For a report with no instructions, such as an imported one.
+std::optional<Suspicion> excess_sectors_in_all(const Signs& signs) {
+  // The widest access moves 16 bytes a thread, so no request needs more sectors than this.
+  constexpr double kMostNeeded = 16;
+  const double sectors =
+      signs.kernel.value("derived__global_sectors").value_or(signs.number(kGlobalSectors));
+  double excess = signs.number("derived__global_sectors - derived__global_sectors_ideal");
+  std::string detail =
+      text("{:.0f}% of the sectors moved are not needed", 100 * excess / std::max(1.0, sectors));
+  for (const char* access : {"ld", "st"}) {
+    const double requests =
+        signs.number(text("l1tex__t_requests_pipe_lsu_mem_global_op_{}.sum", access));
+    const double moved =
+        signs.number(text("l1tex__t_sectors_pipe_lsu_mem_global_op_{}.sum", access));
+    if (requests > 0 && moved - kMostNeeded * requests > excess) {
+      excess = moved - kMostNeeded * requests;
+      detail =
+          text("{:.3g} sectors a request where {} at most would do", moved / requests, kMostNeeded);
+    }
+  }
+  if (excess <= 0 || excess >= sectors) {
+    return std::nullopt;
+  }
+  const double left = 1 - excess / sectors;
+  const double share = signs.verdict.memory_percent ? traffic_share(signs) : 1;
+  return Suspicion{
+      speedup_from(share, left, std::max(signs.issue_busy(), signs.dram_busy() * left)),
+      detail,
+      {{"excess_sectors", excess, "sector"}}};
+}
+
 // Shared memory serves one wavefront a cycle in each SM.
 double shared_speedup(const Signs& signs, double excess) {
   const double cycles = signs.number("gpc__cycles_elapsed.max * launch__sm_count");
@@ -106,7 +137,8 @@ std::optional<Suspicion> bank_conflicts(const Signs& signs) {
 }
 
 std::optional<Suspicion> uncoalesced_access(const Signs& signs) {
-  return excess_sectors(signs, false);
+  return signs.source.total.executions > 0 ? excess_sectors(signs, false)
+                                           : excess_sectors_in_all(signs);
 }
 
 std::optional<Suspicion> misaligned_access(const Signs& signs) {
@@ -122,7 +154,7 @@ std::optional<Suspicion> narrow_access(const Signs& signs) {
   constexpr double kWideEnoughBytes = 4;
   const double waiting = signs.stalled("memory");
   if (count == 0 || bytes / count > kNarrowBytes || waiting < kLeadingStall ||
-      signs.is_tensor_pipeline()) {
+      !signs.verdict.memory_percent || signs.is_tensor_pipeline()) {
     return std::nullopt;
   }
   const double width = bytes / count;

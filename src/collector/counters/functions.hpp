@@ -1,0 +1,46 @@
+// The kernels of this process: their names, resources and machine code. Any thread may call these.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "journal/counter_records.hpp"
+
+namespace warpglass {
+
+struct LoadedCubin {
+  uint64_t hash = 0;
+  std::string bytes;  // Kept only where instructions are measured.
+  std::atomic<bool> is_sent;
+};
+
+struct Function {
+  std::string mangled_name;
+  uint64_t code_hash = 0;
+  std::shared_ptr<LoadedCubin> cubin;  // Null where its loading was not seen.
+  uint32_t registers = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t local_bytes = 0;
+  std::vector<size_t> parameter_bytes;
+  bool has_chosen_name = false;
+  bool is_collective = false;
+};
+
+void note_cubin(std::string_view bytes);
+
+// Nothing links a handle to its cubin, so a name stands for the newest cubin that defines it. This
+// settles that at once, before a kernel of the same name can be compiled.
+void note_function(CUfunction handle, const char* name);
+
+// Handles may be used again after a module is unloaded.
+void forget_functions();
+
+// `name` may be null. Throws Refusal.
+std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction handle,
+                                                  const char* name);
+
+}  // namespace warpglass

@@ -1,0 +1,25 @@
+// Sending the records of journal/counter_records.hpp. A full pool makes these wait, not drop.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+
+#include "journal/counter_records.hpp"
+
+namespace warpglass {
+
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+// The message is the parts, one after the other.
+void send_message(CounterMessage kind, std::initializer_list<std::string_view> parts);
+
+void send_event(MeasurementEventRecord::Event event, uint32_t id, uint64_t value = 0);
+
+// Adds one instruction's value to the body of a kCode message.
+void add_code_value(std::string& body, const char* function, std::string_view metric,
+                    uint64_t pc_offset, uint64_t value);
+
+}  // namespace warpglass

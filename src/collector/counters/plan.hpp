@@ -1,0 +1,38 @@
+// What the user asked to have measured. counters/recording_plan.cpp writes these settings.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "gpu/launch_filter.hpp"
+#include "journal/counter_records.hpp"
+
+namespace warpglass {
+
+struct CounterPlan {
+  std::string replay_mode;  // auto, kernel, spread or application.
+  std::vector<std::string> metrics;
+  bool samples = false;
+  bool counts_instructions = false;
+  bool flushes_cache = false;
+  uint32_t program_run = 0;  // From 1 in application mode.
+
+  std::optional<NamePattern> name;
+  std::string name_base;
+  // Mangled names, each with a space and its grid and block, as `target_of` writes them.
+  std::set<std::string, std::less<>> targets;
+  std::vector<RangeFilter> included_ranges;
+  std::vector<RangeFilter> excluded_ranges;
+  std::vector<std::string> devices;
+  bool starts_on = true;
+  uint64_t skip = 0;
+  uint64_t count = 0;  // 0 for one of each kernel and configuration.
+  bool ends_when_done = false;
+
+  bool has_code_stages() const { return samples || counts_instructions; }
+  bool chooses_name(const std::string& mangled) const;
+};
+
+const CounterPlan& plan();
+
+}  // namespace warpglass

@@ -1,0 +1,169 @@
+#include "counters/recording_plan.hpp"
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "counters/local_chip.hpp"
+#include "gpu/launch_filter.hpp"
+#include "gpu/occupancy.hpp"
+#include "journal/counter_records.hpp"
+#include "recorder/program.hpp"
+#include "render/terminal.hpp"
+
+namespace warpglass {
+namespace {
+
+// With no GPU there is nothing to measure, but names can still be checked.
+constexpr const char* kChipForChecking = "gh100";
+
+constexpr const char* kRunAgain = R"(runs=$1; shift; run=1
+while [ "$run" -le "$runs" ]; do WARPGLASS_PROGRAM_RUN=$run "$@" || exit; run=$((run + 1)); done)";
+
+// Shows progress. It also owns the files that the collector reads, since it lives as long as a run.
+class Progress : public Probe {
+ public:
+  Path write_list(const char* name, const std::vector<std::string>& lines) const {
+    write_file(folder_.path() / name, join(lines, "\n"));
+    return folder_.path() / name;
+  }
+
+  void observe(Origin /*origin*/, int /*pid*/, std::string_view records) override {
+    for (Record record; record.take_from(records);) {
+      if (record.type() == MeasurementEventRecord::kType) {
+        const auto event = record.as<MeasurementEventRecord>().event;
+        begun_ +=
+            event == MeasurementEventRecord::kReplayed || event == MeasurementEventRecord::kSpread
+                ? 1
+                : 0;
+        ended_ += event == MeasurementEventRecord::kEnded ? 1 : 0;
+      }
+    }
+  }
+
+  // The program shares the terminal, so this writes whole lines, and few.
+  void poll() override {
+    constexpr int64_t kPauseNs = 2'000'000'000;
+    const int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
+    if (begun_ == 0) {
+      shown_at_ns_ = now_ns;
+    } else if (now_ns - shown_at_ns_ >= kPauseNs &&
+               std::exchange(shown_, begun_ + ended_) != begun_ + ended_) {
+      shown_at_ns_ = now_ns;
+      notice("measured {} of the {} chosen so far.", ended_, format_counted(begun_, "kernel"));
+    }
+  }
+
+ private:
+  ScratchFolder folder_;
+  int64_t begun_ = 0;
+  int64_t ended_ = 0;
+  int64_t shown_ = 0;
+  int64_t shown_at_ns_ = 0;
+};
+
+void check_filters(const CounterRequest& request) {
+  checked_pattern(request.name);
+  for (const auto* filters : {&request.included_ranges, &request.excluded_ranges}) {
+    for (const std::string& filter : *filters) {
+      checked_pattern(filter);
+    }
+  }
+  for (const std::string& device : request.devices) {
+    if (device.find_first_not_of("0123456789") != std::string::npos) {
+      fail<UsageError>("--devices takes device numbers such as 0,2, not `{}`.", device);
+    }
+  }
+  if (request.skip < 0 || request.count < 0) {
+    fail<UsageError>("--launch-skip and --launch-count take a number from 0 up.");
+  }
+}
+
+void add_libraries(RecordingPlan& plan) {
+  const CounterLibraries& libraries = counter_libraries();
+  plan.settings["nvperf_host"] = libraries.host;
+  plan.settings["nvperf_target"] = libraries.target;
+  plan.settings["checkpoint"] = libraries.checkpoint;
+  // Our own CUPTI works with the other libraries of any 13.x, and with no older ones.
+  if (libraries.cupti.extension() == ".12") {
+    plan.settings["cupti"] = libraries.cupti;
+  }
+}
+
+void announce(const MetricChoice& choice, const CounterRequest& request, const std::string& chip) {
+  const size_t passes = choice.passes();
+  std::string how =
+      "A launch is replayed where that is safe and fast; otherwise each repeat gets one pass";
+  if (request.replay_mode == "kernel") {
+    how = "Each chosen launch is replayed";
+  } else if (request.replay_mode == "spread") {
+    how = text("Each repeat gets one pass, so a kernel must run {} times", passes + 1);
+  } else if (request.replay_mode == "application") {
+    how = text("The program runs {}", format_counted(passes, "time"));
+  }
+  notice("{} for each kernel on {}. {}.", format_counted(passes, "pass", "passes"), chip, how);
+}
+
+}  // namespace
+
+void plan_counters(const CounterRequest& request, RecordingPlan& plan) {
+  check_filters(request);
+  const std::optional<std::string> present =
+      request.chip.empty() ? local_chip() : chip_named(request.chip);
+  const ChipMetrics chip(present.value_or(kChipForChecking));
+  const MetricChoice choice = choose_metrics(request.metrics, chip);
+
+  const auto progress = std::make_shared<Progress>();
+  std::vector<std::string> targets;
+  for (const KernelTarget& target : request.targets) {
+    targets.push_back(target_of(target.mangled_name, target.grid, target.block));
+  }
+  plan.kind = "counters";
+  plan.preloads.clear();
+  plan.probes = {progress};
+  plan.notices.clear();
+  plan.properties = {{"replay_mode", request.replay_mode},
+                     {"cache_control", request.flushes_cache ? "all" : "none"},
+                     {"metrics", join(choice.named, ",").substr(0, kLongestTail / 2)}};
+  if (choice.samples) {
+    plan.properties["pc_sampling"] = "true";
+  }
+  if (choice.instruction_counts) {
+    plan.properties["instruction_counts"] = "true";
+  }
+  std::erase_if(plan.settings,
+                [](const auto& setting) { return !setting.first.starts_with("capture"); });
+  plan.settings.insert(plan.properties.begin(), plan.properties.end());
+  plan.settings.erase("metrics");
+  plan.settings.insert({{"needs_cupti", "true"},
+                        {"trace", "nvtx"},
+                        {"metrics_file", progress->write_list("metrics", choice.counters)},
+                        {"targets_file", progress->write_list("targets", targets)},
+                        {"kernel_name", request.name},
+                        {"kernel_name_base", request.name_base},
+                        {"nvtx_include", join(request.included_ranges, "\n")},
+                        {"nvtx_exclude", join(request.excluded_ranges, "\n")},
+                        {"devices", join(request.devices, ",")},
+                        {"profile_from_start", request.starts_on ? "true" : "false"},
+                        {"launch_skip", std::to_string(request.skip)},
+                        {"launch_count", std::to_string(request.count)}});
+  add_libraries(plan);
+  if (request.replay_mode == "application") {
+    const char* search_path = std::getenv("PATH");
+    find_program(plan.command.front(), search_path != nullptr ? search_path : "");
+    plan.properties["command"] = shell_command(plan.command);
+    plan.command.insert(plan.command.begin(),
+                        {"/bin/sh", "-c", kRunAgain, "sh", std::to_string(choice.passes())});
+  } else if (request.ends_program) {
+    plan.settings["ends_when_done"] = "true";
+    plan.capture.kill_signal = SIGTERM;
+  }
+  if (present) {
+    announce(choice, request, *present);
+  } else {
+    plan.notices.emplace_back(
+        "No GPU with hardware counters was found here. They need Turing or later.");
+  }
+}
+
+}  // namespace warpglass
