@@ -26,6 +26,14 @@ fetch_duckdb_header() {
   rm "$deps/$archive"
 }
 
+# The static C++ library comes with 11 MB of debugging data, which every example would carry.
+slim_static_library() {
+  local library
+  library=$(x86_64-conda-linux-gnu-g++ -print-file-name=libstdc++.a)
+  x86_64-conda-linux-gnu-strip --strip-debug -o "$library.slim" "$library"
+  mv "$library.slim" "$library"
+}
+
 set_up() {
   # .deps may be a link, so that several work trees share one toolchain.
   mkdir -p "$root/.deps"
@@ -36,6 +44,7 @@ set_up() {
     echo "Installing the toolchain into .deps/ ..." >&2
     create_environment env "$root/environment.yml" >&2
     fetch_duckdb_header
+    slim_static_library
     cp "$root/environment.yml" "$deps/environment.yml"
   fi
 }
