@@ -6,6 +6,9 @@
 #include <spawn.h>
 
 #include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
 
 #include "collector/guest.hpp"
 #include "collector/process.hpp"
@@ -111,7 +114,30 @@ int spawn(decltype(&::posix_spawn) function, pid_t* pid, const char* path,
   return error;
 }
 
+// glibc starts the shell without our wrappers, and does not say which process that is.
+void note_shell_command(const char* command) {
+  if (command != nullptr && is_recording() && !keeps_collector(environ)) {
+    const KeepErrno keep;
+    guarded([&] {
+      write(LossRecord{.count = 1}, std::string("processes") + '\0' + command +
+                                        " could not be followed: its environment was cleared");
+    });
+  }
+}
+
 }  // namespace
+
+WARPGLASS_EXPORT int system(const char* command) {
+  static const auto next = reinterpret_cast<decltype(&::system)>(dlsym(RTLD_NEXT, "system"));
+  note_shell_command(command);
+  return next(command);
+}
+
+WARPGLASS_EXPORT FILE* popen(const char* command, const char* mode) {
+  static const auto next = reinterpret_cast<decltype(&::popen)>(dlsym(RTLD_NEXT, "popen"));
+  note_shell_command(command);
+  return next(command, mode);
+}
 
 // glibc's own variants call execve directly, so each needs its wrapper.
 WARPGLASS_EXPORT int execve(const char* path, Strings arguments, Strings environment) noexcept {

@@ -15,6 +15,8 @@ namespace {
 
 // Events cannot be read without their definitions, so a part of the pool is kept for those.
 constexpr uint32_t kDefinitionsShare = 16;
+// Full chunks that may wait for the recorder, which bounds the memory added to a program.
+constexpr uint32_t kMostWaitingChunks = 960;
 // How many drops pass between two looks at whether the recorder still lives.
 constexpr uint64_t kDropsPerLook = 1 << 16;
 
@@ -38,6 +40,7 @@ void unlock_process() {
 void release_chunk(Cursor& cursor) {
   if (cursor.capacity != 0) {
     cursor.state->phase.store(ChunkState::kFull, std::memory_order_release);
+    --this_process->chunks_held;
   }
   cursor = {};
 }
@@ -63,6 +66,7 @@ bool claim_chunk(Cursor& cursor, uint32_t tid, uint32_t chunk_count) {
     state.committed.store(0, std::memory_order_relaxed);
     state.sequence = pool.next_sequence.fetch_add(1);
     state.phase.store(ChunkState::kWriting, std::memory_order_release);
+    ++this_process->chunks_held;
     cursor = {pool.chunk(index), &state, 0, kChunkBytes};
     return true;
   }
@@ -159,8 +163,10 @@ bool take_chunk(size_t size) {
   release_chunk(thread.cursor);
   const uint32_t freed = pool->chunks_freed;
   const uint32_t count = this_process->chunk_count;
+  const uint32_t usable =
+      std::min(count - count / kDefinitionsShare, this_process->chunks_held + kMostWaitingChunks);
   if ((thread.has_gap && freed == thread.chunks_freed_at_failure) ||
-      !claim_chunk(thread.cursor, thread.tid, count - count / kDefinitionsShare)) {
+      !claim_chunk(thread.cursor, thread.tid, usable)) {
     thread.has_gap = true;
     thread.chunks_freed_at_failure = freed;
     count_drop();

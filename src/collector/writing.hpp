@@ -47,6 +47,7 @@ struct ProcessState {
   std::atomic<uint32_t> lock;
   Pool* pool;
   uint32_t chunk_count;
+  std::atomic<uint32_t> chunks_held;
   int32_t pid;
   Cursor definitions;
 };

@@ -15,7 +15,8 @@ constexpr double kFarthestNs = 1e18;
 }  // namespace
 
 void Clocks::add(const ClockRecord& reading) {
-  ++readings_;
+  // Time zero until the window's start is read, which a damaged journal may have lost.
+  zero_ns_ = readings_++ == 0 ? reading.monotonic_ns : zero_ns_;
   const int64_t offset_ns = difference(reading.unix_ns, reading.monotonic_ns);
   if (steps_.empty() ||
       static_cast<uint64_t>(difference(offset_ns, steps_.back().offset_ns)) + kSmallestStepNs >

@@ -1,5 +1,7 @@
 #include "ingest/ingest.hpp"
 
+#include <unistd.h>
+
 #include "base/error.hpp"
 #include "ingest/record_reader.hpp"
 #include "journal/batches.hpp"
@@ -78,7 +80,7 @@ ReaderKind::ReaderKind(std::vector<RecordType> types, Make make)
   reader_kinds().push_back(this);
 }
 
-void ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end) {
+int64_t ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end) {
   JournalReader reader(journal);
   Ingest ingest(report);
   std::optional<std::string> end;
@@ -92,6 +94,7 @@ void ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd&
     end = wait_for_end();
   }
   ingest.finish(reader.damaged_blocks(), *end);
+  return reader.damaged_blocks();
 }
 
 Path recover_report(const Path& journal) {
@@ -102,10 +105,19 @@ Path recover_report(const Path& journal) {
   const bool is_ours = journal.string().ends_with(text("{}{}", kReportSuffix, kJournalSuffix));
   Path path = is_ours ? Path(journal).replace_extension()
                       : Path(journal.string() + std::string(kReportSuffix));
+  const bool is_beside = access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) == 0;
+  if (!is_beside) {
+    static const ScratchFolder until_exit;
+    path = until_exit.path() /
+           text("{}-{}", std::hash<std::string>()(journal), path.filename().string());
+  }
   ReportWriter report;
-  ingest_journal(journal, report, [] { return ""; });
+  const int64_t damaged_blocks = ingest_journal(journal, report, [] { return ""; });
   report.finish(path);
-  if (is_ours) {
+  if (damaged_blocks > 0) {
+    notice("{} is damaged: {} of its blocks could not be read. It is kept.", journal.string(),
+           damaged_blocks);
+  } else if (is_ours && is_beside) {
     std::filesystem::remove(journal);
   }
   return path;

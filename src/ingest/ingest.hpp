@@ -12,10 +12,12 @@ namespace warpglass {
 // Otherwise it returns why the journal was cut short, or "" if it knows of no reason.
 using JournalEnd = std::function<std::optional<std::string>()>;
 
-void ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end);
+// Returns how many blocks were damaged.
+int64_t ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end);
 
 // Builds NAME.warpglass from a NAME.warpglass.journal that was left behind, removes the journal,
-// and returns the report's path. A file under another name is kept, and gets the report beside it.
+// and returns the report's path. A journal that is damaged or has another name is kept. For one in
+// a read-only folder, the report is a temporary file.
 Path recover_report(const Path& journal);
 
 }  // namespace warpglass

@@ -81,7 +81,8 @@ struct ControlPage {
 };
 
 constexpr size_t kChunkBytes = 1 << 16;
-constexpr uint32_t kMostChunks = 1024;
+// Each thread that writes holds one.
+constexpr uint32_t kMostChunks = 4096;
 constexpr uint32_t kDefinitionsTid = 0;
 
 struct alignas(64) ChunkState {

@@ -62,6 +62,19 @@ def test_the_recorder_is_killed(kill):
     assert_cut_but_whole("the recorder was killed")
 
 
+def test_a_journal_whose_first_block_is_damaged():
+    began = time.monotonic()
+    with started(ANNOTATED, "ticks"):
+        wait_for(lambda: JOURNAL.read_bytes().count(b"\xf7WGB") > 5)
+    most_ns = (time.monotonic() - began) * 1e9
+    content = JOURNAL.read_bytes()
+    JOURNAL.write_bytes(content[:60] + b"????" + content[64:])
+    assert "1 of its blocks could not be read" in warpglass("stats", REPORT).stderr
+    assert JOURNAL.exists()
+    assert 0 < scalar(REPORT, "SELECT max(end_ns) FROM ranges") < most_ns
+    assert scalar(REPORT, "SELECT count FROM losses WHERE source = 'journal'") == 1
+
+
 def test_the_program_outlives_a_killed_recorder():
     with started(ANNOTATED, "burst", 3_000_000) as recorder:
         recorder.kill()

@@ -45,6 +45,11 @@ def test_64_threads_lose_nothing():
     assert rows(REPORT, "FROM losses") == []
 
 
+def test_idle_threads_do_not_use_up_the_pool():
+    profile(ANNOTATED, "crowd", 1500)
+    assert count_ranges("work") == 1500
+
+
 def test_errno_is_kept():
     profile(ANNOTATED, "errno")
     assert count_ranges("errno") == 100_000

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from harness import BUILD, WARPGLASS, rows, scalar, tuples
@@ -76,6 +77,11 @@ def test_what_cannot_be_followed_is_named(command, name, reason):
     assert name in scalar(REPORT, "SELECT command FROM processes WHERE NOT followed")
     [loss] = rows(REPORT, "FROM losses")
     assert reason in loss["reason"]
+
+
+def test_a_shell_command_with_a_cleared_environment_is_named():
+    profile(sys.executable, "-c", "import os; os.environ.clear(); os.system('exit 0')")
+    assert "exit 0 could not be followed" in scalar(REPORT, "SELECT reason FROM losses")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <latch>
 #include <map>
 #include <string>
 #include <thread>
@@ -115,6 +116,18 @@ void forks() {
   busy.join();
 }
 
+// All are alive at once.
+void crowd() {
+  std::latch all_done(count);
+  std::vector<std::jthread> pool(count);
+  for (std::jthread& thread : pool) {
+    thread = std::jthread([&] {
+      range("work");
+      all_done.arrive_and_wait();
+    });
+  }
+}
+
 void steps() {
   nvtxRangePushA("run");
   for (int i = 0; i < count; ++i) {
@@ -193,6 +206,7 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> modes = {{"features", features},
                                                    {"threads", threads},
                                                    {"forks", forks},
+                                                   {"crowd", crowd},
                                                    {"steps", steps},
                                                    {"dies", dies},
                                                    {"ticks", ticks_until_input_ends},
