@@ -6,8 +6,6 @@ The PyTorch part needs torch, transformers and triton in the Python that --pytho
 import argparse
 import functools
 import json
-import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -97,15 +95,15 @@ def bench_storm(folder: Path, copies: int, rounds: int) -> None:
     show(turns, "an NVTX push and pop, ns", lambda mean: mean("warpglass", "range"), 100)
     show(turns, "added to an untraced call, ns", functools.partial(added, "warpglass", "call"), 10)
     show(turns, "  the same by the floor", functools.partial(added, "floor", "call"), None)
-    show(turns, "memory added, MB", functools.partial(added, "warpglass", "mb"), 150)
-    by_round = [
-        statistics.fmean(
-            traced[index]["mb"] - bare[index]["mb"]
-            for traced, bare in zip(turns["warpglass"], turns["bare"], strict=True)
-        )
-        for index in range(rounds)
-    ]
-    print("  memory added in each round, MB: " + " ".join(f"{mb:.0f}" for mb in by_round))
+
+
+def bench_memory(folder: Path, rounds: int) -> None:
+    variants = tracers([PROGRAMS / "storm_turns"])
+    turns = take_turns({name: variants[name] for name in ("bare", "warpglass")}, 1, rounds, folder)
+    pairs = zip(turns["warpglass"][0], turns["bare"][0], strict=True)
+    added_mb = [traced["mb"] - bare["mb"] for traced, bare in pairs]
+    print(f"Memory added over {rounds} turns of 60,000 kernels, MB (at most 150)")
+    print("  " + " ".join(f"{mb:.0f}" for mb in added_mb[:: rounds // 10]))
 
 
 def bench_report(folder: Path, runs: int) -> None:
@@ -140,7 +138,7 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int) -> None:
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench tracing", description=__doc__)
-    parser.add_argument("--parts", default="storm,report,torch")
+    parser.add_argument("--parts", default="storm,memory,report,torch")
     parser.add_argument("--copies", type=int, default=4, help="processes of each variant")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--python", default="python3")
@@ -151,6 +149,8 @@ def main(arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "storm" in options.parts:
             bench_storm(Path(scratch), options.copies, options.rounds)
+        if "memory" in options.parts:
+            bench_memory(Path(scratch), rounds=40)
         if "report" in options.parts:
             bench_report(Path(scratch), runs=3)
         if "torch" in options.parts:

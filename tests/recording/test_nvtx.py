@@ -50,6 +50,11 @@ def test_idle_threads_do_not_use_up_the_pool():
     assert count_ranges("work") == 1500
 
 
+def test_threads_with_ranges_end_safely_while_os_calls_are_traced():
+    warpglass("profile", "-o", "r", "--osrt-threshold", 0, ANNOTATED, "threads", 1)
+    assert count_ranges("work") == 64
+
+
 def test_errno_is_kept():
     profile(ANNOTATED, "errno")
     assert count_ranges("errno") == 100_000

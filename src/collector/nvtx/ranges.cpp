@@ -112,8 +112,9 @@ void prepare_ranges() {
     records_ranges = setting_has("trace", "nvtx");
     trigger = {setting("capture") == "nvtx", setting("capture_range"), setting("capture_domain")};
     return pthread_key_create(&stack_key, [](void* ended) {
-             munmap(ended, sizeof *stack);
+             const InsideCollector inside;
              stack = nullptr;
+             munmap(ended, sizeof *stack);
            }) == 0;
   }();
 }
