@@ -145,6 +145,9 @@ void Options::parse() {
   } catch (const CLI::ParseError& error) {
     fail<UsageError>("{}. See `{} --help`.", error.what(), app_->get_name());
   }
+  if (parsed_) {
+    parsed_(arguments_, program_ != nullptr ? *program_ : Words());
+  }
 }
 
 bool Options::was_given(const std::string& name) const { return app_->count(name) > 0; }

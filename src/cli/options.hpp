@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -52,6 +53,10 @@ class Options {
 
   void examples(const std::string& text);
 
+  // Runs at the end of `parse`, with the options' words and the program's. It may throw.
+  using Parsed = std::function<void(const Words& options, const Words& program)>;
+  void on_parsed(Parsed parsed) { parsed_ = std::move(parsed); }
+
   // Throws UsageError. For --help, prints it and throws HelpShown.
   void parse();
   bool was_given(const std::string& name) const;
@@ -62,6 +67,7 @@ class Options {
 
   std::unique_ptr<CLI::App> app_;
   Words arguments_;
+  Parsed parsed_;
   Words* program_ = nullptr;
   std::map<std::string, Words> optional_values_;
 };

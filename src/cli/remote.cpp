@@ -1,0 +1,122 @@
+#include "cli/remote.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/report_name.hpp"
+#include "remote/remote_job.hpp"
+
+namespace warpglass {
+namespace {
+namespace fs = std::filesystem;
+
+struct RanRemotely {
+  int status;
+};
+
+// Takes every use of an option out of `words`, and returns the last one's value.
+std::string take_option(Words& words, const Words& names) {
+  std::string value;
+  for (auto word = words.begin(); word != words.end();) {
+    const bool is_long = word->starts_with("--");
+    const std::string name = word->substr(0, is_long ? word->find('=') : 2);
+    if (std::ranges::count(names, name) == 0) {
+      ++word;
+      continue;
+    }
+    const bool has_next = name == *word && word + 1 != words.end() && !word[1].starts_with('-');
+    value = has_next        ? word[1]
+            : name == *word ? "true"
+                            : word->substr(name.size() + (is_long ? 1 : 0));
+    word = words.erase(word, word + (has_next ? 2 : 1));
+  }
+  return value;
+}
+
+// Windows and exports add to the report's name, on both machines alike.
+void keep_files(const Path& fetched, const Path& report, bool overwrites, const RemoteJob& job) {
+  const std::string stem = report.stem();
+  for (const auto& entry : fs::directory_iterator(fetched)) {
+    const Path target = report.parent_path() / entry.path().filename();
+    if (entry.is_symlink() || !target.filename().string().starts_with(stem)) {
+      continue;
+    }
+    if (!overwrites && fs::exists(target)) {
+      fail("{} exists, and was kept. What was recorded is in {}.", target.string(), job.place());
+    }
+    if (entry.is_directory()) {
+      fs::copy(entry.path(), target,
+               fs::copy_options::recursive | fs::copy_options::overwrite_existing |
+                   fs::copy_options::skip_symlinks);
+    } else {
+      publish_file(entry.path(), target);
+    }
+    notice("brought back {}", target.string());
+  }
+}
+
+// Holds a report's name as a recording does, by its journal.
+class ClaimedName {
+ public:
+  ClaimedName(const std::string& pattern, bool overwrites)
+      : journal_(ReportNames(pattern, overwrites, false).claim(1, getpid())) {}
+  ClaimedName(const ClaimedName&) = delete;
+  ClaimedName& operator=(const ClaimedName&) = delete;
+  ~ClaimedName() { unlink(journal_->path().c_str()); }
+
+  Path report() const { return Path(journal_->path()).replace_extension(); }
+
+ private:
+  std::unique_ptr<JournalWriter> journal_;
+};
+
+int run_remotely(const Command& command, Words options, const Words& program) {
+  if (program.empty()) {
+    fail<UsageError>("name the program to run after the options.");
+  }
+  const SshHost host(take_option(options, {"--remote"}));
+  const std::string pattern =
+      take_option(options, {"-o", "--output", command.name == "kernels" ? "--export" : "-o"});
+  const std::string force = take_option(options, {"-f", "--force-overwrite"});
+  const bool overwrites =
+      !force.empty() &&
+      std::ranges::count(Words{"false", "False", "FALSE", "no", "off", "0"}, force) == 0;
+  options.emplace(options.begin(), command.name);
+
+  std::optional<ClaimedName> claim(std::in_place, pattern, overwrites);
+  const Path report = claim->report();
+  std::string name;
+  for (const char letter : report.filename().string()) {
+    name.append(letter == '%' ? 2 : 1, letter);
+  }
+  const RemoteJob job(host, options, name, program);
+  const int status = job.run();
+  const Path fetched = job.fetch();
+  claim.reset();
+  keep_files(fetched, report, overwrites, job);
+  job.remove();
+  return status;
+}
+
+}  // namespace
+
+int run_here_or_remotely(const Command& command, Options& options) {
+  std::string destination;
+  if (command.name == "profile" || command.name == "kernels" || command.name == "diagnose") {
+    options.value("--remote", destination, "Record on USER@HOST through ssh, and bring the report");
+    options.on_parsed([&](const Words& ours, const Words& program) {
+      if (options.was_given("--remote")) {
+        throw RanRemotely{run_remotely(command, ours, program)};
+      }
+    });
+  }
+  try {
+    return command.run(options);
+  } catch (const RanRemotely& ran) {
+    return ran.status;
+  }
+}
+
+}  // namespace warpglass

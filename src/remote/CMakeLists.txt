@@ -1,0 +1,1 @@
+warpglass_module(remote USES wg_base)
