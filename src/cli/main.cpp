@@ -3,8 +3,13 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
+#include "cli/command_line.hpp"
+#include "cli/remote.hpp"
+#include "gpu/sampler_protocol.hpp"
+#include "telemetry/sampler.hpp"
 
 namespace warpglass {
 
@@ -37,7 +42,11 @@ void print_help(FILE* out) {
   fmt::print(out, "\n`warpglass COMMAND --help` lists a command's options.\n");
 }
 
-int run(Words words) {
+int run(const Path& program, Words words) {
+  if (!words.empty() && words.front() == kSamplerArgument) {
+    return run_sampler(std::span(words).subspan(1));
+  }
+  words = with_command(program.filename(), std::move(words));
   if (words.empty()) {
     print_help(stderr);
     return 2;
@@ -56,7 +65,7 @@ int run(Words words) {
   for (const Command* command : Command::all()) {
     if (command->name == name) {
       Options options(name, std::string(command->summary), std::move(words));
-      return command->run(options);
+      return run_here_or_remotely(*command, options);
     }
     names.emplace_back(command->name);
   }
@@ -69,7 +78,7 @@ int run(Words words) {
 
 int main(int argc, char** argv) {
   try {
-    const int status = warpglass::run({argv + 1, argv + argc});
+    const int status = warpglass::run(argv[0], {argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) {
       warpglass::fail("cannot write the output: {}.", warpglass::system_error_text());
     }

@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/export.hpp"
 #include "cli/host_options.hpp"
+#include "cli/live_options.hpp"
 
 namespace warpglass {
 namespace {
@@ -18,26 +19,37 @@ void accept_others(Options& options) {
 int run_profile(Options& options) {
   CaptureOptions capture;
   HostOptions host;
+  GpuMetricsOptions gpu_metrics;
+  SessionOptions session;
   bool prints_stats = false;
   Words exports;
   capture.declare(options);
   host.declare(options);
+  gpu_metrics.declare(options);
+  session.declare(options);
   options.boolean("--stats", prints_stats, "Print statistics on standard output at the end");
   options.list("--export", exports, "Also write the report as these types, such as sqlite");
   accept_others(options);
   options.examples(
       "  warpglass profile ./app\n"
       "  warpglass profile -o train --delay 60 --duration 5 python train.py\n"
+      "  warpglass profile --start-later --session-new server python serve.py\n"
+      "  warpglass profile --keep-last 10 --range-limit step=2 python train.py\n"
       "  warpglass profile -c nvtx -p step --capture-range-end repeat:3 python train.py");
   options.parse();
 
   const auto types = export_types(exports);
   RecordingPlan plan = capture.make_plan(host.checked_trace());
   host.add_to(plan);
+  gpu_metrics.add_to(plan, prints_stats);
+  session.add_to(plan);
   ReportOutput output = capture.make_output();
   output.on_report = [&](const Path& path) {
     const Report report(path);
     print_closing_summary(report, stderr);
+    if (plan.flight) {
+      print_unfinished(report, stderr);
+    }
     if (prints_stats) {
       print_default_stats(report, stdout);
       std::fflush(stdout);

@@ -18,7 +18,8 @@ constexpr auto kIngestPause = std::chrono::milliseconds(50);
 // Turns journals into reports, one after the other, on a thread that follows each as it grows.
 class ReportBuilder {
  public:
-  explicit ReportBuilder(const ReportOutput& output) : output_(output) {}
+  ReportBuilder(const ReportOutput& output, SessionServer* session)
+      : output_(output), session_(session) {}
   ReportBuilder(const ReportBuilder&) = delete;
   ReportBuilder& operator=(const ReportBuilder&) = delete;
   ~ReportBuilder() { finish(true); }
@@ -76,6 +77,7 @@ class ReportBuilder {
       } catch (const std::exception& error) {
         recorded_.lost_a_report = true;
         notice("{}", error.what());
+        tell_session(index, {true, error.what()});
         if (std::filesystem::exists(journal)) {
           notice("the recording is safe in {}. Any reading command builds its report.",
                  journal.string());
@@ -104,9 +106,17 @@ class ReportBuilder {
     if (output_.on_report) {
       output_.on_report(path);
     }
+    tell_session(index, {false, std::filesystem::absolute(path)});
+  }
+
+  void tell_session(size_t index, const SessionReply& reply) {
+    if (session_ != nullptr) {
+      session_->window_ended(index + 1, reply);
+    }
   }
 
   const ReportOutput& output_;
+  SessionServer* session_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Journal> journals_;
@@ -120,13 +130,16 @@ class ReportBuilder {
 
 Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output) {
   ReportNames names(output.pattern, output.overwrites, plan.capture.windows > 1);
-  ReportBuilder builder(output);
+  ReportBuilder builder(output, plan.session.get());
   const JournalOutlet outlet{
       .create =
           [&](uint32_t window, int pid) {
             auto journal = output.extended ? names.claim_further_run(*output.extended)
                                            : names.claim(window, pid);
             builder.add(journal->path());
+            if (output.on_journal) {
+              output.on_journal(journal->path());
+            }
             return journal;
           },
       .finished = [&](uint32_t window,

@@ -13,6 +13,8 @@ struct ReportOutput {
   std::optional<Path> extended;
   // Runs as soon as a window's report is whole, on another thread, while the program may run on.
   std::function<void(const Path&)> on_report;
+  // Told of each journal as it is created.
+  std::function<void(const Path&)> on_journal;
 };
 
 struct Recorded {

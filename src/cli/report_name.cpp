@@ -22,26 +22,26 @@ ReportNames::ReportNames(const std::string& pattern, bool overwrites, bool numbe
   if (pattern_.empty() || pattern_.ends_with('/')) {
     pattern_ += "report%i";
   }
-  expand(0, 0);
+  expand_name(pattern_, 0, 0);
 }
 
-std::string ReportNames::expand(int pid, int number) const {
+std::string expand_name(const std::string& pattern, int pid, int number) {
   std::string name;
-  for (size_t at = 0; at < pattern_.size(); ++at) {
-    if (pattern_[at] != '%') {
-      name += pattern_[at];
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] != '%') {
+      name += pattern[at];
       continue;
     }
-    const char code = pattern_[++at];
-    const size_t close = pattern_.find('}', at);
+    const char code = pattern[++at];
+    const size_t close = pattern.find('}', at);
     if (code == '%' || code == 'p' || code == 'i' || code == 'n') {
       name += code == '%' ? "%" : std::to_string(code == 'p' ? pid : number);
     } else if (code == 'h') {
       std::array<char, HOST_NAME_MAX + 1> host{};
       gethostname(host.data(), HOST_NAME_MAX);
       name += host.data();
-    } else if (code == 'q' && pattern_[at + 1] == '{' && close != std::string::npos) {
-      const std::string variable = pattern_.substr(at + 2, close - at - 2);
+    } else if (code == 'q' && pattern[at + 1] == '{' && close != std::string::npos) {
+      const std::string variable = pattern.substr(at + 2, close - at - 2);
       const char* value = std::getenv(variable.c_str());
       if (value == nullptr) {
         fail<UsageError>("-o uses %q{{{0}}}, but {0} is not set.", variable);
@@ -49,19 +49,20 @@ std::string ReportNames::expand(int pid, int number) const {
       name += value;
       at = close;
     } else {
-      fail<UsageError>("-o {} has a % that is none of %p, %h, %q{{VARIABLE}}, %i and %%.",
-                       pattern_);
+      fail<UsageError>("-o {} has a % that is none of %p, %h, %q{{VARIABLE}}, %i and %%.", pattern);
     }
   }
   return name;
 }
 
 std::unique_ptr<JournalWriter> ReportNames::claim(uint32_t window, int pid) {
-  const bool may_count_on = window == 1 && expand(pid, 1) != expand(pid, 2);
+  const bool may_count_on =
+      window == 1 && expand_name(pattern_, pid, 1) != expand_name(pattern_, pid, 2);
   const bool replaces = overwrites_ && !may_count_on;
   for (;; ++number_) {
-    const std::string report = text("{}{}{}", expand(pid, number_),
-                                    numbers_windows_ ? text(".{}", window) : "", kReportSuffix);
+    const std::string report =
+        text("{}{}{}", expand_name(pattern_, pid, number_),
+             numbers_windows_ || window > 1 ? text(".{}", window) : "", kReportSuffix);
     const std::string journal = text("{}{}", report, kJournalSuffix);
     std::error_code ignored;
     const bool exists = fs::exists(report, ignored);

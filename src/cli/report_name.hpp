@@ -6,12 +6,16 @@
 
 namespace warpglass {
 
+// Fills in the % codes of a report's or a session's name.
+std::string expand_name(const std::string& pattern, int pid, int number);
+
 class ReportNames {
  public:
   // `pattern` may hold %p (the program's pid), %h (the host), %q{VARIABLE}, %i or %n (the lowest
   // unused number) and %%. Another tool's suffix is dropped. Fails if the pattern is malformed.
   ReportNames(const std::string& pattern, bool overwrites, bool numbers_windows);
 
+  // Windows after the first are always numbered.
   // Fails if the name is taken or its folder cannot be written.
   std::unique_ptr<JournalWriter> claim(uint32_t window, int pid);
 
@@ -19,8 +23,6 @@ class ReportNames {
   static std::unique_ptr<JournalWriter> claim_further_run(const Path& report);
 
  private:
-  std::string expand(int pid, int number) const;
-
   std::string pattern_;
   bool overwrites_;
   bool numbers_windows_;

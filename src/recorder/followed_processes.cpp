@@ -32,10 +32,12 @@ std::string why_not_followed(const Message& spawn) {
 }  // namespace
 
 FollowedProcesses::FollowedProcesses(const Path& socket_path, RecordSink& sink,
-                                     const std::vector<std::shared_ptr<Probe>>& probes)
+                                     const std::vector<std::shared_ptr<Probe>>& probes,
+                                     double remembered_s)
     : listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)),
       sink_(sink),
-      probes_(probes) {
+      probes_(probes),
+      remembered_s_(remembered_s) {
   sockaddr_un address{.sun_family = AF_UNIX};
   socket_path.string().copy(address.sun_path, sizeof address.sun_path - 1);
   if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
@@ -120,7 +122,9 @@ void FollowedProcesses::drain(uint32_t number, Process& process, BatchBuffer& re
     }
     process.definitions += stored;
     for (Record record; record.take_from(stored);) {
-      if (record.type() == TextRecord::kType) {
+      if (record.type() == TextRecord::kType ||
+          (record.type() == NameRecord::kType &&
+           record.as<NameRecord>().kind == NameRecord::kCategory)) {
         texts_by_attachment_[process.attached_at] += record.stored_bytes();
       }
     }
@@ -146,6 +150,13 @@ void FollowedProcesses::end(uint32_t number, const Process& process, BatchBuffer
   const ProcessEnding ending = pool.ending;
   const Ticks ticks = ending == ProcessEnding::kKilled ? sink_.now() : pool.end_ticks.load();
   records.add({number}, ProcessEndRecord{.ending = ending, .ticks = ticks});
+  if (remembered_s_ > 0) {
+    const int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
+    ended_.push_back({number, now_ns, process.definitions});
+    while (static_cast<double>(now_ns - ended_.front().monotonic_ns) / 1e9 > remembered_s_) {
+      ended_.pop_front();
+    }
+  }
 }
 
 void FollowedProcesses::sweep(BatchBuffer& records, bool is_thorough) {
@@ -192,6 +203,12 @@ void FollowedProcesses::name_unfollowed(const Message& spawn) {
 }
 
 void FollowedProcesses::add_definitions(BatchBuffer& records) const {
+  for (const Ended& process : ended_) {
+    if (static_cast<double>(read_clock_ns(CLOCK_MONOTONIC) - process.monotonic_ns) / 1e9 <=
+        remembered_s_) {
+      records.add_stored({process.number, kDefinitionsTid}, process.definitions);
+    }
+  }
   for (const auto& [number, process] : processes_) {
     records.add_stored({number, kDefinitionsTid}, process.definitions);
   }

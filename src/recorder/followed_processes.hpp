@@ -1,6 +1,7 @@
 // The processes of a run: those that attach, and those that were started and never do.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 
@@ -12,8 +13,9 @@ namespace warpglass {
 
 class FollowedProcesses {
  public:
+  // The definitions of a process are kept for `remembered_s` after its end.
   FollowedProcesses(const Path& socket, RecordSink& sink,
-                    const std::vector<std::shared_ptr<Probe>>& probes);
+                    const std::vector<std::shared_ptr<Probe>>& probes, double remembered_s);
 
   // For the program itself; its descendants announce their own.
   void expect(int pid, const std::vector<std::string>& command, Ticks ticks);
@@ -25,7 +27,7 @@ class FollowedProcesses {
   // Names the processes that have not attached, though they may yet.
   void give_up_on_expected();
 
-  // The definitions of the living processes.
+  // The definitions of the living processes, and of those remembered.
   void add_definitions(BatchBuffer& records) const;
 
   // Whether every process has written its GPU records up to this edge.
@@ -43,6 +45,12 @@ class FollowedProcesses {
     bool has_ended = false;
   };
 
+  struct Ended {
+    uint32_t number;
+    int64_t monotonic_ns;
+    std::string definitions;
+  };
+
   void accept_messages();
   bool receive(int connection);
   void attach(const Message& message, int pid, int pool_fd);
@@ -53,6 +61,8 @@ class FollowedProcesses {
   FileDescriptor listener_;
   RecordSink& sink_;
   const std::vector<std::shared_ptr<Probe>>& probes_;
+  double remembered_s_;
+  std::deque<Ended> ended_;
   std::vector<FileDescriptor> connections_;
   std::map<uint32_t, Process> processes_;
   uint32_t last_number_ = 0;

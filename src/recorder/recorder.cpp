@@ -9,9 +9,11 @@
 #include "base/error.hpp"
 #include "recorder/control_file.hpp"
 #include "recorder/followed_processes.hpp"
+#include "recorder/gpu_probe.hpp"
 #include "recorder/process_status.hpp"
 #include "recorder/program.hpp"
 #include "recorder/run_facts.hpp"
+#include "recorder/schedule.hpp"
 #include "recorder/signal_relay.hpp"
 #include "recorder/window_journals.hpp"
 
@@ -27,8 +29,6 @@ constexpr int64_t kFlushPatienceNs = 2'000'000'000;
 // Helpers that end with their parent need a moment, which is not worth a word.
 constexpr double kQuietWaitS = 1;
 
-double seconds_now() { return static_cast<double>(read_clock_ns(CLOCK_MONOTONIC)) / 1e9; }
-
 // A socket's path is short, and LD_PRELOAD cannot hold every character.
 Path short_local_folder() {
   const char* chosen = std::getenv("TMPDIR");
@@ -36,6 +36,11 @@ Path short_local_folder() {
   const bool fits = folder.starts_with('/') && folder.size() <= 64 &&
                     folder.find_first_of(" :$") == std::string_view::npos;
   return fits ? folder : "/tmp";
+}
+
+// A history outlasts its length by a segment, and by the wait for the last GPU records.
+double remembered_s(const RecordingPlan& plan) {
+  return plan.flight ? plan.flight->seconds * 1.1 + 5 : 0;
 }
 
 std::string signal_name(int signal) { return text("signal {} ({})", signal, strsignal(signal)); }
@@ -49,7 +54,12 @@ class Recorder {
         control_file_(folder_.path().string().append(kControlName), collector_settings(plan)),
         control_(control_file_.page()),
         sink_(control_),
-        processes_(folder_.path().string().append(kSocketName), sink_, plan.probes) {}
+        samplers_(GpuProbe::for_plan(plan)),
+        probes_(plan.probes),
+        processes_(folder_.path().string().append(kSocketName), sink_, probes_,
+                   remembered_s(plan)) {
+    probes_.insert(probes_.begin(), samplers_.begin(), samplers_.end());
+  }
 
   ProgramEnd run() {
     try {
@@ -58,7 +68,10 @@ class Recorder {
         pollfd signals{.fd = signals_.fd(), .events = POLLIN};
         poll(&signals, 1, records_.bytes().size() < kBusySweepBytes ? kSweepPeriodMs : 1);
         take_signals();
-        follow_schedule();
+        schedule_->follow({.has_alarm = !ended_s_ && journals_->has_alarm(),
+                           .is_all_written = journals_->is_empty(),
+                           .is_all_on = processes_.have_flushed(control_.edge) &&
+                                        std::ranges::none_of(samplers_, &GpuProbe::is_behind)});
         sweep(sweeps % kSweepsPerLookForEnds == 0);
         finish_closed_window();
       }
@@ -76,17 +89,19 @@ class Recorder {
     describe_run(plan_, environment, sink_);
     // Orphans become ours, so that we know when the last has ended.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    for (const auto& probe : plan_.probes) {
+    for (const auto& probe : probes_) {
       probe->prepare(sink_);
     }
     HeldProgram program(plan_, environment, signals_.inherited());
     pid_ = program.pid();
-    journals_.emplace(control_, outlet_, pid_);
-    for (const auto& probe : plan_.probes) {
+    journals_.emplace(control_, outlet_, pid_, plan_.flight, [this](BatchBuffer& start) {
+      start.append(definitions_);
+      processes_.add_definitions(start);
+    });
+    for (const auto& probe : probes_) {
       probe->start(pid_);
     }
-    started_s_ = seconds_now();
-    follow_schedule();
+    schedule_.emplace(plan_, control_, pid_);
     processes_.expect(pid_, plan_.command, control_.now());
     program.release();
   }
@@ -106,41 +121,24 @@ class Recorder {
     }
   }
 
-  void follow_schedule() {
-    const CapturePlan& capture = plan_.capture;
-    if (!is_past_delay_ && seconds_now() - started_s_ >= capture.delay_s) {
-      is_past_delay_ = true;
-      control_.last_edge = capture.windows * 2;
-      control_.set_window(!capture.is_program_driven);
-    }
-    if (!opened_s_ && control_.edge > 0) {
-      opened_s_ = seconds_now();
-    }
-    if (opened_s_ && capture.duration_s > 0 && seconds_now() - *opened_s_ >= capture.duration_s) {
-      control_.close_for_good();
-    }
-  }
-
   void sweep(bool is_thorough) {
-    for (const auto& probe : plan_.probes) {
+    for (const auto& probe : probes_) {
       probe->poll();
     }
+    const ClockRecord drained = read_clocks(control_);
     records_.clear();
     processes_.sweep(records_, is_thorough);
     BatchBuffer outside;
     BatchBuffer events;
     sink_.take(outside, events);
-    journals_->follow_edges([&](BatchBuffer& start) {
-      start.append(definitions_);
-      processes_.add_definitions(start);
-    });
+    journals_->follow_edges();
     definitions_.append(outside);
     // A probe's definitions go first, since the program's records may refer to them.
     outside.append(records_);
     outside.append(events);
-    journals_->append(outside);
+    journals_->append(outside, drained);
     if (journals_->has_failed()) {
-      control_.close_for_good();
+      schedule_->end();
       while (!journals_->is_empty()) {
         journals_->finish_oldest({.exit_status = -1}, "");
       }
@@ -153,17 +151,18 @@ class Recorder {
         (!processes_.have_flushed(closing.edge) && closing.age_ns < kFlushPatienceNs)) {
       return;
     }
-    for (const auto& probe : plan_.probes) {
+    for (const auto& probe : probes_) {
       probe->flush();
     }
-    if (!sink_.is_recording() && seconds_now() - started_s_ > kQuietWaitS) {
+    if (!sink_.is_recording() && seconds_now() - schedule_->started_s() > kQuietWaitS) {
       processes_.give_up_on_expected();
     }
     sweep(true);
     if (!journals_->is_empty()) {
       journals_->finish_oldest({.exit_status = -1}, "");
     }
-    if (closing.edge == control_.last_edge && plan_.capture.kill_signal != 0) {
+    if (schedule_->is_over() && closing.edge == control_.last_edge &&
+        plan_.capture.kill_signal != 0) {
       end_.was_shut_down = true;
       for (const ProcessStatus& process : descendants()) {
         kill(process.pid, plan_.capture.kill_signal);
@@ -173,8 +172,10 @@ class Recorder {
 
   std::vector<ProcessStatus> descendants() const {
     std::vector<ProcessStatus> found = descendants_of(getpid());
-    std::erase_if(found,
-                  [&](const auto& process) { return process.pid == signals_.witness_pid(); });
+    std::erase_if(found, [&](const auto& process) {
+      return process.pid == signals_.witness_pid() ||
+             std::ranges::count(samplers_, process.pid, &GpuProbe::pid) > 0;
+    });
     return found;
   }
 
@@ -183,7 +184,7 @@ class Recorder {
       return false;
     }
     const double waited_s = seconds_now() - *ended_s_;
-    const bool is_recorded = is_past_delay_ && control_.edge >= control_.last_edge;
+    const bool is_recorded = schedule_->is_over() && !plan_.capture.starts_later;
     if (plan_.wait_for == WaitFor::kProgram || stops_waiting_ ||
         (waited_s > kQuietWaitS && (end_.interrupt != 0 || end_.signal != 0 || is_recorded))) {
       return true;
@@ -206,7 +207,7 @@ class Recorder {
   }
 
   void finish_probes() {
-    for (const auto& probe : plan_.probes) {
+    for (const auto& probe : probes_) {
       probe->finish();
     }
   }
@@ -214,14 +215,11 @@ class Recorder {
   void finish_run() {
     const uint32_t open_edge = control_.edge;
     if (open_edge == 0) {
-      sink_.tell_user(is_past_delay_ ? plan_.capture.never_opened
-                                     : text("Nothing was recorded: the program ended after {:.1f} "
-                                            "s, before --delay had passed.",
-                                            *ended_s_ - started_s_));
+      sink_.tell_user(schedule_->why_never_opened(*ended_s_));
       control_.last_edge = 2;
       control_.set_window(true);
     }
-    control_.close_for_good();
+    schedule_->end();
     sweep(true);
     // Only processes that outlive the program have anything left to flush.
     while (!processes_.have_flushed(control_.edge) && !journals_->is_empty() &&
@@ -253,16 +251,16 @@ class Recorder {
   ControlFile control_file_;
   ControlPage& control_;
   RecordSink sink_;
+  std::vector<std::shared_ptr<GpuProbe>> samplers_;
+  std::vector<std::shared_ptr<Probe>> probes_;
   FollowedProcesses processes_;
+  std::optional<Schedule> schedule_;
   std::optional<WindowJournals> journals_;
   BatchBuffer definitions_;  // All that came through the sink.
   BatchBuffer records_;
 
   int pid_ = 0;
-  double started_s_ = 0;
-  std::optional<double> opened_s_;
   std::optional<double> ended_s_;
-  bool is_past_delay_ = false;
   bool stops_waiting_ = false;
   bool has_said_waiting_ = false;
   ProgramEnd end_;

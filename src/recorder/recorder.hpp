@@ -10,6 +10,7 @@
 
 #include "journal/journal_file.hpp"
 #include "recorder/probe.hpp"
+#include "recorder/session.hpp"
 
 namespace warpglass {
 
@@ -19,8 +20,23 @@ struct CapturePlan {
   std::string never_opened;  // What to tell the user if it opens none.
   uint32_t windows = 1;
   double delay_s = 0;
+  bool starts_later =
+      false;              // At the session's `start`, which also repeats the plan once it is over.
   double duration_s = 0;  // From the first window's start; 0 for no limit.
   int kill_signal = 0;    // Sent to the program after the last window.
+};
+
+// Holds each window's recent past in memory, and writes the journal only when the window closes.
+struct FlightPlan {
+  double seconds = 0;
+  size_t most_bytes = 0;
+  std::map<std::string, double, std::less<>> range_limits_s;
+};
+
+struct GpuMetricsPlan {
+  std::string devices;  // Numbers with commas between, cuda-visible, all, or empty for none.
+  int64_t frequency_hz = 0;
+  bool is_required = false;  // The user asked for them.
 };
 
 // Whom to wait for once the program itself has ended.
@@ -40,6 +56,9 @@ struct RecordingPlan {
   std::map<std::string, std::string> properties;  // Stored in the report.
   std::vector<std::string> notices;               // The same, and shown in its summary.
   CapturePlan capture;
+  std::optional<FlightPlan> flight;
+  GpuMetricsPlan gpu_metrics;
+  std::shared_ptr<SessionServer> session;
   WaitFor wait_for = WaitFor::kWorkers;
   bool shows_output = true;
   std::vector<std::shared_ptr<Probe>> probes;

@@ -12,15 +12,18 @@ constexpr size_t kWriteBytes = 1 << 20;
 
 }  // namespace
 
-WindowJournals::WindowJournals(const ControlPage& control, const JournalOutlet& outlet, int pid)
+WindowJournals::WindowJournals(const ControlPage& control, const JournalOutlet& outlet, int pid,
+                               const std::optional<FlightPlan>& flight,
+                               std::function<void(BatchBuffer&)> definitions)
     : control_(control),
       outlet_(outlet),
       pid_(pid),
+      flight_(flight),
+      definitions_(std::move(definitions)),
       first_journal_(outlet.create(1, pid)),
       last_clocks_(read_clocks(control)) {}
 
-void WindowJournals::open_window(uint32_t number,
-                                 const std::function<void(BatchBuffer&)>& definitions) {
+void WindowJournals::open_window(uint32_t number) {
   try {
     windows_.push_back(
         {number, number == 1 ? std::move(first_journal_) : outlet_.create(number, pid_)});
@@ -29,30 +32,39 @@ void WindowJournals::open_window(uint32_t number,
     has_failed_ = true;
     return;
   }
+  const Ticks opened = control_.edge_ticks[edge_ % ControlPage::kEdges];
+  if (flight_) {
+    windows_.back().history =
+        std::make_unique<History>(*flight_, last_clocks_, read_clocks(control_), opened);
+    return;
+  }
   BatchBuffer& records = windows_.back().unwritten;
   records.add({}, last_clocks_);
   records.add({}, read_clocks(control_));
-  records.add({},
-              WindowRecord{.opens = 1, .ticks = control_.edge_ticks[edge_ % ControlPage::kEdges]});
-  definitions(records);
+  records.add({}, WindowRecord{.opens = 1, .ticks = opened});
+  definitions_(records);
 }
 
-void WindowJournals::follow_edges(const std::function<void(BatchBuffer&)>& definitions) {
+void WindowJournals::follow_edges() {
   while (edge_ < control_.edge && !has_failed_) {
     if (++edge_ % 2 == 1) {
-      open_window(edge_ / 2 + 1, definitions);
+      open_window(edge_ / 2 + 1);
       continue;
     }
     Window& window = windows_.back();
     const ClockRecord clocks = read_clocks(control_);
     window.closed_at_ns = clocks.monotonic_ns;
     window.unwritten.add({}, clocks);
-    window.unwritten.add({},
-                         WindowRecord{.ticks = control_.edge_ticks[edge_ % ControlPage::kEdges]});
+    const Ticks closed = control_.edge_ticks[edge_ % ControlPage::kEdges];
+    window.unwritten.add({}, WindowRecord{.ticks = closed});
+    if (window.history) {
+      window.history->close(closed);
+    }
   }
 }
 
-void WindowJournals::append(const BatchBuffer& records) {
+void WindowJournals::append(const BatchBuffer& records, const ClockRecord& drained) {
+  drained_ = drained;
   last_clocks_ = read_clocks(control_);
   for (Window& window : windows_) {
     const bool is_due = last_clocks_.monotonic_ns - window.written_at_ns >= kWritePeriodNs;
@@ -66,12 +78,20 @@ void WindowJournals::append(const BatchBuffer& records) {
   }
 }
 
-void WindowJournals::write_out(Window& window) {
-  if (window.failure.empty() && !window.journal->append(window.unwritten.bytes())) {
+void WindowJournals::check_written(Window& window, bool is_written) {
+  if (!is_written) {
     window.failure = "the journal could not be written: " + system_error_text();
     notice("{} ({}). The recording ends here, and the program runs on.", window.failure,
            window.journal->path().string());
     has_failed_ = true;
+  }
+}
+
+void WindowJournals::write_out(Window& window) {
+  if (window.history) {
+    window.history->append(window.unwritten.bytes(), drained_);
+  } else if (window.failure.empty()) {
+    check_written(window, window.journal->append(window.unwritten.bytes()));
   }
   window.unwritten.clear();
   window.written_at_ns = last_clocks_.monotonic_ns;
@@ -84,8 +104,20 @@ WindowJournals::Closing WindowJournals::oldest_closing() const {
   return {windows_.front().number * 2, last_clocks_.monotonic_ns - windows_.front().closed_at_ns};
 }
 
+bool WindowJournals::has_alarm() const {
+  return !windows_.empty() && windows_.back().history && windows_.back().closed_at_ns == 0 &&
+         !windows_.back().history->alarm().empty();
+}
+
 void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut) {
   Window& window = windows_.front();
+  if (window.history) {
+    write_out(window);
+    BatchBuffer definitions;
+    definitions_(definitions);
+    check_written(window, window.history->write_to(*window.journal, definitions));
+    window.history.reset();
+  }
   window.unwritten.add({}, end, cut);
   write_out(window);
   window.journal.reset();

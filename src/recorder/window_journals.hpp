@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "recorder/flight/history.hpp"
 #include "recorder/recorder.hpp"
 
 namespace warpglass {
@@ -12,13 +13,17 @@ namespace warpglass {
 class WindowJournals {
  public:
   // Creates the first window's journal at once, so that a bad name wastes no run.
-  WindowJournals(const ControlPage& control, const JournalOutlet& outlet, int pid);
+  // `definitions` adds all as of now, which every journal begins with.
+  WindowJournals(const ControlPage& control, const JournalOutlet& outlet, int pid,
+                 const std::optional<FlightPlan>& flight,
+                 std::function<void(BatchBuffer&)> definitions);
 
-  // Follows the edges made so far. A window that has opened gets all `definitions` as of now.
+  // Follows the edges made so far.
   // Call it after draining and before `append`, so that records never precede their edge.
-  void follow_edges(const std::function<void(BatchBuffer&)>& definitions);
+  void follow_edges();
 
-  void append(const BatchBuffer& records);
+  // `drained` was read before the records were taken.
+  void append(const BatchBuffer& records, const ClockRecord& drained);
 
   // The closing edge of the oldest unfinished journal and how long ago that was seen, or edge 0.
   struct Closing {
@@ -29,6 +34,9 @@ class WindowJournals {
 
   void finish_oldest(const RunEndRecord& end, std::string_view cut);
 
+  // Whether the open window's history should be written now.
+  bool has_alarm() const;
+
   bool is_empty() const { return windows_.empty(); }
   bool has_failed() const { return has_failed_; }
 
@@ -36,20 +44,25 @@ class WindowJournals {
   struct Window {
     uint32_t number;
     std::unique_ptr<JournalWriter> journal;
+    std::unique_ptr<History> history;
     BatchBuffer unwritten;
     int64_t written_at_ns = 0;
     int64_t closed_at_ns = 0;
     std::string failure;
   };
 
-  void open_window(uint32_t number, const std::function<void(BatchBuffer&)>& definitions);
+  void open_window(uint32_t number);
   void write_out(Window& window);
+  void check_written(Window& window, bool is_written);
 
   const ControlPage& control_;
   const JournalOutlet& outlet_;
   int pid_;
+  const std::optional<FlightPlan>& flight_;
+  std::function<void(BatchBuffer&)> definitions_;
   std::unique_ptr<JournalWriter> first_journal_;
   ClockRecord last_clocks_;
+  ClockRecord drained_{};
   uint32_t edge_ = 0;
   std::deque<Window> windows_;
   bool has_failed_ = false;

@@ -1,0 +1,130 @@
+#include "cli/command_line.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "recorder/program.hpp"
+
+namespace warpglass {
+namespace {
+namespace fs = std::filesystem;
+
+constexpr std::array kOwnWords = {"--help", "-h", "help", "--version"};
+constexpr std::array kMonitorWords = {"dmon",
+                                      "-l",
+                                      "-lms",
+                                      "--loop",
+                                      "--loop-ms",
+                                      "-L",
+                                      "--list-gpus",
+                                      "--id",
+                                      "--live",
+                                      "--query-gpu",
+                                      "--query-compute-apps",
+                                      "--help-query-gpu",
+                                      "--help-query-compute-apps"};
+constexpr std::array kReportEndings = {".warpglass", ".journal", ".nsys-rep", ".qdrep", ".ncu-rep"};
+
+std::string flag_of(const std::string& word) { return word.substr(0, word.find('=')); }
+
+bool is_command(const std::string& word) {
+  return std::ranges::count(Command::all(), word, &Command::name) > 0;
+}
+
+bool names_gpus(const std::string& value) {
+  return value.starts_with("GPU-") ||
+         (value.find_first_not_of("0123456789abcdefABCDEF:.,") == std::string::npos &&
+          (value.find(':') != std::string::npos ||
+           value.find_first_not_of("0123456789,") == std::string::npos));
+}
+
+// -i chooses GPUs for one tool, and a report for the other. A program's own flags do not count.
+const char* command_for_flags(const Words& words) {
+  bool follows_flag = false;
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    const std::string flag = flag_of(*word);
+    const bool is_gpus = flag == "-i" && word + 1 != words.end() && names_gpus(word[1]);
+    if (is_gpus || std::ranges::count(kMonitorWords, flag) > 0) {
+      return "monitor";
+    }
+    if (!word->starts_with('-') && (!follows_flag || word->starts_with("./"))) {
+      break;
+    }
+    follows_flag = word->starts_with('-') && flag == *word;
+  }
+  return "kernels";
+}
+
+bool is_program(const std::string& word) {
+  const char* search_path = std::getenv("PATH");
+  try {
+    find_program(word, search_path ? search_path : "");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+const char* command_for(const Words& words) {
+  const std::string& first = words.front();
+  if (first == "--") {
+    return "diagnose";
+  }
+  if (first.starts_with('-') || first == "dmon") {
+    return command_for_flags(words);
+  }
+  if (std::ranges::any_of(kReportEndings, [&](const char* end) { return first.ends_with(end); })) {
+    return "view";
+  }
+  if (is_program(first)) {
+    return "diagnose";
+  }
+  std::error_code none;
+  const bool is_file = fs::is_regular_file(first, none);
+  if (fs::exists(first + ".warpglass", none) ||
+      (is_file && (first.ends_with(".json") || first.ends_with(".gz") ||
+                   first.ends_with(".sqlite") || first.ends_with(".csv")))) {
+    return "view";
+  }
+  // `diagnose` says why it cannot be run.
+  return is_file || first.find('/') != std::string::npos ? "diagnose" : nullptr;
+}
+
+// nvidia-smi has a long flag with one dash, and a flag whose value may be left out.
+void spell_out_loops(Words& words) {
+  for (size_t index = 1; index < words.size(); ++index) {
+    if (flag_of(words[index]) == "-lms") {
+      words[index].replace(0, 4, "--loop-ms");
+    } else if ((words[index] == "-l" || words[index] == "--loop") &&
+               (index + 1 == words.size() || words[index + 1].starts_with('-'))) {
+      words[index] = "--loop=5";
+    }
+  }
+}
+
+}  // namespace
+
+Words with_command(const std::string& program_name, Words words) {
+  const bool is_version = words == Words{"--version"};
+  const char* command = nullptr;
+  if (program_name == "nvidia-smi" && !is_version) {
+    command = "monitor";
+  } else if (program_name == "ncu" && !is_version) {
+    command = "kernels";
+  } else if (program_name != "nsys" && !words.empty() && !is_command(words.front()) &&
+             std::ranges::count(kOwnWords, words.front()) == 0) {
+    command = command_for(words);
+  }
+  if (command != nullptr) {
+    words.insert(words.begin(), command);
+  }
+  if (!words.empty() && words.front() == "monitor") {
+    spell_out_loops(words);
+  }
+  return words;
+}
+
+}  // namespace warpglass

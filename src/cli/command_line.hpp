@@ -1,0 +1,12 @@
+// Command lines that name no command: the short forms, and those of the tools that Warpglass can
+// stand in for through a link.
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace warpglass {
+
+// The words with a command in front. They come back unchanged where none fits.
+Words with_command(const std::string& program_name, Words words);
+
+}  // namespace warpglass

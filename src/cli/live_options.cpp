@@ -1,0 +1,137 @@
+#include "cli/live_options.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "analysis/stats/statistics.hpp"
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "cli/report_name.hpp"
+#include "gpu/driver.hpp"
+#include "render/tables.hpp"
+#include "render/terminal.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int64_t kLowestHz = 10;
+constexpr int64_t kHighestHz = 200'000;
+constexpr int64_t kMostMegabytes = 1'000'000;
+constexpr size_t kShownRows = 32;
+
+double positive_seconds(const std::string& word, const char* option) {
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), seconds);
+  if (error != std::errc() || *end != '\0' || !std::isfinite(seconds) || seconds <= 0) {
+    fail<UsageError>("{} takes a number of seconds above 0, not `{}`.", option, word);
+  }
+  return seconds;
+}
+
+FlightPlan plan_flight(const SessionOptions& options) {
+  if (options.keep_megabytes < 1 || options.keep_megabytes > kMostMegabytes) {
+    fail<UsageError>("--keep-at-most takes 1 to {} megabytes.", kMostMegabytes);
+  }
+  FlightPlan flight{.seconds = positive_seconds(options.keep_last_s, "--keep-last"),
+                    .most_bytes = static_cast<size_t>(options.keep_megabytes) * 1'000'000};
+  for (const std::string& limit : options.range_limits) {
+    const size_t equals = limit.rfind('=');
+    if (equals == std::string::npos || equals == 0) {
+      fail<UsageError>("--range-limit takes RANGE=SECONDS, not `{}`.", limit);
+    }
+    flight.range_limits_s[limit.substr(0, equals)] =
+        positive_seconds(limit.substr(equals + 1), "--range-limit");
+  }
+  return flight;
+}
+
+void print_for_people(Table table, FILE* out) {
+  const size_t count = table.rows.size();
+  table.rows.resize(std::min(count, kShownRows));
+  for (size_t index = 0; index < table.columns.size(); ++index) {
+    Column& column = table.columns[index];
+    for (Row& row : table.rows) {
+      row[index] = column.unit == "ns" && is_known(row[index])
+                       ? format_duration(as_real(row[index]))
+                       : shorten(as_text(row[index]), 48);
+    }
+    column.unit.clear();
+  }
+  fmt::print(out, "\n{}\n{}", table.title, table_text(table));
+  if (count > kShownRows) {
+    fmt::print(out, "and {} more: see `warpglass stats -r {}`.\n", count - kShownRows, table.name);
+  }
+}
+
+}  // namespace
+
+void GpuMetricsOptions::declare(Options& options) {
+  options.value("--gpu-metrics-devices,--gpu-metrics-device", devices,
+                "Sample SM, DRAM and PCIe activity on: GPU numbers, cuda-visible, all or none");
+  options.value("--gpu-metrics-frequency", frequency_hz, "Samples a second [10000]");
+}
+
+void GpuMetricsOptions::add_to(RecordingPlan& plan, bool by_default) const {
+  const bool is_list = devices.find_first_not_of("0123456789,") == std::string::npos &&
+                       (devices.empty() || !split(devices, ',').empty());
+  if (!is_list && devices != "all" && devices != "cuda-visible" && devices != "none") {
+    fail<UsageError>(
+        "--gpu-metrics-devices takes numbers such as 0,1, or cuda-visible, all or none, not {}.",
+        devices);
+  }
+  if (frequency_hz < kLowestHz || frequency_hz > kHighestHz) {
+    fail<UsageError>("--gpu-metrics-frequency takes {} to {} Hz.", kLowestHz, kHighestHz);
+  }
+  if (devices.empty() ? by_default && has_gpu_device() : devices != "none") {
+    plan.gpu_metrics = {devices.empty() ? "cuda-visible" : join(split(devices, ','), ","),
+                        frequency_hz, !devices.empty()};
+  }
+}
+
+void SessionOptions::declare(Options& options) {
+  options.value("--session-new", name, "The name for `start` and `stop` [profile-PID]");
+  options.boolean("-Y,--start-later", starts_later, "Record nothing until `warpglass start`");
+  options.value("--keep-last", keep_last_s,
+                "Hold only the last SECONDS, and write them on `stop`, a crash or the end");
+  options.value("--keep-at-most", keep_megabytes, "Megabytes of memory for --keep-last [256]");
+  options.values("--range-limit", range_limits,
+                 "RANGE=SECONDS: with --keep-last, also write when this NVTX range takes longer");
+}
+
+void SessionOptions::add_to(RecordingPlan& plan) const {
+  if (starts_later && plan.capture.delay_s > 0) {
+    fail<UsageError>("--start-later and --delay both say when to start. Give one of them.");
+  }
+  plan.capture.starts_later = starts_later;
+  if (!keep_last_s.empty()) {
+    plan.flight = plan_flight(*this);
+    plan.settings["keep_last"] = plan.properties["keep_last"] = keep_last_s;
+  } else if (!range_limits.empty()) {
+    fail<UsageError>("--range-limit needs --keep-last SECONDS, the history that it writes.");
+  }
+  try {
+    plan.session = std::make_shared<SessionServer>(name.empty() ? text("profile-{}", getpid())
+                                                                : expand_name(name, getpid(), 1));
+  } catch (const Error&) {
+    // An ordinary recording does not need to be reachable.
+    if (!name.empty() || starts_later || plan.flight) {
+      throw;
+    }
+  }
+}
+
+void print_unfinished(const Report& report, FILE* out) {
+  if (!is_known(report.scalar("SELECT value FROM properties WHERE name = 'keep_last'"))) {
+    return;
+  }
+  const std::vector<Statistic> known = known_statistics();
+  for (const char* name : {"unfinished_threads", "unfinished_streams"}) {
+    Table table = compute_statistic(report, choose_statistic(name, known));
+    if (!table.rows.empty()) {
+      print_for_people(std::move(table), out);
+    }
+  }
+}
+
+}  // namespace warpglass

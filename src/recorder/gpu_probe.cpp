@@ -1,0 +1,186 @@
+#include "recorder/gpu_probe.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "gpu/nvml.hpp"
+#include "journal/live_records.hpp"
+
+namespace warpglass {
+namespace {
+
+// Starting CUDA takes seconds on a machine with many GPUs.
+constexpr int64_t kStartPatienceNs = 20'000'000'000;
+constexpr int64_t kFlushPatienceNs = 5'000'000'000;
+
+// The sampler sees the GPUs that it is to sample, and is itself not recorded by an outer recording.
+std::vector<std::string> sampler_environment(const RecordingPlan& plan, bool is_pm) {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    variables.emplace(assignment.substr(0, assignment.find('=')), assignment);
+  }
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
+    if (const auto set = plan.environment.find(name); set != plan.environment.end()) {
+      variables[name] = text("{}={}", name, set->second);
+    }
+  }
+  if (is_pm && plan.gpu_metrics.devices != "cuda-visible") {
+    variables["CUDA_DEVICE_ORDER"] = "CUDA_DEVICE_ORDER=PCI_BUS_ID";
+    variables["CUDA_VISIBLE_DEVICES"] = "CUDA_VISIBLE_DEVICES=" + plan.gpu_metrics.devices;
+    variables.erase(plan.gpu_metrics.devices == "all" ? "CUDA_VISIBLE_DEVICES" : "");
+  }
+  variables.erase("CUDA_INJECTION64_PATH");
+  variables.erase(kRecorderFolderVariable);
+  std::vector<std::string> assignments;
+  assignments.reserve(variables.size());
+  for (const auto& [name, assignment] : variables) {
+    assignments.push_back(assignment);
+  }
+  return assignments;
+}
+
+// Returns 0 if it cannot be started. In a session of its own, it is out of reach of Ctrl-C.
+int spawn_self(std::vector<std::string> words, std::vector<std::string> environment, int input) {
+  const auto pointers = [](std::vector<std::string>& strings) {
+    std::vector<char*> list(strings.size() + 1);
+    std::ranges::transform(strings, list.begin(), [](std::string& word) { return word.data(); });
+    return list;
+  };
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  int pid = 0;
+  const int error = posix_spawn(&pid, "/proc/self/exe", &files, &attributes, pointers(words).data(),
+                                pointers(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  return error == 0 ? pid : 0;
+}
+
+}  // namespace
+
+std::vector<std::shared_ptr<GpuProbe>> GpuProbe::for_plan(const RecordingPlan& plan) {
+  std::vector<std::shared_ptr<GpuProbe>> probes;
+  if (has_nvml()) {
+    probes.push_back(std::make_shared<GpuProbe>(plan, false));
+  }
+  if (!plan.gpu_metrics.devices.empty()) {
+    probes.push_back(std::make_shared<GpuProbe>(plan, true));
+  }
+  return probes;
+}
+
+void GpuProbe::prepare(RecordSink& sink) {
+  sink_ = &sink;
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    fail("cannot make a socket: {}. Check `ulimit -n`.", system_error_text());
+  }
+  socket_ = FileDescriptor(ends[0]);
+  const FileDescriptor theirs(ends[1]);
+  std::vector<std::string> words = {"warpglass", kSamplerArgument, is_pm_ ? "pm" : "nvml"};
+  if (is_pm_) {
+    words.push_back(std::to_string(plan_.gpu_metrics.frequency_hz));
+    words.emplace_back(plan_.gpu_metrics.is_required ? "required" : "optional");
+    sink.set_property("gpu_metrics_frequency", words[3]);
+  }
+  pid_ = spawn_self(words, sampler_environment(plan_, is_pm_), theirs.get());
+  packet_.resize(kLargestSamplerPacket);
+}
+
+// A window that opens with the program, or at its word, must find the counters running. NVML's
+// curves are slow, and nobody waits for them.
+void GpuProbe::start(int /*pid*/) {
+  if (is_pm_ && plan_.capture.delay_s == 0 && !plan_.capture.starts_later) {
+    is_running_ = true;
+    order(SamplerOrder::kRun);
+    receive(kStartPatienceNs);
+  }
+}
+
+void GpuProbe::poll() {
+  const bool is_wanted = sink_->is_recording() || (is_pm_ && plan_.capture.is_program_driven);
+  if (is_wanted != std::exchange(is_running_, is_wanted)) {
+    order(is_wanted ? SamplerOrder::kRun : SamplerOrder::kRest);
+  }
+  receive(0);
+}
+
+void GpuProbe::flush() {
+  if (is_pm_) {
+    order(SamplerOrder::kFlush);
+  }
+  receive(is_pm_ ? kFlushPatienceNs : 0);
+}
+
+void GpuProbe::finish() {
+  if (sink_ == nullptr) {
+    return;
+  }
+  // The next run may want the counters.
+  order(SamplerOrder::kRest);
+  receive(is_pm_ ? kFlushPatienceNs : 0);
+  if (socket_ && is_pm_ && open_orders_ > 0) {
+    sink_->count_loss("GPU metrics", 1, "the last samples did not come in time");
+    kill(pid_, SIGKILL);
+  }
+  socket_ = FileDescriptor();
+}
+
+void GpuProbe::order(SamplerOrder what) {
+  open_orders_ += send(socket_.get(), &what, 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1 ? 1 : 0;
+}
+
+void GpuProbe::receive(int64_t patience_ns) {
+  const int64_t deadline_ns = read_clock_ns(CLOCK_MONOTONIC) + patience_ns;
+  while (socket_) {
+    const int64_t left_ns = open_orders_ > 0 ? deadline_ns - read_clock_ns(CLOCK_MONOTONIC) : 0;
+    pollfd ready{.fd = socket_.get(), .events = POLLIN};
+    if (::poll(&ready, 1, static_cast<int>(std::max<int64_t>(left_ns / 1'000'000, 0))) <= 0) {
+      return;
+    }
+    const ssize_t size = recv(socket_.get(), packet_.data(), packet_.size(), 0);
+    if (size > 0) {
+      open_orders_ -= size == 1 ? 1 : 0;
+      pass_on(std::string_view(packet_).substr(0, size));
+    } else if (size == 0 || errno != ECONNRESET) {
+      // A reset only says that it left orders unread. Its last words are still to come.
+      socket_ = FileDescriptor();
+      if (is_pm_ && !has_explained_) {
+        sink_->tell_user("GPU metrics end early: their sampler crashed or was killed.");
+      }
+    }
+  }
+}
+
+void GpuProbe::pass_on(std::string_view records) {
+  for (Record record; record.take_from(records);) {
+    if (record.type() == GpuSampleRecord::kType) {
+      sink_->add(record.as<GpuSampleRecord>(), record.tail<GpuSampleRecord>());
+    } else if (record.type() == GpuSeriesRecord::kType) {
+      sink_->define(record.as<GpuSeriesRecord>(), record.tail<GpuSeriesRecord>());
+    } else if (record.type() == LossRecord::kType) {
+      sink_->add(record.as<LossRecord>(), record.tail<LossRecord>());
+    } else {
+      has_explained_ = true;
+      sink_->tell_user(record.tail<NoticeRecord>());
+      // Whoever asked for them should not have to wait for the program's end to hear it.
+      if (plan_.gpu_metrics.is_required) {
+        notice("{}", record.tail<NoticeRecord>());
+      }
+    }
+  }
+}
+
+}  // namespace warpglass

@@ -1,0 +1,63 @@
+// A running recording, as other shells reach it.
+//
+// Each has a socket in a folder that only its user can enter. The folder does not depend on the
+// environment, which differs from shell to shell, and both sides check the other's user.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace warpglass {
+
+struct SessionReply {
+  bool is_refusal = false;
+  std::string text;
+};
+
+struct SessionRequest {
+  std::string order;  // status, start or stop.
+  FileDescriptor connection;
+
+  void answer(const SessionReply& reply) const;
+};
+
+class SessionServer {
+ public:
+  // Fails if the name is malformed or taken.
+  explicit SessionServer(const std::string& name);
+  SessionServer(const SessionServer&) = delete;
+  SessionServer& operator=(const SessionServer&) = delete;
+  ~SessionServer();
+
+  const std::string& name() const { return name_; }
+
+  // Never waits.
+  std::optional<SessionRequest> next_request();
+  // Gives up the name. Answers that are owed are still given.
+  void stop_listening();
+
+  // Answers with the report's path, once `window_ended` tells it, which any thread may.
+  void answer_with_report(uint32_t window, SessionRequest request);
+  void window_ended(uint32_t window, const SessionReply& reply);
+
+ private:
+  std::string name_;
+  Path path_;
+  FileDescriptor listener_;
+  std::vector<FileDescriptor> connections_;
+  std::mutex mutex_;
+  std::multimap<uint32_t, SessionRequest> waiting_;
+};
+
+// Some may have ended.
+std::vector<std::string> session_names();
+
+// Empty if there is no such session. A `patience_s` of 0 waits for ever.
+std::optional<SessionReply> ask_session(const std::string& name, const std::string& order,
+                                        int patience_s = 0);
+
+}  // namespace warpglass

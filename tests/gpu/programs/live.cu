@@ -1,0 +1,136 @@
+// Work whose true rates are known, for the GPU samplers, and a hang for the flight recorder.
+//
+// usage: live limits | hang | loop SECONDS | load SECONDS
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <thread>
+
+namespace {
+
+constexpr size_t kCopyBytes = size_t{8} << 30;
+constexpr size_t kUploadBytes = size_t{256} << 20;
+constexpr int kThreads = 256;
+
+__global__ void copy(const float4* from, float4* to) {
+  const size_t index = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  to[index] = from[index];
+}
+
+template <class Real>
+__global__ void multiply(Real* out, int rounds) {
+  Real sums[4] = {1, 2, 3, 4};
+  const Real factor = threadIdx.x;
+#pragma unroll 32
+  for (int round = 0; round < rounds; ++round) {
+    for (Real& sum : sums) {
+      sum = sum * factor + 1;
+    }
+  }
+  out[threadIdx.x] = sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+__global__ void chase(unsigned* zeros, unsigned steps) {
+  unsigned at = 0;
+  for (unsigned step = 0; step < steps; ++step) {
+    at += zeros[at] + 1024;
+  }
+  zeros[0] = at;
+}
+
+__global__ void tick() {}
+
+__global__ void wait_for_host(const volatile int* is_released) {
+  while (*is_released == 0) {
+  }
+}
+
+void rest() {
+  cudaDeviceSynchronize();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+void run_limits() {
+  float4* from = nullptr;
+  float4* to = nullptr;
+  void* pinned = nullptr;
+  cudaMalloc(&from, kCopyBytes);
+  cudaMalloc(&to, kCopyBytes);
+  cudaMallocHost(&pinned, kUploadBytes);
+  cudaMemset(from, 0, kCopyBytes);
+  nvtxRangePushA("copies");
+  for (int repeat = 0; repeat < 3; ++repeat) {
+    copy<<<kCopyBytes / sizeof(float4) / kThreads, kThreads>>>(from, to);
+  }
+  nvtxRangePop();
+  rest();
+  multiply<<<4096, kThreads>>>(reinterpret_cast<float*>(to), 32768);
+  multiply<<<4096, kThreads>>>(reinterpret_cast<double*>(to), 16384);
+  chase<<<1, 1>>>(reinterpret_cast<unsigned*>(from), 20000);
+  rest();
+  cudaMemcpy(to, pinned, kUploadBytes, cudaMemcpyHostToDevice);
+  rest();
+  copy<<<kCopyBytes / sizeof(float4) / kThreads, kThreads>>>(from, to);
+  rest();
+}
+
+// Hangs until a line comes, or standard input ends.
+void run_hang() {
+  int* is_released = nullptr;
+  cudaMallocHost(&is_released, sizeof(int));
+  *is_released = 0;
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  tick<<<1, 1, 0, stream>>>();
+  rest();
+  std::thread releaser([&] {
+    std::getchar();
+    *is_released = 1;
+  });
+  nvtxRangePushA("step");
+  wait_for_host<<<1, 1, 0, stream>>>(is_released);
+  tick<<<1, 1, 0, stream>>>();
+  tick<<<1, 1, 0, stream>>>();
+  std::puts("ready");
+  std::fflush(stdout);
+  cudaStreamSynchronize(stream);
+  nvtxRangePop();
+  releaser.join();
+}
+
+void run_loop(double seconds, size_t bytes) {
+  float4* memory = nullptr;
+  cudaMalloc(&memory, 2 * bytes);
+  rest();
+  std::puts("ready");
+  std::fflush(stdout);
+  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  while (std::chrono::steady_clock::now() < end) {
+    nvtxRangePushA("step");
+    for (int launch = 0; launch < 50; ++launch) {
+      copy<<<bytes / sizeof(float4) / kThreads, kThreads>>>(memory,
+                                                            memory + bytes / sizeof(float4));
+    }
+    cudaDeviceSynchronize();
+    nvtxRangePop();
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (mode == "limits") {
+    run_limits();
+  } else if (mode == "hang") {
+    run_hang();
+  } else {
+    run_loop(argc > 2 ? std::strtod(argv[2], nullptr) : 1, mode == "load" ? 1 << 30 : 4096);
+  }
+  return cudaGetLastError();
+}

@@ -1,0 +1,99 @@
+"""NVML's samples and PM samples in recordings, against stand-ins."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import BUILD, rows, scalar, tuples, warpglass
+from live.running import running, tell, wait_for
+
+LIVE = BUILD / "tests" / "live"
+NVML = {"LD_LIBRARY_PATH": str(LIVE / "nvml")}
+PM = {"LD_LIBRARY_PATH": f"{LIVE}/nvml:{LIVE}/pm", "WARPGLASS_CUDA_PATH": str(LIVE / "pm")}
+REPORT = "r.warpglass"
+SAMPLED = ["profile", "-o", "r", "--gpu-metrics-devices"]
+
+
+def notices():
+    return scalar(REPORT, "SELECT coalesce(string_agg(text, ' '), '') FROM notices")
+
+
+def test_nvml_samples_are_in_every_recording():
+    warpglass("profile", "-o", "r", "sleep", 2, env=NVML)
+    first = "SELECT metric, max(value) FROM gpu_samples WHERE device = 0 GROUP BY 1"
+    assert dict(tuples(REPORT, first)) == {
+        "power_watts": 652.5,
+        "sm_clock_mhz": 1755,
+        "memory_clock_mhz": 2619,
+        "temperature_celsius": 71,
+        "memory_used_bytes": 72000 << 20,
+        "throttle_reasons": 0x24,
+    }
+    assert scalar(REPORT, "SELECT count(DISTINCT device) FROM gpu_samples") == 2
+    assert scalar(REPORT, "SELECT count(*) FROM processes") == 1
+
+
+def test_only_the_programs_gpus_are_sampled():
+    warpglass("profile", "-o", "r", "-e", "CUDA_VISIBLE_DEVICES=1", "sleep", 2, env=NVML)
+    assert tuples(REPORT, "SELECT DISTINCT device FROM gpu_samples") == [(1,)]
+
+
+def test_a_driver_that_hangs_holds_nothing_up():
+    warpglass("profile", "--wait", "all", "true", env={**NVML, "STAND_IN_NVML": "slow"}, timeout=4)
+
+
+@pytest.mark.parametrize("hertz", [1000, 20000])
+def test_pm_samples_cover_the_run(hertz):
+    warpglass(*SAMPLED, "all", "--gpu-metrics-frequency", hertz, "sleep", 0.5, env=PM)
+    ((count, lowest, highest, device),) = tuples(
+        REPORT,
+        "SELECT count(*), min(value), max(value), max(device) FROM gpu_samples "
+        "WHERE metric = 'dram_read_bytes_per_second'",
+    )
+    assert count == pytest.approx(
+        scalar(REPORT, "SELECT duration_ns FROM runs") / 1e9 * hertz, abs=2
+    )
+    assert (lowest, highest, device) == (pytest.approx(2e12), pytest.approx(2e12), 0)
+    assert rows(REPORT, "FROM losses WHERE source = 'GPU metrics'") == []
+
+
+@pytest.mark.parametrize(
+    ("devices", "mode", "words"),
+    [
+        ("0", "forbidden", "NVreg_RestrictProfilingToAdminUsers"),
+        ("0", "crashing", "sampler crashed"),
+        ("5", "", "no such NVIDIA GPU"),
+    ],
+)
+def test_the_recording_outlives_its_sampler(devices, mode, words):
+    program = ["sh", "-c", "sleep 0.5; exit 7"]
+    warpglass(*SAMPLED, devices, *program, env={**PM, "STAND_IN_PM": mode}, status=7)
+    assert words in notices()
+
+
+def test_an_overflow_is_counted_and_sampling_goes_on():
+    warpglass(*SAMPLED, "0", "sleep", 1, env={**PM, "STAND_IN_PM": "overflowing"})
+    assert scalar(REPORT, "SELECT count FROM losses WHERE source = 'GPU metrics'") >= 499
+    assert scalar(REPORT, "SELECT max(time_ns) FROM gpu_samples WHERE metric = 'l2_percent'") > 9e8
+
+
+def test_the_counters_are_free_between_windows():
+    log = Path("counters.log").absolute()
+    environment = {**PM, "STAND_IN_PM_LOG": str(log)}
+    with running(*SAMPLED, "0", "-Y", LIVE / "serving", env=environment) as program:
+        assert not log.exists()
+        for window in (1, 2):
+            warpglass("start")
+            wait_for(lambda: log.exists() and log.read_text().endswith("taken\n"))
+            tell(program, "range work 50")
+            report = warpglass("stop").stdout.strip()
+            assert log.read_text().split() == ["taken", "left"] * window
+            assert scalar(report, "SELECT count(*) FROM gpu_samples WHERE metric = 'l2_percent'")
+
+
+@pytest.mark.parametrize(
+    "option", ["--gpu-metrics-devices=first", "--gpu-metrics-device=,", "--gpu-metrics-frequency=0"]
+)
+def test_bad_options(option):
+    assert "--gpu-metrics" in warpglass("profile", option, "true", status=2).stderr
+    assert not [name for name in os.listdir() if "warpglass" in name]
