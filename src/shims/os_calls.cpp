@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 
 #include <atomic>
-#include <bit>
 #include <cerrno>
 #include <cstddef>
 #include <string_view>
@@ -256,7 +255,8 @@ MEMORY(free, size_of_block(a))
 DECLARE(syscall, futex, "wait", nullptr)
 extern "C" WARPGLASS_VISIBLE Word shim_syscall(Word number, PARAMETERS) asm("syscall");
 Word shim_syscall(Word number, PARAMETERS) {
-  const auto entry = std::bit_cast<Word (*)(Word, ...)>(real(libc_syscall));
+  const auto entry =
+      reinterpret_cast<Word (*)(Word, ...)>(reinterpret_cast<void (*)()>(real(libc_syscall)));
   const Word operation = b & FUTEX_CMD_MASK & 0xff;
   OsCall call{&libc_syscall.traced, nullptr};
   if (number != SYS_futex || (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) ||
