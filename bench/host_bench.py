@@ -58,7 +58,12 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str)
     if "extras" in parts:
         variants |= {
             flag: Variant([*PROFILE, flag, *program])
-            for flag in ("--cudabacktrace=all", "--python-sampling", "--pytorch")
+            for flag in (
+                "--cudabacktrace=all",
+                "--python-sampling",
+                "--pytorch",
+                "--sampling-frequency=250",
+            )
         }
     turns = take_turns(variants, copies, rounds, folder)
 
