@@ -76,9 +76,10 @@ void serve() {
       next_flush_ns = monotonic_ns() + kFlushPeriodNs;
     }
     last_edge = edge;
-    // The next window may have opened before this thread saw the last one close.
-    if (edge % 2 == 0 || !has_buffers_out()) {
-      pool.flushed_edge = edge - edge % 2;
+    // An odd edge also says that its window is being traced. That window may have opened before
+    // this thread saw the last one close.
+    if (edge % 2 == 0 || !has_buffers_out() || pool.flushed_edge + 1 == edge) {
+      pool.flushed_edge = edge;
     }
     wait_while(
         control->bell, bell,
