@@ -3,29 +3,15 @@
 #include <cmath>
 
 #include "analysis/stats/statistics.hpp"
-#include "base/error.hpp"
 #include "render/table_stream.hpp"
 
 namespace warpglass {
-namespace {
-
-std::vector<Column> columns_of(const Report& report, const std::string& sql) {
-  const std::string body = sql.substr(0, sql.find_last_not_of("; \t\r\n") + 1);
-  try {
-    return report.query(text("SELECT * FROM (\n{}\n) LIMIT 0", body)).columns;
-  } catch (const Error&) {
-    // The error should speak of the user's statement, and not of ours around it.
-    return report.scan(sql, [](const Batch&) {});
-  }
-}
-
-}  // namespace
 
 int64_t write_query(const Report& report, const std::string& sql, const QueryOutput& output,
                     FILE* out) {
   const std::string& unit = output.time_unit;
   const double unit_ns = unit == "us" ? 1e3 : unit == "ms" ? 1e6 : unit == "s" ? 1e9 : 1;
-  std::vector<Column> columns = columns_of(report, sql);
+  std::vector<Column> columns = report.columns(sql);
   std::vector<size_t> converted;
   for (size_t i = 0; i < columns.size(); ++i) {
     columns[i] = split_unit(columns[i]);

@@ -8,14 +8,26 @@
 namespace warpglass {
 namespace {
 
-// What tracing adds on an H100, for a report that does not say what it added on its own machine.
-constexpr float kLaunchCostNs = 1550;
+// What tracing adds, from comparing traced and bare runs on an H100. A launch's added time follows
+// the speed of the host, so it is a share of the call, up to the length at which something else
+// held the call up. The GPU also pauses longer before each operation, to write its time stamps.
+constexpr float kLaunchCostShare = 0.4F;
+constexpr float kLongestUnhinderedLaunch = 4;  // Times the usual one.
 constexpr float kCallCostNs = 300;
-constexpr float kGraphNodeCostNs = 280;
 constexpr float kRangeCostNs = 100;
+constexpr float kOperatorCostNs = 600;
+constexpr float kKernelPauseNs = 600;
+constexpr float kCopyPauseNs = 1300;
+constexpr float kGraphNodePauseNs = 80;
+// Tracing makes a graph's launch cost over a microsecond a node. Bare, it costs a small part of
+// that.
+constexpr float kGraphLaunchCostShare = 0.85F;
+
+// While an upload and a download run at once, each takes this much longer, as measured on an H100.
+constexpr float kDuplexSlowdown = 0.5F;
 
 // Between two nodes of a graph, without a profiler.
-constexpr float kGraphNodeGapNs = 100;
+constexpr float kGraphNodeGapNs = 50;
 // Fewer launches in a row gain nothing from a graph, whose own launch costs as much as two.
 constexpr size_t kLeastGraphLaunches = 4;
 
@@ -31,19 +43,21 @@ void for_each_call(const Model& model, Role role, const Visitor& visit) {
   }
 }
 
-float recorded_cost(const Timeline& timeline, const char* name, float otherwise) {
-  const auto found = timeline.properties.find(name);
-  const float cost_ns = found == timeline.properties.end()
-                            ? timeline.is_imported ? 0 : otherwise
-                            : std::strtof(found->second.c_str(), nullptr);
-  return cost_ns > 0 ? cost_ns : 0;
-}
-
 // Takes up to `amount_ns` from `cost_ns`, and returns the rest of the amount.
 float take(float& cost_ns, float amount_ns, float most_share = 1) {
   const float taken_ns = std::clamp(amount_ns, 0.0F, std::max(0.0F, most_share * cost_ns));
   cost_ns -= taken_ns;
   return amount_ns - taken_ns;
+}
+
+float added_to_call(const Model& model, Index call, float own_ns) {
+  if (model.timeline.ops_of(call).empty()) {
+    return kCallCostNs;
+  }
+  if (model.timeline.ops_of(call).size() > 1) {
+    return kGraphLaunchCostShare * own_ns;
+  }
+  return kLaunchCostShare * std::min(own_ns, kLongestUnhinderedLaunch * model.graph.usual.call_ns);
 }
 
 void remove_call(const Model& model, Index call, Costs& costs) {
@@ -106,38 +120,40 @@ void shorten_gap(Index call, float by_ns, Costs& costs) {
 }
 
 void remove_profiler_cost(const Model& model, Costs& costs) {
-  // Part of a call's added time lies outside its two time stamps, and so in the gap before it.
-  constexpr float kMostOfCall = 0.5;
   const Timeline& timeline = model.timeline;
-  const float launch_ns = recorded_cost(timeline, "launch_cost_ns", kLaunchCostNs);
-  const float call_ns = recorded_cost(timeline, "call_cost_ns", kCallCostNs);
-  const float node_ns = recorded_cost(timeline, "graph_node_cost_ns", kGraphNodeCostNs);
-  const float range_ns = recorded_cost(timeline, "range_cost_ns", kRangeCostNs);
-  const float operator_ns = recorded_cost(timeline, "operator_cost_ns", range_ns);
-  const float stack_ns = recorded_cost(timeline, "stack_cost_ns", 0);
+  const auto stack_cost = timeline.properties.find("stack_cost_ns");
+  const float stack_ns = stack_cost == timeline.properties.end()
+                             ? 0
+                             : std::strtof(stack_cost->second.c_str(), nullptr);
+  // Of another profiler's cost, only what it reported is known.
+  const bool is_ours = !timeline.is_imported;
   for (const HostThread& thread : timeline.threads) {
     auto range = thread.ranges.begin();
     for (const Index index : thread.calls) {
       const Call& call = timeline.calls[index];
+      Costs::OfCall& cost = costs.calls[index];
       float gap_ns = 0;
-      for (; range != thread.ranges.end() && range->time.start_ns < call.time.start_ns; ++range) {
-        gap_ns += timeline.range_types[range->type].is_operator ? operator_ns : range_ns;
-      }
       if (!thread.profiler.empty()) {
         gap_ns += thread.profiler.length_within(gap_before(timeline, model.graph, index));
-        take(costs.calls[index].own_ns, thread.profiler.length_within(call.time));
+        take(cost.own_ns, thread.profiler.length_within(call.time));
       }
-      if (call.type != Call::kMarkType) {
-        gap_ns += take(costs.calls[index].own_ns,
-                       timeline.ops_of(index).empty() ? call_ns : launch_ns, kMostOfCall);
-        const float left_ns = take(costs.calls[index].gap_ns, call.stack != 0 ? stack_ns : 0);
-        take(costs.calls[index].own_ns, left_ns);
+      for (; is_ours && range != thread.ranges.end() && range->time.start_ns < call.time.start_ns;
+           ++range) {
+        gap_ns += timeline.range_types[range->type].is_operator ? kOperatorCostNs : kRangeCostNs;
+      }
+      if (is_ours && call.type != Call::kMarkType) {
+        take(cost.own_ns, added_to_call(model, index, cost.own_ns));
+        gap_ns += call.stack != 0 ? take(cost.own_ns, stack_ns, kLaunchCostShare) : 0;
       }
       shorten_gap(index, gap_ns, costs);
     }
   }
-  for (Costs::OfOp& op : costs.ops) {
-    take(op.duration_ns, take(op.stream_ns, node_ns), kMostOfCall);
+  for (Index index = 0; is_ours && index < count_of(timeline.ops); ++index) {
+    const Op& op = timeline.ops[index];
+    const bool is_node = op.call != kNone && timeline.ops_of(op.call).size() > 1;
+    take(costs.ops[index].stream_ns, is_node                          ? kGraphNodePauseNs
+                                     : timeline.type_of(op).is_copy() ? kCopyPauseNs
+                                                                      : kKernelPauseNs);
   }
 }
 
@@ -218,13 +234,19 @@ void batch_small_copies(const Model& model, Costs& costs) {
 
 void overlap_copies(const Model& model, Costs& costs) {
   const Timeline& timeline = model.timeline;
+  std::array<float, 3> lane_ns{};
   for_each_call(model, Role::kPinnedCopy, [&](Index call) {
     make_async(model, call, costs);
     for (const Index op : timeline.ops_of(call)) {
       costs.ops[op].lane = timeline.type_of(timeline.ops[op]).kind == OpType::kUpload ? 1 : 2;
+      lane_ns[costs.ops[op].lane] += costs.ops[op].duration_ns;
     }
   });
+  const float duplex_ns = std::min(lane_ns[1], lane_ns[2]);
   for (Index op = 0; op < count_of(timeline.ops); ++op) {
+    if (const int lane = costs.ops[op].lane; lane != 0 && duplex_ns > 0) {
+      costs.ops[op].duration_ns *= 1 + kDuplexSlowdown * duplex_ns / lane_ns[lane];
+    }
     if (const Index previous = model.graph.ops[op].previous; previous != kNone) {
       const int lane = costs.ops[op].lane;
       const int earlier = costs.ops[previous].lane;

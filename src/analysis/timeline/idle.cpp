@@ -258,7 +258,9 @@ class IdleExplainer {
     for (const CpuSample& sample : timeline_.samples_within(part.time)) {
       if (sample.thread == part.thread) {
         blame.by_stack[sample.stack] += sample.weight_ns;
-      } else if (has_workers) {
+      } else if (has_workers &&
+                 (part.cause == Cause::kLoader || timeline_.threads[sample.thread].process ==
+                                                      timeline_.threads[part.thread].process)) {
         blame.by_worker_stack[sample.stack] += sample.weight_ns;
       }
     }

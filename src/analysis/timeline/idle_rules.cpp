@@ -168,7 +168,7 @@ void propose_for_clocks(const Database& report, const RuleInput& input, Proposal
       "c.time_ns) AS since,"
       " c.time_ns, c.value / max(c.value) OVER (PARTITION BY c.device), r.value::BIGINT AS reasons "
       "FROM gpu_samples c JOIN gpu_samples r USING (run_id, device, time_ns) "
-      "WHERE c.metric = 'sm_clock' AND r.metric = 'throttle_reasons' AND c.value > 0) "
+      "WHERE c.metric = 'sm_clock_mhz' AND r.metric = 'throttle_reasons' AND c.value > 0) "
       "WHERE since IS NOT NULL AND reasons & $1 <> 0 ORDER BY device, time_ns",
       {kPowerOrHeat});
   std::map<int64_t, std::vector<SlowPeriod>> by_device;

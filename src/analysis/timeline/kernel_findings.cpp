@@ -2,9 +2,11 @@
 #include <algorithm>
 
 #include "analysis/kernel/rules.hpp"
+#include "analysis/stats/statistics.hpp"
 #include "analysis/timeline/fixes.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"
 #include "analysis/timeline/rules.hpp"
+#include "base/error.hpp"
 
 namespace warpglass {
 namespace {
@@ -41,10 +43,30 @@ KernelSummary& summary_of(const MeasuredKernel& kernel, Analysis& analysis) {
                                              std::string(kernel_kind(kernel.name)));
 }
 
+// Sampled GPU metrics give long kernels a verdict with no second run.
+void add_sampled_verdicts(const Report& report, Analysis& analysis) {
+  if (!is_known(report.scalar(
+          "SELECT 1 FROM stored.gpu_samples WHERE metric = 'sm_issue_percent' LIMIT 1"))) {
+    return;
+  }
+  const Table verdicts =
+      compute_statistic(report, choose_statistic("gpu_metric_sum", known_statistics()));
+  for (const Row& row : verdicts.rows) {
+    const auto kernel =
+        std::ranges::find(analysis.kernels, as_text(row.back()), &KernelSummary::name);
+    if (as_text(row[0]) == "kernel" && is_known(row[1]) && kernel != analysis.kernels.end()) {
+      kernel->bound = as_text(row[1]);
+      kernel->outlook = text("By sampled metrics its bound is {}, and its busiest unit {}.",
+                             kernel->bound, as_text(row[2]));
+    }
+  }
+}
+
 }  // namespace
 
-void propose_for_kernels(const Database& report, const Model& model, Analysis& analysis,
+void propose_for_kernels(const Report& report, const Model& model, Analysis& analysis,
                          Proposals& proposals) {
+  add_sampled_verdicts(report, analysis);
   if (!is_known(report.scalar("SELECT 1 FROM stored.kernel_metrics LIMIT 1"))) {
     return;
   }

@@ -4,6 +4,7 @@
 
 #include "analysis/timeline/idle.hpp"
 #include "analysis/timeline/model.hpp"
+#include "report/report.hpp"
 
 namespace warpglass {
 
@@ -54,7 +55,7 @@ void propose_for_idle_time(const RuleInput& input, Proposals& proposals);
 void propose_for_clocks(const Database& report, const RuleInput& input, Proposals& proposals);
 
 // Also fills in the kernels' verdicts, and the caveats that come from counters.
-void propose_for_kernels(const Database& report, const Model& model, Analysis& analysis,
+void propose_for_kernels(const Report& report, const Model& model, Analysis& analysis,
                          Proposals& proposals);
 
 }  // namespace warpglass

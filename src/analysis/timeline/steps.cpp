@@ -76,9 +76,10 @@ std::vector<Candidate> range_families(const Timeline& timeline, const IntervalSe
     }
     by_type.push_back(found->second);
   }
-  for (const Index thread : timeline.processes[process].threads) {
-    for (const Range& range : timeline.threads[thread].ranges) {
-      if (by_type[range.type] != kNone && window.contains(range.time.start_ns)) {
+  for (const HostThread& thread : timeline.threads) {
+    for (const Range& range : thread.ranges) {
+      if (thread.process == process && by_type[range.type] != kNone &&
+          window.contains(range.time.start_ns)) {
         families[by_type[range.type]].hosts.push_back(range.time);
       }
     }
@@ -92,8 +93,15 @@ std::optional<Candidate> steps_by_range(const Timeline& timeline, const Interval
     return std::ranges::lower_bound(calls, time_ns, {},
                                     [&](Index call) { return timeline.calls[call].time.start_ns; });
   };
-  std::vector<Candidate> families =
-      range_families(timeline, window, timeline.process_of(timeline.calls[calls[0]]));
+  // With no GPU work, a step is what covers the time.
+  const Index process =
+      calls.empty()
+          ? std::ranges::max_element(timeline.threads, {},
+                                     [](const HostThread& thread) { return thread.ranges.size(); })
+                ->process
+          : timeline.process_of(timeline.calls[calls[0]]);
+  const double whole = calls.empty() ? std::max<int64_t>(1, window.length()) : std::ssize(calls);
+  std::vector<Candidate> families = range_families(timeline, window, process);
   double best_coverage = 0;
   for (Candidate& family : families) {
     std::ranges::sort(family.hosts, {}, &Interval::start_ns);
@@ -101,14 +109,15 @@ std::optional<Candidate> steps_by_range(const Timeline& timeline, const Interval
     for (const Interval& time : family.hosts) {
       if (outermost.empty() || time.start_ns >= outermost.back().end_ns) {
         outermost.push_back(time);
-        family.coverage +=
-            static_cast<double>(calls_before(time.end_ns) - calls_before(time.start_ns));
+        family.coverage += static_cast<double>(calls.empty() ? time.length()
+                                                             : calls_before(time.end_ns) -
+                                                                   calls_before(time.start_ns));
       }
     }
     family.hosts = std::move(outermost);
     // A profiler's own steps are steps even where it recorded only two.
     const size_t least = family.name.starts_with("ProfilerStep") ? 2 : kLeastSteps;
-    family.coverage = family.hosts.size() < least ? 0 : family.coverage / calls.size();
+    family.coverage = family.hosts.size() < least ? 0 : family.coverage / whole;
     best_coverage = std::max(best_coverage, family.coverage);
   }
   std::erase_if(families, [&](const Candidate& family) {
@@ -233,12 +242,15 @@ size_t count_warm_up(const std::vector<Interval>& steps) {
 
 std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& window) {
   const std::vector<Index> calls = issuing_calls(timeline, window);
-  if (calls.size() < kLeastSteps) {
+  if (timeline.threads.empty() || window.empty()) {
     return std::nullopt;
   }
   std::optional<Candidate> found = steps_by_range(timeline, window, calls);
   Steps steps{.by_range = found.has_value()};
-  if (!found && !(found = steps_by_pattern(timeline, calls))) {
+  if (!found && !calls.empty()) {
+    found = steps_by_pattern(timeline, calls);
+  }
+  if (!found) {
     return std::nullopt;
   }
   steps.name = found->name;
@@ -257,7 +269,9 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
 IntervalSet find_steady_state(const Timeline& timeline, const IntervalSet& window,
                               const std::optional<Steps>& steps, bool is_chosen) {
   if (timeline.ops.empty()) {
-    return window;
+    return steps && !is_chosen
+               ? IntervalSet({{steps->steps[steps->warm_up].start_ns, steps->steps.back().end_ns}})
+               : window;
   }
   const Op& first = timeline.ops.front();
   Interval active{
@@ -268,8 +282,11 @@ IntervalSet find_steady_state(const Timeline& timeline, const IntervalSet& windo
   int64_t loop_gpu_ns = 0;
   for (const Op& op : timeline.ops) {
     active.end_ns = std::max(active.end_ns, op.time.end_ns);
-    gpu_ns += op.time.length();
-    loop_gpu_ns += shared_length(op.time, loop);
+    // Loading the data and fetching the result can outweigh a short loop, and are no part of it.
+    if (!timeline.type_of(op).is_copy() || loop.contains(op.time.start_ns)) {
+      gpu_ns += op.time.length();
+      loop_gpu_ns += shared_length(op.time, loop);
+    }
   }
   IntervalSet warm_up;
   if (steps) {

@@ -35,17 +35,16 @@ class ThreadLinker {
       }
     }
     const std::vector<int64_t> issue_ns = issue_limits();
-    std::vector<Index> latest(timeline_.processes.size(), kNone);
+
     graph_.handoffs.reserve(timeline_.calls.size());
     for (Index call = 0; call < count_of(timeline_.calls); ++call) {
       const Index process = timeline_.process_of(timeline_.calls[call]);
       if (graph_.calls[call].previous == kNone) {
-        link_birth(call, latest[process]);
+        link_birth(call);
       } else {
         link_gap(call, issue_ns[process]);
       }
       graph_.handoffs.end_node();
-      latest[process] = call;
     }
   }
 
@@ -74,10 +73,16 @@ class ThreadLinker {
   }
 
   // A new thread keeps its distance from the last call that its process had finished.
-  void link_birth(Index call, Index latest) {
+  void link_birth(Index call) {
+    constexpr Index kCallsSearched = 10'000;
     const int64_t start_ns = timeline_.calls[call].time.start_ns;
-    while (latest != kNone && end_of(latest) >= start_ns) {
-      latest = graph_.calls[latest].previous;
+    const Index process = timeline_.process_of(timeline_.calls[call]);
+    Index latest = kNone;
+    for (Index other = call - 1; other >= std::max(0, call - kCallsSearched) && latest == kNone;
+         --other) {
+      if (timeline_.process_of(timeline_.calls[other]) == process && end_of(other) < start_ns) {
+        latest = other;
+      }
     }
     if (latest != kNone) {
       graph_.calls[call].started_by = latest;
@@ -117,10 +122,7 @@ class ThreadLinker {
     for (const CpuSample& sample : timeline_.samples_within(gap)) {
       running_ns += sample.thread == thread ? sample.weight_ns : 0;
     }
-    // Where OS calls were traced and none blocked, the thread did not wait.
-    return running_ns > gap.length() / 2 ||
-           (timeline_.has_os_calls && !timeline_.is_imported &&
-            !timeline_.threads[thread].spans.empty() && running_ns > 0);
+    return running_ns > gap.length() / 2;
   }
 
   // Makes `call` follow each other thread with `least_calls` inside `time`, and returns for how
@@ -132,7 +134,12 @@ class ThreadLinker {
     for (const Index peer : peers_of(timeline_.calls[call].thread)) {
       const auto first = std::ranges::upper_bound(drivers_[peer], time.start_ns, {}, end);
       const auto last = std::ranges::lower_bound(drivers_[peer], time.end_ns, {}, end);
-      if (last - first >= least_calls) {
+      // A peer that keeps calling afterwards runs beside this thread, and does not take turns with
+      // it.
+      const bool runs_on =
+          least_calls > 1 && first < last && last != drivers_[peer].end() &&
+          end(*last) < time.end_ns + (time.end_ns - end(*first)) / (last - first + 1);
+      if (last - first >= least_calls && !runs_on) {
         sources.push_back(last[-1]);
         first_ns = std::min(first_ns, timeline_.calls[*first].time.start_ns);
       }
