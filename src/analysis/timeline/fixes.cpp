@@ -18,7 +18,7 @@ constexpr float kRangeCostNs = 100;
 constexpr float kOperatorCostNs = 600;
 constexpr float kKernelPauseNs = 600;
 constexpr float kCopyPauseNs = 1300;
-constexpr float kGraphNodePauseNs = 80;
+constexpr float kGraphNodePauseNs = 280;
 // Tracing makes a graph's launch cost over a microsecond a node. Bare, it costs a small part of
 // that.
 constexpr float kGraphLaunchCostShare = 0.85F;

@@ -1,0 +1,141 @@
+"""Reports to analyze: recordings made on an H100, and simulated programs of a known shape."""
+
+import json
+import lzma
+import subprocess
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import BUILD, DATA, warpglass
+
+US = 1000
+MS = 1000 * US
+
+
+def recording(name):
+    path = Path(f"{name}.warpglass")
+    path.write_bytes(lzma.decompress((DATA / "analysis" / f"{name}.warpglass.xz").read_bytes()))
+    return path
+
+
+def analysis(report, *arguments):
+    return json.loads(warpglass("analyze", "--format", "json", *arguments, report).stdout)
+
+
+def rules(found):
+    return [finding["rule"] for finding in found["findings"]]
+
+
+def literal(value):
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return "NULL" if value is None else str(value)
+
+
+class Program:
+    """One thread that uses one stream. As an import, its report has no profiler cost to take out."""
+
+    CALL_NS = 5 * US
+
+    def __init__(self, command="./app"):
+        self.tables = defaultdict(list)
+        self.ids = {}
+        self.now = self.gpu_idle = 0
+        self.command = command
+        self.add("processes", id=1, run_id=1, pid=100, command=command)
+        self.add("threads", id=1, process_id=1, tid=100)
+        self.add("devices", run_id=1, id=0, name="Test GPU", compute_major=9, sm_count=100)
+        self.add("streams", id=1, process_id=1, device=0, context=1, stream=7, kind="default")
+
+    def add(self, table, **row):
+        self.tables[table].append(row)
+
+    def intern(self, table, **row):
+        key = (table, *row.values())
+        if key not in self.ids:
+            self.ids[key] = len(self.ids) + 1
+            self.add(table, id=self.ids[key], **row)
+        return self.ids[key]
+
+    def stack(self, function, file="/home/user/app.cpp", line=1):
+        is_new = ("frames", function, "app", file, line) not in self.ids
+        frame = self.intern("frames", function=function, module="app", file=file, line=line)
+        if is_new:
+            self.add("stack_frames", stack_id=frame, depth=0, frame_id=frame)
+        return frame
+
+    def call(self, name, category, ns=CALL_NS, domain="cuda", stack=None, result=0):
+        call = len(self.tables["api_calls"]) + 1
+        name_id = self.intern("call_names", domain=domain, name=name, category=category)
+        where = {"thread_id": 1, "name_id": name_id, "stack_id": stack, "result": result}
+        self.add("api_calls", id=call, start_ns=self.now, duration_ns=ns, **where)
+        self.now += ns or 0
+        return call
+
+    def run_on_gpu(self, table, call, ns, **row):
+        start = max(self.now + 3 * US, self.gpu_idle + US)
+        self.gpu_idle = start + ns
+        self.add(
+            table, id=call, start_ns=start, duration_ns=ns, stream_id=1, api_call_id=call, **row
+        )
+
+    def launch(self, ns, name="scale"):
+        names = {"name": f"void {name}(float*)", "short_name": name, "mangled_name": f"_Z{name}"}
+        function = self.intern("kernel_functions", **names)
+        shape = {f"{part}_{axis}": 1 for part in ("grid", "block") for axis in "xyz"}
+        config = self.intern("launch_configs", function_id=function, **shape)
+        self.run_on_gpu("kernels", self.call("cudaLaunchKernel", "launch"), ns, config_id=config)
+
+    def upload(self, ns, size, memory="Pinned"):
+        sort = {"kind": "Host-to-Device", "source_memory": memory, "target_memory": "Device"}
+        self.run_on_gpu("memory_ops", self.call("cudaMemcpyAsync", "copy"), ns, bytes=size, **sort)
+
+    def wait(self):
+        ns = max(self.CALL_NS, self.gpu_idle + 3 * US - self.now)
+        self.call("cudaDeviceSynchronize", "device-wait", ns)
+
+    def compute(self, ns, stack=None):
+        for time in range((self.now // MS + 1) * MS, self.now + ns if stack else 0, MS):
+            self.add("cpu_samples", time_ns=time, thread_id=1, stack_id=stack)
+        self.now += ns
+
+    @contextmanager
+    def range(self, name):
+        start = self.now
+        yield
+        label = self.intern("range_labels", domain="", name=name, style="PushPop")
+        times = {"start_ns": start, "duration_ns": self.now - start}
+        self.add(
+            "ranges",
+            id=len(self.tables["ranges"]) + 1,
+            thread_id=1,
+            label_id=label,
+            depth=0,
+            **times,
+        )
+
+    def save(self, name="app", cut=None):
+        run = {"id": 1, "kind": "timeline", "command": self.command, "source": "test", "cut": cut}
+        self.tables["runs"] = [{**run, "duration_ns": max(self.now, self.gpu_idle)}]
+        statements = []
+        for table, rows in self.tables.items():
+            values = ",".join(f"({','.join(map(literal, row.values()))})" for row in rows)
+            if rows:
+                statements.append(
+                    f"INSERT INTO stored.{table} ({','.join(rows[0])}) VALUES {values};"
+                )
+        script, report = Path(f"{name}.sql"), Path(f"{name}.warpglass")
+        script.write_text("\n".join(statements))
+        subprocess.run([BUILD / "bench" / "bin" / "sql_report", script, report], check=True)
+        return report
+
+
+def loop(body, steps=30, name="app"):
+    """The report of a program that calls `body(program, step)` in a range named step."""
+    program = Program()
+    for step in range(steps):
+        with program.range("step"):
+            body(program, step)
+    program.wait()
+    return program.save(name)

@@ -1,0 +1,216 @@
+"""The rules, steps and questions on simulated programs, whose right answers are arithmetic."""
+
+import csv
+
+import pytest
+from analysis.programs import MS, US, Program, analysis, loop, rules
+from harness import ROOT, warpglass
+
+
+def taking_turns(program, _):
+    program.compute(400 * US)
+    program.launch(600 * US)
+    program.wait()
+
+
+def test_the_json_has_the_promised_shape():
+    found = analysis(loop(taking_turns))
+    assert found["schema"] == 1
+    (finding,) = found["findings"]
+    assert finding["subject"] == "cudaDeviceSynchronize in range step"
+    assert finding["saving_ns"] == pytest.approx(29 * 410 * US, rel=0.02)
+    assert finding["evidence"][0] == {"name": "calls", "value": 31, "unit": ""}
+    assert finding["location"] is None
+    assert [(k["name"], k["bound"]) for k in found["kernels"]] == [
+        ("void scale(float*)", "unknown")
+    ]
+    assert sum(share["total_ns"] for share in found["critical_path"]) == found["steady_ns"]
+
+
+def test_cpu_work_is_blamed_only_for_what_removing_the_wait_leaves():
+    def body(program, _):
+        program.compute(3 * MS, program.stack("tokenize", line=7))
+        program.launch(MS)
+        program.wait()
+
+    found = analysis(loop(body))
+    starved, sync = found["findings"]
+    assert (starved["rule"], starved["subject"]) == ("cpu-starved", "tokenize")
+    assert starved["location"] == {"file": "/home/user/app.cpp", "line": 7}
+    assert starved["saving_ns"] == pytest.approx(60 * MS, rel=0.05)
+    assert sync["saving_ns"] == pytest.approx(29 * MS, rel=0.05)
+
+
+def test_savings_that_overlap_are_not_added_up():
+    def body(program, _):
+        program.upload(MS, 5_000_000, "Pageable")
+        program.compute(500 * US)
+        program.launch(200 * US)
+
+    questions = ("--what-if", "kernel:scale=100x", "--what-if", "range:step=100x")
+    kernel, whole, both = analysis(loop(body), *questions)["what_if"]
+    assert kernel["saving_ns"] == pytest.approx(30 * 198 * US, rel=0.02)
+    assert whole["saving_ns"] <= both["saving_ns"] < whole["saving_ns"] + kernel["saving_ns"] / 2
+
+
+def test_a_server_that_waits_for_requests_is_no_fault():
+    def body(program, _):
+        program.call("epoll_wait", "poll", 50 * MS, "os")
+        program.launch(2 * MS)
+        program.wait()
+
+    found = analysis(loop(body))
+    assert found["findings"] == []
+    assert "waits for requests" in found["limit"]
+
+
+def test_compiling_counts_after_warm_up_and_not_during_it():
+    def compiling_in(steps):
+        def body(program, step):
+            compiler = program.stack("compile", "/env/site-packages/triton/compiler/compiler.py")
+            program.compute(40 * MS if step in steps else 0, compiler)
+            program.launch(MS)
+            program.wait()
+
+        return analysis(loop(body))
+
+    assert rules(compiling_in({0, 10, 20})) == ["recompilation"]
+    warmed = compiling_in({0, 2})
+    assert (rules(warmed), warmed["steps"]["warm_up_count"]) == ([], 3)
+    assert "start-up" in warmed["caveats"][0]
+
+
+def test_a_stopped_thread_is_the_quota_s_fault_only_where_the_group_was_throttled():
+    def stopped(by_quota):
+        def body(program, _):
+            time = {"start_ns": program.now, "duration_ns": 5 * MS}
+            program.add("thread_states", **time, thread_id=1, state="preempted")
+            program.add("cpu_throttling", **time, run_id=1, throttled_ns=5 * MS * by_quota)
+            program.compute(5 * MS)
+            program.launch(MS)
+
+        return analysis(loop(body))
+
+    assert rules(stopped(True)) == ["cpu-quota"]
+    overloaded = stopped(False)
+    assert rules(overloaded) == []
+    assert any("overloaded" in caveat for caveat in overloaded["caveats"])
+
+
+def test_a_clock_that_fell_for_heat():
+    def body(program, step):
+        is_hot = step >= 10
+        program.launch(2 * MS if is_hot else MS)
+        program.wait()
+        for metric, value in (
+            ("sm_clock_mhz", 900 if is_hot else 1800),
+            ("throttle_reasons", 32 * is_hot),
+        ):
+            program.add(
+                "gpu_samples", run_id=1, time_ns=program.now, device=0, metric=metric, value=value
+            )
+
+    (finding,) = analysis(loop(body))["findings"]
+    assert (finding["rule"], finding["subject"]) == ("throttled", "heat")
+    assert finding["saving_ns"] == pytest.approx(20 * MS, rel=0.01)
+
+
+def test_collectives_that_nothing_hides():
+    def body(program, _):
+        program.launch(3 * MS)
+        program.launch(MS, "ncclDevKernel_AllReduce")
+
+    found = analysis(loop(body))
+    assert rules(found) == ["exposed-communication"]
+    assert found["devices"][0]["communication_ns"] == 30 * MS
+
+
+def test_steps_are_found_by_pattern_and_start_up_stays_apart():
+    program = Program()
+    program.upload(80 * MS, 500_000_000, "Pageable")
+    program.launch(MS, "initialize")
+    program.wait()
+    for _ in range(12):
+        for name in ("embed", "layer", "layer", "layer", "loss"):
+            program.launch(MS, name)
+    program.wait()
+    found = analysis(program.save())
+    steps = found["steps"]
+    assert (steps["found_by"], steps["name"], steps["count"]) == ("pattern", "embed", 12)
+    assert steps["median_ns"] == 5 * (MS + US)
+    assert steps["start_up_ns"] == pytest.approx(81 * MS, rel=0.01)
+    assert found["findings"] == []
+
+
+def test_numbered_ranges_are_one_kind_of_step():
+    program = Program()
+    for step in range(8, 13):
+        with program.range(f"iteration {step}"):
+            program.launch(MS)
+    steps = analysis(program.save())["steps"]
+    assert (steps["name"], steps["count"]) == ("iteration N", 5)
+
+
+def test_what_spoils_a_measurement_comes_first():
+    program = Program()
+    program.launch(MS)
+    program.call("cudaMalloc", "allocate", result=2)
+    program.call("cudaDeviceSynchronize", "device-wait", None)
+    caveats = analysis(program.save(cut="the program was killed"))["caveats"]
+    assert caveats[0].startswith("1 call of cudaMalloc failed with error 2")
+    assert caveats[1] == "The recording was cut: the program was killed."
+
+
+def test_an_empty_report():
+    assert "No GPU work was recorded" in warpglass("analyze", Program().save()).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--range", "stpe"], 1, "The nearest names are: step"),
+        (["--what-if", "kernel:scal3=2x"], 1, "The nearest names are: scale"),
+        (["--what-if", "function:f=2x"], 1, "no CPU samples"),
+        (["--what-if", "kernel:scale=0x"], 2, "kernel:NAME=2x"),
+        (["--what-if", "faster"], 2, "kernel:NAME=2x"),
+    ],
+)
+def test_a_wrong_name_or_question(arguments, status, message):
+    assert message in warpglass("analyze", *arguments, loop(taking_turns), status=status).stderr
+
+
+def test_names_stay_text_in_every_format():
+    name = "=<b>x</b>|\x1b[2J"
+
+    def body(program, _):
+        with program.range(name):
+            program.compute(MS)
+        program.launch(100 * US)
+
+    report = loop(body)
+    assert "\x1b" not in warpglass("analyze", report).stdout
+    assert r"=\<b\>x\</b\>\|" in warpglass("analyze", "-f", "markdown", report).stdout
+    (row,) = csv.DictReader(warpglass("analyze", "-f", "csv", report).stdout.splitlines())
+    assert row["subject"] == "'" + name
+
+
+def test_every_rule_is_explained_and_documented():
+    terms = list(csv.DictReader(warpglass("explain", "-f", "csv").stdout.splitlines()))
+    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    names = [term["term"] for term in terms if term["kind"] == "rule"]
+    assert len(names) >= 35
+    assert [name for name in names if f"`{name}`" not in pages] == []
+    assert "take turns" in warpglass("explain", "Needless", "Sync").stdout
+    assert "global" in warpglass("explain", "long_scoreboard").stdout
+    assert "needless-sync" in warpglass("explain", "needles-synk", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["nsys/2026.2_2gpu_nccl_before.sqlite", "pytorch/hta_alexnet_stream_sync.json.gz"]
+)
+def test_another_tools_trace_replays_to_its_own_time(name):
+    trace = ROOT.parent / "shared" / "traces" / name
+    if not trace.exists():
+        pytest.skip("the published traces are not beside the checkout")
+    found = analysis(trace)
+    assert found["replayed_ns"] == pytest.approx(found["wall_ns"], rel=0.03)

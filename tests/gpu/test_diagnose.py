@@ -1,0 +1,74 @@
+"""The whole method on a real GPU: diagnose, then diff."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import BUILD, scalar, warpglass
+
+pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no NVIDIA GPU")
+
+EXAMPLES = BUILD / "examples"
+TOP_FINDINGS = {
+    "sync": "needless-sync",
+    "pageable": "pageable-copy",
+    "serial": "no-overlap",
+    "starved": "cpu-starved",
+    "launches": "launch-bound",
+    "malloc": "allocation-in-loop",
+    "lock": "lock-contention",
+}
+KERNEL_FINDINGS = {
+    "copy_width<unsigned char>": "narrow-access",
+    "copy_strided": "uncoalesced-access",
+    "fma_bound<double>": "fp64-bound",
+    "mufu_bound": "special-function-bound",
+    "pointer_chase": "dependent-loads",
+    "shared_column<0>": "bank-conflicts",
+    "barrier_imbalance": "barrier-imbalance",
+    "divergent": "divergence",
+    "local_array": "local-memory",
+    "atomic_hotspot": "atomic-contention",
+    "small_grid": "small-grid",
+    "shared_limited": "low-occupancy",
+}
+HEALTHY_KERNELS = ["copy_width<float4>", "add_float4", "fma_bound<float>", "shared_column<1>"]
+
+
+def diagnose(*arguments):
+    flags = ("-o", "r", "-f", "true", "-w", "false", "--format", "json")
+    return json.loads(warpglass("diagnose", *flags, *arguments).stdout)
+
+
+@pytest.mark.parametrize("case", TOP_FINDINGS)
+def test_a_pipeline_gets_its_finding_at_its_line(case):
+    found = diagnose("--runs", "1", "--range", "work", EXAMPLES / "pipelines", case)
+    assert found["findings"][0]["rule"] == TOP_FINDINGS[case]
+    assert found["findings"][0]["location"]["file"].endswith("pipelines.cu")
+    assert found["replayed_ns"] == pytest.approx(found["wall_ns"], rel=0.03)
+
+
+def test_an_idle_gpu_is_not_measured_again():
+    found = diagnose(EXAMPLES / "pipelines", "launches")
+    assert any("counters were skipped: the GPU is busy only" in line for line in found["caveats"])
+    assert scalar("r.warpglass", "SELECT count(*) FROM runs") == 1
+
+
+def test_each_textbook_kernel_gets_its_finding():
+    findings = diagnose(EXAMPLES / "textbook")["findings"]
+
+    def rules_of(kernel):
+        return [finding["rule"] for finding in findings if f"{kernel}(" in finding["subject"]]
+
+    assert {k: rule for k, rule in KERNEL_FINDINGS.items() if rule not in rules_of(k)} == {}
+    assert {kernel: rules_of(kernel) for kernel in HEALTHY_KERNELS if rules_of(kernel)} == {}
+
+
+def test_reruns_pass_the_gate_and_a_slowdown_does_not():
+    def record(name, *arguments):
+        warpglass("profile", "-o", name, EXAMPLES / "pipelines", "sync", *arguments)
+        return f"{name}.warpglass"
+
+    first = record("first", "fixed")
+    warpglass("diff", "--fail-above", "5%", first, record("second", "fixed"))
+    warpglass("diff", "--fail-above", "5%", first, record("slow"), status=3)
