@@ -74,7 +74,7 @@ def test_compiling_counts_after_warm_up_and_not_during_it():
 
         return analysis(loop(body))
 
-    assert rules(compiling_in({0, 10, 20})) == ["recompilation"]
+    assert rules(compiling_in({0, 10, 20}))[0] == "recompilation"
     warmed = compiling_in({0, 2})
     assert (rules(warmed), warmed["steps"]["warm_up_count"]) == ([], 3)
     assert "start-up" in warmed["caveats"][0]

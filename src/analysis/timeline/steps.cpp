@@ -87,21 +87,31 @@ std::vector<Candidate> range_families(const Timeline& timeline, const IntervalSe
   return families;
 }
 
+int64_t extent_ns(const std::vector<Candidate>& families) {
+  Interval extent{INT64_MAX, INT64_MIN};
+  for (const Candidate& family : families) {
+    for (const Interval& time : family.hosts) {
+      extent = {std::min(extent.start_ns, time.start_ns), std::max(extent.end_ns, time.end_ns)};
+    }
+  }
+  return extent.start_ns < extent.end_ns ? extent.length() : 1;
+}
+
 std::optional<Candidate> steps_by_range(const Timeline& timeline, const IntervalSet& window,
                                         const std::vector<Index>& calls) {
   const auto calls_before = [&](int64_t time_ns) {
     return std::ranges::lower_bound(calls, time_ns, {},
                                     [&](Index call) { return timeline.calls[call].time.start_ns; });
   };
-  // With no GPU work, a step is what covers the time.
+  // With no GPU work, a step is what covers the time in which there are ranges.
   const Index process =
       calls.empty()
           ? std::ranges::max_element(timeline.threads, {},
                                      [](const HostThread& thread) { return thread.ranges.size(); })
                 ->process
           : timeline.process_of(timeline.calls[calls[0]]);
-  const double whole = calls.empty() ? std::max<int64_t>(1, window.length()) : std::ssize(calls);
   std::vector<Candidate> families = range_families(timeline, window, process);
+  const double whole = calls.empty() ? extent_ns(families) : std::ssize(calls);
   double best_coverage = 0;
   for (Candidate& family : families) {
     std::ranges::sort(family.hosts, {}, &Interval::start_ns);
