@@ -14,6 +14,7 @@ namespace {
 
 // A smaller gain is within the error of the estimates.
 constexpr double kLeastSpeedup = 1.1;
+constexpr double kLeastSavingNs = 2000;
 // Measured alone, even an empty kernel takes about this long.
 constexpr double kShortestKernelNs = 3000;
 // From here on, tuning gains too little and only less work helps.
@@ -140,7 +141,8 @@ KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource
       continue;
     }
     suspicion->speedup = std::min(suspicion->speedup, most_speedup);
-    if (suspicion->speedup >= kLeastSpeedup) {
+    const double saving_ns = kernel.duration_ns.value_or(INFINITY) * (1 - 1 / suspicion->speedup);
+    if (suspicion->speedup >= kLeastSpeedup && saving_ns >= kLeastSavingNs) {
       diagnosis.findings.push_back(finding_of(rule.name, std::move(*suspicion), kernel));
       std::ranges::copy(split(rule.explains, ' '), std::inserter(explained, explained.end()));
     }

@@ -66,6 +66,21 @@ std::map<int64_t, Instruction> read_instructions(const Database& report, int64_t
   return instructions;
 }
 
+// A warp that has exited waits for its stores, so that time belongs to their line.
+CodeCounters take_drain(CodeCounters& counters) {
+  const int64_t samples = counters.stalled_on("drain");
+  if (samples == 0) {
+    return {};
+  }
+  const CodeCounters drain{.samples = samples,
+                           .not_issued_samples = std::min(samples, counters.not_issued_samples),
+                           .stalls = {{"drain", samples}}};
+  counters.samples -= drain.samples;
+  counters.not_issued_samples -= drain.not_issued_samples;
+  std::erase_if(counters.stalls, [](const StallSamples& stall) { return stall.reason == "drain"; });
+  return drain;
+}
+
 void gather_lines(const Database& report, const Value& code, KernelSource& source) {
   std::map<std::pair<std::string, int64_t>, SourceLine> lines;
   for (const Row& row :
@@ -73,11 +88,18 @@ void gather_lines(const Database& report, const Value& code, KernelSource& sourc
            .rows) {
     lines[{as_text(row[0]), as_integer(row[1])}].text = as_text(row[2]);
   }
+  SourceLine* last_store = nullptr;
   for (size_t i = 0; i < source.instructions.size(); ++i) {
-    if (const auto location = source.instructions[i].own_location()) {
+    const Instruction& instruction = source.instructions[i];
+    if (const auto location = instruction.own_location()) {
       SourceLine& line = lines[{location->file, location->line}];
-      line.counters.add(source.instructions[i].counters);
+      CodeCounters counters = instruction.counters;
+      if (last_store != nullptr) {
+        last_store->counters.add(take_drain(counters));
+      }
+      line.counters.add(counters);
       line.instructions.push_back(i);
+      last_store = is_one_of(instruction, "STG ST STL RED REDG") ? &line : last_store;
     }
   }
   for (auto& [place, line] : lines) {

@@ -34,7 +34,7 @@ class PcSampler {
   void configure(std::vector<CUpti_PCSamplingConfigurationInfo> attributes) const;
 
   CUcontext context_ = nullptr;  // Null while it is off.
-  bool has_started_ = false;
+  uint32_t interval_ = 0;        // 0 until sampling has started.
   std::map<uint32_t, std::string> reasons_;
   // CUPTI loses what is read into the buffer that it was configured with.
   Buffer configured_;

@@ -12,7 +12,9 @@ namespace {
 constexpr size_t kPlacesAtOnce = 2048;
 // It holds two million samples, so an estimate of the time may be far off.
 constexpr size_t kHardwareBufferBytes = 64 << 20;
+constexpr double kFewestSamples = 5'000;
 constexpr double kWantedSamples = 60'000;
+constexpr double kMostSamples = 700'000;
 constexpr double kCyclesPerNs = 2;
 // As powers of two, in cycles.
 constexpr double kShortestInterval = 5;
@@ -77,11 +79,17 @@ void PcSampler::enable(CUcontext context) {
 
 void PcSampler::begin_launch(CUcontext context, double sm_ns) {
   enable(context);
-  has_started_ = true;
-  const double interval =
-      std::clamp(std::round(std::log2(1 + sm_ns * kCyclesPerNs / kWantedSamples)),
-                 kShortestInterval, kLongestInterval);
-  configure({ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, static_cast<uint32_t>(interval))});
+
+  const double cycles = sm_ns * kCyclesPerNs;
+  const auto interval = static_cast<uint32_t>(std::clamp(
+      std::round(std::log2(1 + cycles / kWantedSamples)), kShortestInterval, kLongestInterval));
+  const double samples = cycles / std::exp2(interval_);
+  // A new interval costs the next launch 0.1 s, so keep one that will do.
+  if (interval_ == 0 ||
+      (interval != interval_ && (samples < kFewestSamples || samples > kMostSamples))) {
+    configure({ATTRIBUTE(SAMPLING_PERIOD, samplingPeriodData, interval)});
+    interval_ = interval;
+  }
   SAMPLING(Start, .ctx = context);
 }
 
@@ -106,14 +114,14 @@ void PcSampler::end_launch(uint32_t id) {
 }
 
 void PcSampler::stand_by(CUcontext context) {
-  if (has_started_) {
+  if (interval_ != 0) {
     release();
   }
   enable(context);
 }
 
 void PcSampler::release() noexcept {
-  has_started_ = false;
+  interval_ = 0;
   if (CUcontext context = std::exchange(context_, nullptr)) {
     attempt([&] { SAMPLING(Disable, .ctx = context); });
   }
