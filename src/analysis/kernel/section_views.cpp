@@ -166,7 +166,9 @@ Table hot_spots(const KernelSource& source, size_t count) {
       add(text("{:#06x}", instruction.pc_offset), instruction.counters, instruction.sass);
     }
   }
-  rank_by(table, 1);
+  if (source.hottest.empty()) {
+    rank_by(table, 1);
+  }
   constexpr double kLeastPercent = 0.5;
   std::erase_if(table.rows, [](const Row& row) { return as_real(row[1]) < kLeastPercent; });
   table.rows.resize(std::min(count, table.rows.size()));

@@ -81,6 +81,16 @@ CodeCounters take_drain(CodeCounters& counters) {
   return drain;
 }
 
+// Excess traffic fills a queue that other lines then wait for, so it answers for its share of that.
+double cost_of(const CodeCounters& line, const CodeCounters& total) {
+  const auto caused = [&](const char* stall, int64_t excess, int64_t traffic) {
+    const double elsewhere = total.stalled_on(stall) - line.stalled_on(stall);
+    return elsewhere * excess / std::max<int64_t>(1, traffic);
+  };
+  return line.samples + caused("mio_throttle", line.excess_wavefronts, total.wavefronts) +
+         caused("lg_throttle", line.excess_sectors, total.sectors);
+}
+
 void gather_lines(const Database& report, const Value& code, KernelSource& source) {
   std::map<std::pair<std::string, int64_t>, SourceLine> lines;
   for (const Row& row :
@@ -109,8 +119,9 @@ void gather_lines(const Database& report, const Value& code, KernelSource& sourc
     }
     source.lines.push_back(std::move(line));
   }
-  std::ranges::stable_sort(source.hottest, std::greater(),
-                           [&](size_t line) { return source.lines[line].counters.samples; });
+  std::ranges::stable_sort(source.hottest, std::greater(), [&](size_t line) {
+    return cost_of(source.lines[line].counters, source.total);
+  });
 }
 
 }  // namespace
