@@ -129,7 +129,8 @@ def bench_import(folder: Path, megabytes: int) -> None:
     )
     print(f"  json.load         {theirs}")
     print(
-        f"  {theirs.wall_s / ours.wall_s:.1f} times as fast (target 5); by CPU time {theirs.cpu_s / ours.cpu_s:.1f}"
+        f"  {theirs.wall_s / ours.wall_s:.1f} times as fast (target 5); by CPU time "
+        f"{theirs.cpu_s / ours.cpu_s:.1f}"
     )
     trace.unlink()
 

@@ -63,7 +63,7 @@ def range(name: str) -> Range: ...
 @overload
 def range(name: Function) -> Function: ...
 def range(name: str | Function) -> Range | Function:
-    """An NVTX range: `with range("step"):`, `@range("step")`, or `@range` for the function's name."""
+    """An NVTX range: `with range("step"):`, `@range("step")`, or a bare `@range`."""
     return Range(name) if isinstance(name, str) else Range(name.__qualname__)(name)
 
 
@@ -84,5 +84,5 @@ class Capture(ContextDecorator):
 
 
 def capture() -> Capture:
-    """The window that `warpglass profile -c cudaProfilerApi` records, for `with` or as a decorator."""
+    """The window that `warpglass profile -c cudaProfilerApi` records. Also a decorator."""
     return Capture()

@@ -5,8 +5,10 @@ namespace warpglass {
 uint32_t ImportedStacks::frame(const ImportedFrame& frame) {
   const auto [entry, is_new] = frames_.try_emplace(frame, frames_.size() + 1);
   if (is_new) {
-    report_.table("frames", "id, function, module, file, line")
-        .add({entry->second, frame.function, or_null(frame.module), or_null(frame.file),
+    const std::string module = Path(frame.module).filename();
+    report_.table("frames", "id, function, module, module_path, file, line")
+        .add({entry->second, frame.function, or_null(module),
+              module == frame.module ? Cell() : Cell(frame.module), or_null(frame.file),
               or_null(frame.line)});
   }
   return entry->second;

@@ -64,6 +64,13 @@ int64_t identifier(std::string_view text) {
   return digits.empty() ? 0 : integers_in(digits).front();
 }
 
+// ncu drops the first bracket of "<unnamed>::", which stands for an anonymous namespace.
+std::string whole_name(std::string_view kernel) {
+  std::string name(kernel);
+  const size_t at = name.find("unnamed>::");
+  return at != std::string::npos && (at == 0 || name[at - 1] == ' ') ? name.insert(at, "<") : name;
+}
+
 class NcuImport {
  public:
   NcuImport(const Path& source, ReportWriter& report)
@@ -264,7 +271,7 @@ class NcuImport {
 
   void write(const Launch& launch) {
     const Id config_id = writer_.launch_config(
-        {.function_id = writer_.kernel_function(launch.field("Kernel Name")),
+        {.function_id = writer_.kernel_function(whole_name(launch.field("Kernel Name"))),
          .grid = dimensions(launch, "Grid Size", "grid"),
          .block = dimensions(launch, "Block Size", "block"),
          .registers = launch.count("launch__registers_per_thread").value_or(0),

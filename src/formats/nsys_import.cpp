@@ -154,6 +154,12 @@ class NsysImport {
     Stacks stacks;
     const auto add_frame = [&](Row row) {
       ImportedStacks::Node& node = stacks[row.integer(0)];
+      // A call's stack was taken inside the profiler, whose own frames say nothing.
+      const std::string_view module = string_at(row, 3).substr(string_at(row, 3).rfind('/') + 1);
+      if (table != "SAMPLING_CALLCHAINS" &&
+          (module.starts_with("libcupti") || module.starts_with("libToolsInjection"))) {
+        return;
+      }
       const ImportedFrame frame{std::string(string_at(row, 2)), std::string(string_at(row, 3)),
                                 std::string(row.text(4)), row.maybe(5).value_or(0)};
       node = timeline_.stacks.call(node, timeline_.stacks.frame(frame));

@@ -12,7 +12,8 @@ TRACES = ROOT.parent / "shared" / "traces"
 LAUNCH = "(SELECT (c.name, c.start_ns) FROM api_calls c WHERE c.id = api_call_id)"
 GPU_WORK = f"start_ns, end_ns, pid, device, context, stream, {LAUNCH}"
 EVENTS = [
-    f"SELECT {GPU_WORK}, name, mangled_name, grid_x, grid_y, block_x, registers, static_shared_bytes, dynamic_shared_bytes FROM kernels",
+    f"SELECT {GPU_WORK}, name, mangled_name, grid_x, grid_y, block_x, registers, "
+    "static_shared_bytes, dynamic_shared_bytes FROM kernels",
     f"SELECT {GPU_WORK}, kind, bytes, source_memory, target_memory FROM memory_ops",
     "SELECT start_ns, end_ns, pid, tid, domain, name, category, bytes FROM api_calls",
     "SELECT start_ns, end_ns, pid, tid, domain, name, style, depth, payload, color FROM ranges",

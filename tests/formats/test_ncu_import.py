@@ -23,7 +23,7 @@ LAUNCH = [
     "77",
     "app",
     "node1",
-    "scale(float *, int)",
+    "unnamed>::scale(float *, int)",
     "1",
     "7",
     "(256, 1, 1)",
@@ -111,7 +111,8 @@ def test_both_pages_in_every_form(page, form):
     Path("out").write_bytes(as_people_save_it(page(), form))
     found = tuples(
         "out",
-        "SELECT metric, value, unit, short_name, duration_ns, grid_y, block_x FROM kernel_metrics JOIN kernels ON id = kernel_id ORDER BY metric",
+        "SELECT metric, value, unit, short_name, duration_ns, grid_y, block_x FROM "
+        "kernel_metrics JOIN kernels ON id = kernel_id ORDER BY metric",
     )
     assert found == sorted(
         (name, value, unit, "scale", 1_234_560, 2, 256) for _, name, _, _, value, unit in METRICS

@@ -11,7 +11,8 @@ def test_two_processes_with_the_same_correlation_ids():
     warpglass("import", write_sqlite("app.sqlite", nsys_tables()))
     assert tuples(
         "app",
-        "SELECT k.pid, k.name, k.start_ns, c.name, c.start_ns FROM kernels k JOIN api_calls c ON c.id = api_call_id ORDER BY 1",
+        "SELECT k.pid, k.name, k.start_ns, c.name, c.start_ns FROM kernels k JOIN "
+        "api_calls c ON c.id = api_call_id ORDER BY 1",
     ) == [
         (10, "scale(float*)", 500, "cudaLaunchKernel", 200),
         (20, "scale(float*)", 900, "cudaLaunchKernel", 300),

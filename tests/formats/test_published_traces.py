@@ -1,6 +1,7 @@
 """Files that other people published, against totals computed straight from them."""
 
 import csv
+import json
 
 import pytest
 from harness import ROOT, scalar, tuples, warpglass
@@ -48,3 +49,16 @@ def test_first_kernel_of_ncu_output(name, duration_ns):
     assert (
         scalar(TRACES / "ncu" / name, "SELECT arg_min(duration_ns, id) FROM kernels") == duration_ns
     )
+
+
+@pytest.mark.parametrize(
+    "name, rule",
+    [
+        ("nsys/2022.2_a100_saxpy_mpi.sqlite", "pageable-copy"),
+        ("nsys/2026.2_2gpu_nccl_before.sqlite", "straggler"),
+        ("pytorch/two_ranks", "exposed-communication"),
+    ],
+)
+def test_analyze_finds_what_the_file_shows(name, rule):
+    analysis = json.loads(warpglass("analyze", "--format", "json", TRACES / name).stdout)
+    assert rule in [finding["rule"] for finding in analysis["findings"]]

@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -122,7 +121,7 @@ def test_dask_gives_the_local_result_though_a_worker_is_killed(monkeypatch, tmp_
     # Stands in for the program, and the first time that rank 3 is asked for kills the worker.
     saboteur = tmp_path / "saboteur"
     saboteur.write_text(f"""#!/bin/sh
-        case "$*" in *summary*rank3*) mkdir '{tmp_path}/killed' && kill -{signal.SIGKILL.value} $PPID && exit;; esac
+        case "$*" in *summary*rank3*) mkdir '{tmp_path}/killed' && kill -9 $PPID && exit;; esac
         exec '{harness.WARPGLASS}' "$@"
     """)
     saboteur.chmod(0o700)

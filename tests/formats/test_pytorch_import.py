@@ -32,7 +32,8 @@ def test_a_step_is_stored_as_a_recording_would_be():
     ]
     assert tuples(
         "step",
-        "SELECT file, line, function FROM api_calls JOIN stack_frames USING (stack_id) WHERE category = 'device-wait'",
+        "SELECT file, line, function FROM api_calls JOIN stack_frames USING (stack_id) "
+        "WHERE category = 'device-wait'",
     ) == [("train.py", 12, "step")]
     assert tuples("step", "SELECT source_memory, bytes FROM memory_ops ORDER BY id") == [
         ("Pageable", 4096),
@@ -102,7 +103,8 @@ def test_rocm():
     )
     assert tuples(
         "t.json",
-        "SELECT o.name, device, category FROM gpu_ops o JOIN api_calls c ON c.id = api_call_id ORDER BY o.id",
+        "SELECT o.name, device, category FROM gpu_ops o JOIN api_calls c ON c.id = "
+        "api_call_id ORDER BY o.id",
     ) == [("Cijk_Ailk_Bljk", 2, "launch"), ("[CUDA memcpy Device-to-Host]", 2, "copy")]
 
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 import statistics
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from foreign_files import kernel, span, write_trace
-from harness import tuples, warpglass
+from harness import DATA, tuples, warpglass
 from job_traces import EXTRA_US, MESSAGE_BYTES, TRANSFER_US, write_job
 
 
@@ -139,3 +140,18 @@ def test_traced_nccl_calls_give_kernels_their_operation_and_size():
     assert [
         (row["Operation"], row["Size (byte)"]) for row in job("0.json", "1.json")["collectives"]
     ] == [("AllGather", 2000), ("AllReduce", 70)]
+
+
+def test_a_recording_of_torchrun_with_nccl():
+    """Two ranks of examples/torchrun_straggler.py that shared an H100."""
+    packed = DATA / "formats" / "torchrun_nccl.warpglass.gz"
+    Path("job.warpglass").write_bytes(gzip.decompress(packed.read_bytes()))
+    result = job("job")
+    assert (straggler(result)["rank"], straggler(result)["cause_subject"]) == (1, "load")
+    assert result["findings"][0]["saving_ns"] == pytest.approx(11 * 95e6, rel=0.05)
+    assert [(row["Size (byte)"], row["Count"]) for row in result["collectives"]] == [
+        (256 * 256 * 4, 12)
+    ]
+    for output in ("job.json", "job.sqlite"):
+        warpglass("export", "job", "-o", output)
+        assert job(output)["collectives"] == result["collectives"]
