@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,9 @@ def run(*arguments: str) -> str:
     if result.returncode != 0:
         message = result.stderr.strip().removeprefix("warpglass: ")
         raise WarpglassError(message or f"warpglass ended with status {result.returncode}.")
+    for notice in result.stderr.split("warpglass: "):
+        if notice.strip() and not notice.startswith("wrote "):
+            warnings.warn(notice.strip(), stacklevel=3)
     return result.stdout
 
 

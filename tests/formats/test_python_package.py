@@ -47,7 +47,8 @@ def finds_the_program(monkeypatch):
 
 
 def test_views_and_queries_are_data_frames():
-    report = warpglass.open(write_trace("-t.json", training_events()))
+    with pytest.warns(UserWarning, match="lacks the launch call of 1"):
+        report = warpglass.open(write_trace("-t.json", training_events()))
     assert {"kernels", "ranges"} <= set(report.views())
     assert sorted(report.view("kernels")["duration_ns"]) == [9_000, 40_500]
     assert "stack_id" in report.view("cpu_samples").columns
