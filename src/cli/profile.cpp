@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/error.hpp"
 #include "cli/capture_options.hpp"
 #include "cli/closing.hpp"
@@ -44,6 +47,12 @@ int run_profile(Options& options) {
   gpu_metrics.add_to(plan, prints_stats);
   session.add_to(plan);
   ReportOutput output = capture.make_output();
+  // Whoever is at the other end of a pipe must see it close when the program closes it.
+  output.on_fork = [&] {
+    const FileDescriptor nowhere(open("/dev/null", O_RDWR));
+    dup2(nowhere.get(), STDIN_FILENO);
+    dup2(prints_stats ? STDOUT_FILENO : nowhere.get(), STDOUT_FILENO);
+  };
   output.on_report = [&](const Path& path) {
     const Report report(path);
     print_closing_summary(report, stderr);
@@ -52,7 +61,16 @@ int run_profile(Options& options) {
     }
     if (prints_stats) {
       print_default_stats(report, stdout);
-      std::fflush(stdout);
+      if (std::fflush(stdout) != 0) {
+        fail("cannot write the statistics: {}.", system_error_text());
+      }
+    }
+    for (const ExportType* type : types) {
+      const Path target = Path(path).replace_extension(type->suffix);
+      if (!capture.overwrites && std::filesystem::exists(target)) {
+        fail("{} exists. Use `warpglass export -o` for another name, or -f next time.",
+             target.string());
+      }
     }
     export_beside(report, types);
   };

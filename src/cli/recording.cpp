@@ -34,8 +34,9 @@ class ReportBuilder {
     changed_.notify_all();
   }
 
-  void end(uint32_t window, std::string failure) {
+  void end(uint32_t window, std::string failure, std::unique_ptr<JournalWriter> writer) {
     const std::lock_guard lock(mutex_);
+    journals_[window - 1].writer = std::move(writer);
     journals_[window - 1].end = std::move(failure);
     changed_.notify_all();
   }
@@ -58,6 +59,7 @@ class ReportBuilder {
   struct Journal {
     Path path;
     std::optional<std::string> end;
+    std::unique_ptr<JournalWriter> writer;  // Its lock keeps readers from building the report too.
   };
   struct Abandoned {};
 
@@ -83,6 +85,8 @@ class ReportBuilder {
                  journal.string());
         }
       }
+      lock.lock();
+      journals_[index].writer.reset();
     }
   }
 
@@ -90,7 +94,12 @@ class ReportBuilder {
     const Path path = output_.extended.value_or(Path(journal).replace_extension());
     {
       ReportWriter report(output_.extended);
+
       ingest_journal(journal, report, [&] {
+        // If this recording is cut, its journal must not hide behind the report that -f replaces.
+        if (!output_.extended && std::filesystem::file_size(journal) > kJournalHeaderBytes) {
+          std::filesystem::remove(path);
+        }
         std::unique_lock lock(mutex_);
         changed_.wait_for(lock, kIngestPause,
                           [&] { return journals_[index].end || is_abandoned_; });
@@ -137,13 +146,19 @@ Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output) {
             auto journal = output.extended ? names.claim_further_run(*output.extended)
                                            : names.claim(window, pid);
             builder.add(journal->path());
+            if (window == 1 && output.on_fork) {
+              output.on_fork();
+            }
             if (output.on_journal) {
               output.on_journal(journal->path());
             }
             return journal;
           },
-      .finished = [&](uint32_t window,
-                      std::string failure) { builder.end(window, std::move(failure)); },
+      .finished =
+          [&](uint32_t window, std::string failure, std::unique_ptr<JournalWriter> writer) {
+            builder.end(window, std::move(failure), std::move(writer));
+          },
+      .drain = [&] { builder.finish(false); },
   };
   const ProgramEnd end = record(plan, outlet);
   Recorded recorded = builder.finish(false);
@@ -154,7 +169,8 @@ Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output) {
 int end_like_program(const Recorded& recorded) {
   const ProgramEnd& end = recorded.end;
   if (end.signal == 0 || end.was_shut_down) {
-    return end.exit_code == 0 && recorded.lost_a_report ? 1 : end.exit_code;
+    const int status = end.was_shut_down ? 0 : end.exit_code;
+    return status == 0 && recorded.lost_a_report ? 1 : status;
   }
   std::fflush(nullptr);
   // The core that matters is the program's.

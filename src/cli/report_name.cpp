@@ -70,8 +70,6 @@ std::unique_ptr<JournalWriter> ReportNames::claim(uint32_t window, int pid) {
       fail("{} exists. Name another report with -o, or overwrite it with -f.", report);
     }
     if (auto writer = !exists || replaces ? JournalWriter::create(journal, replaces) : nullptr) {
-      // If this recording is cut, its journal must not hide behind the old report.
-      fs::remove(report, ignored);
       return writer;
     }
     if (!may_count_on) {

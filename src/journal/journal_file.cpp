@@ -14,7 +14,7 @@ namespace warpglass {
 namespace {
 
 constexpr std::string_view kMagic = "WARPGLASS-J\n";
-constexpr size_t kHeaderBytes = kMagic.size() + sizeof kJournalFormat;
+static_assert(kJournalHeaderBytes == kMagic.size() + sizeof kJournalFormat);
 constexpr std::string_view kMarker = "\xF7WGB";
 constexpr size_t kBlockHeaderBytes = kMarker.size() + sizeof(uint32_t);
 // A damaged block loses all that is in it, so blocks are kept small.
@@ -96,12 +96,12 @@ bool JournalWriter::append_block(std::string_view batches) {
 }
 
 JournalReader::JournalReader(const Path& path)
-    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), offset_(kHeaderBytes) {
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), offset_(kJournalHeaderBytes) {
   if (!file_) {
     fail("cannot read {}: {}.", path.string(), system_error_text());
   }
   std::string header;
-  const bool is_whole = read_at(0, kHeaderBytes, header);
+  const bool is_whole = read_at(0, kJournalHeaderBytes, header);
   if (!kMagic.starts_with(header.substr(0, kMagic.size()))) {
     fail("{} is not a Warpglass journal.", path.string());
   }

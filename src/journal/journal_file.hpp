@@ -14,6 +14,7 @@ struct ZSTD_CCtx_s;
 namespace warpglass {
 
 constexpr uint32_t kJournalFormat = 1;
+constexpr size_t kJournalHeaderBytes = 16;
 constexpr std::string_view kJournalSuffix = ".journal";  // After the report's whole name.
 
 class JournalWriter {

@@ -1,5 +1,6 @@
 #include "recorder/process_status.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 
@@ -25,7 +26,7 @@ std::optional<ProcessStatus> status_of(int pid) {
                        std::stoull(fields[kStartTime])};
 }
 
-std::vector<ProcessStatus> descendants_of(int pid) {
+std::vector<ProcessStatus> descendants_of(int pid, const std::vector<ProcessStatus>& others) {
   std::multimap<int, ProcessStatus> by_parent;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const long number = std::strtol(entry.path().filename().c_str(), nullptr, 10);
@@ -37,7 +38,10 @@ std::vector<ProcessStatus> descendants_of(int pid) {
   for (size_t next = 0; next <= found.size(); ++next) {
     const int parent = next == 0 ? pid : found[next - 1].pid;
     while (auto child = by_parent.extract(parent)) {
-      found.push_back(child.mapped());
+      if (std::ranges::none_of(others,
+                               [&](const auto& other) { return other.is(child.mapped()); })) {
+        found.push_back(child.mapped());
+      }
     }
   }
   return found;

@@ -80,6 +80,7 @@ class Recorder {
       throw;
     }
     finish_run();
+    outlet_.drain();
     return end_;
   }
 
@@ -92,6 +93,8 @@ class Recorder {
     for (const auto& probe : probes_) {
       probe->prepare(sink_);
     }
+    // Our own helpers, and what a shell left us by exec, such as the reader of `> >(tee log)`.
+    others_ = descendants_of(getpid());
     HeldProgram program(plan_, environment, signals_.inherited());
     pid_ = program.pid();
     journals_.emplace(control_, outlet_, pid_, plan_.flight, [this](BatchBuffer& start) {
@@ -108,7 +111,8 @@ class Recorder {
 
   void take_signals() {
     if (const int signal = signals_.relay(ended_s_ ? 0 : pid_)) {
-      end_.interrupt = signal;
+      // Servers take the others as orders to reload or to dump their state.
+      end_.interrupt = signal == SIGINT || signal == SIGTERM ? signal : end_.interrupt;
       stops_waiting_ = ended_s_.has_value();
     }
     int status = 0;
@@ -161,9 +165,14 @@ class Recorder {
     if (!journals_->is_empty()) {
       journals_->finish_oldest({.exit_status = -1}, "");
     }
-    if (schedule_->is_over() && closing.edge == control_.last_edge &&
-        plan_.capture.kill_signal != 0) {
-      end_.was_shut_down = true;
+    if (schedule_->is_over() && closing.edge == control_.last_edge) {
+      shut_down();
+    }
+  }
+
+  void shut_down() {
+    if (plan_.capture.kill_signal != 0 && !end_.was_shut_down) {
+      end_.was_shut_down = !ended_s_;
       for (const ProcessStatus& process : descendants()) {
         kill(process.pid, plan_.capture.kill_signal);
       }
@@ -171,10 +180,9 @@ class Recorder {
   }
 
   std::vector<ProcessStatus> descendants() const {
-    std::vector<ProcessStatus> found = descendants_of(getpid());
+    std::vector<ProcessStatus> found = descendants_of(getpid(), others_);
     std::erase_if(found, [&](const auto& process) {
-      return process.pid == signals_.witness_pid() ||
-             std::ranges::count(samplers_, process.pid, &GpuProbe::pid) > 0;
+      return std::ranges::count(samplers_, process.pid, &GpuProbe::pid) > 0;
     });
     return found;
   }
@@ -214,6 +222,11 @@ class Recorder {
 
   void finish_run() {
     const uint32_t open_edge = control_.edge;
+    const bool was_over = schedule_->is_over();
+    if (const auto left = descendants(); !left.empty() && sink_.is_recording()) {
+      sink_.tell_user(text("{} (process {}) ran on after the recording ended.", left.front().name,
+                           left.front().pid));
+    }
     if (open_edge == 0) {
       sink_.tell_user(schedule_->why_never_opened(*ended_s_));
       control_.last_edge = 2;
@@ -233,6 +246,9 @@ class Recorder {
     while (!journals_->is_empty()) {
       const bool was_open = journals_->oldest_closing().edge == open_edge + 1;
       journals_->finish_oldest({.exit_status = end_.shell_status()}, was_open ? why_cut() : "");
+    }
+    if (was_over) {
+      shut_down();
     }
   }
 
@@ -259,6 +275,7 @@ class Recorder {
   BatchBuffer definitions_;  // All that came through the sink.
   BatchBuffer records_;
 
+  std::vector<ProcessStatus> others_;
   int pid_ = 0;
   std::optional<double> ended_s_;
   bool stops_waiting_ = false;

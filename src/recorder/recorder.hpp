@@ -69,7 +69,10 @@ struct JournalOutlet {
   // The first is asked for before the program starts, and may throw.
   std::function<std::unique_ptr<JournalWriter>(uint32_t window, int pid)> create;
   // No more will be written. `failure` is empty unless the disk cut it short.
-  std::function<void(uint32_t window, std::string failure)> finished;
+  std::function<void(uint32_t window, std::string failure, std::unique_ptr<JournalWriter>)>
+      finished;
+  // The run is over. This one may wait, and no signal ends the process until it returns.
+  std::function<void()> drain;
 };
 
 struct ProgramEnd {

@@ -16,7 +16,7 @@ namespace warpglass {
 namespace {
 
 constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-constexpr std::array kOtherSignals = {SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGURG};
+constexpr std::array kOtherSignals = {SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGURG, SIGPWR};
 // How long the witness may take to be scheduled, which is how late a passed-on signal comes.
 constexpr int kWitnessPatienceMs = 50;
 
@@ -43,6 +43,9 @@ SignalRelay::SignalRelay() {
   sigemptyset(&signals);
   std::ranges::for_each(kEndingSignals, [&](int signal) { sigaddset(&signals, signal); });
   std::ranges::for_each(kOtherSignals, [&](int signal) { sigaddset(&signals, signal); });
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) {
+    sigaddset(&signals, signal);
+  }
   // A closed terminal or a full quota must fail a write, not end the recorder.
   for (const int signal : {SIGCHLD, SIGPIPE, SIGXFSZ}) {
     sigaddset(&signals, signal);
@@ -90,7 +93,7 @@ int SignalRelay::relay(int pid) {
   while (read(signals_.get(), &info, sizeof info) == sizeof info) {
     const int signal = static_cast<int>(info.ssi_signo);
     const bool is_ending = std::ranges::count(kEndingSignals, signal) > 0;
-    if (!is_ending && std::ranges::count(kOtherSignals, signal) == 0) {
+    if (!is_ending && signal < SIGRTMIN && std::ranges::count(kOtherSignals, signal) == 0) {
       continue;
     }
     if (pid != 0 && !(witness_saw(signal) && getpgid(pid) == getpgrp())) {

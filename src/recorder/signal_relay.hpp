@@ -18,7 +18,6 @@ class SignalRelay {
   ~SignalRelay();
 
   const InheritedSignals& inherited() const { return inherited_; }
-  int witness_pid() const { return witness_pid_; }
 
   // Readable when `relay` has work, or a child has ended.
   int fd() const { return signals_.get(); }

@@ -120,8 +120,7 @@ void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut
   }
   window.unwritten.add({}, end, cut);
   write_out(window);
-  window.journal.reset();
-  outlet_.finished(window.number, window.failure);
+  outlet_.finished(window.number, window.failure, std::move(window.journal));
   windows_.pop_front();
 }
 

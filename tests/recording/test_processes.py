@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from harness import BUILD, WARPGLASS, rows, scalar, tuples
@@ -93,6 +94,23 @@ def test_whom_to_wait_for(wait, start, steps):
     gate = "sleep 0.3" if steps else f"until [ -e {REPORT} ]; do sleep 0.1; done"
     profile("--wait", wait, "sh", "-c", f"{start} sh -c '{gate}; {ANNOTATED} steps' &")
     assert count_ranges("step") == steps
+
+
+def test_what_a_shell_leaves_us_is_neither_awaited_nor_killed():
+    script = f"exec {WARPGLASS} profile -d 0.2 --kill sigkill sleep 60 > >(cat; echo whole >log)"
+    subprocess.run(["bash", "-c", script], timeout=50, check=True, capture_output=True)
+    assert Path("log").read_text() == "whole\n"
+
+
+def test_closing_the_output_is_seen_at_once():
+    with started("sh", "-c", "echo ready; exec >&-; read line") as recorder:
+        assert recorder.stdout.read() == ""
+        assert recorder.poll() is None
+
+
+def test_a_handled_hang_up_cuts_nothing():
+    profile("sh", "-c", f"trap : HUP; kill -HUP $PPID; sleep 0.3; (sleep 1.5; {ANNOTATED} steps) &")
+    assert (count_ranges("step"), scalar(REPORT, "SELECT cut FROM runs")) == (1, None)
 
 
 def test_only_listed_variables_are_stored():

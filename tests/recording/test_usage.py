@@ -55,8 +55,9 @@ def test_a_mistake_gets_one_message_before_any_work(arguments, status, message):
 def test_a_script_whose_interpreter_is_missing():
     Path("script").write_text("#!/no/such/shell\n")
     os.chmod("script", 0o755)
-    assert "interpreter" in profile("./script", status=1).stderr
-    assert os.listdir() == ["script"]
+    profile("true")
+    assert "interpreter" in profile("-f", "true", "./script", status=1).stderr
+    assert sorted(os.listdir()) == [REPORT, "script"]
 
 
 @pytest.mark.parametrize(

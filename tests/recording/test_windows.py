@@ -58,6 +58,12 @@ def test_the_program_can_be_ended_with_the_window(options):
         assert count_ranges("tick") > 0
 
 
+def test_the_kill_reaches_a_server_whose_launcher_has_ended():
+    # This returns only once nothing holds the output open.
+    profile("-d", 1.5, "--kill", "sigterm", "sh", "-c", "sleep 100 &", timeout=50)
+    assert os.path.exists(REPORT)
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

@@ -51,8 +51,6 @@ struct Journal {
   int64_t damaged_blocks = 0;
 };
 
-constexpr size_t kHeaderBytes = 16;
-
 TEST(Journal, ACutAtAnyByteKeepsTheWholeBlocksBeforeIt) {
   const Texts texts = {"", "one", std::string(5000, 'x'), "four"};
   Journal journal(texts);
@@ -67,7 +65,7 @@ TEST(Journal, ADamagedByteLosesAtMostItsOwnBlock) {
   EXPECT_TRUE(rc::check([](const Texts& texts) {
     RC_PRE(!texts.empty());
     Journal journal(texts);
-    const size_t at = *rc::gen::inRange(kHeaderBytes, journal.bytes.size());
+    const size_t at = *rc::gen::inRange(kJournalHeaderBytes, journal.bytes.size());
     journal.bytes[at] ^= *rc::gen::nonZero<char>();
     Texts others = texts;
     others.erase(others.begin() + journal.blocks_before(at));
@@ -81,7 +79,7 @@ TEST(Journal, ADamagedByteLosesAtMostItsOwnBlock) {
 
 TEST(Journal, ANewerFormatAsksForAnUpgrade) {
   Journal journal({"one"});
-  journal.bytes[kHeaderBytes - sizeof kJournalFormat] = kJournalFormat + 1;
+  journal.bytes[kJournalHeaderBytes - sizeof kJournalFormat] = kJournalFormat + 1;
   EXPECT_THROW(journal.read(journal.bytes), Error);
 }
 
