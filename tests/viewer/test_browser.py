@@ -1,12 +1,13 @@
 """Runs the Playwright scenarios of web/tests in Chromium."""
 
+import lzma
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, warpglass
+from harness import DATA, ROOT, warpglass
 from viewer.serving import HOSTILE, Viewer, write_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -27,6 +28,14 @@ def play(scenario, **settings):
 def exported(report, kind, name, *options):
     warpglass("export", report, "--type", kind, "-o", name, *options)
     return Path(name).resolve().as_uri()
+
+
+def test_from_a_finding_to_its_source_line_on_h100_recordings():
+    textbook, step = Path("textbook.warpglass"), Path("torch_step.warpglass")
+    for path in [textbook, step]:
+        path.write_bytes(lzma.decompress((DATA / "viewer" / f"{path}.xz").read_bytes()))
+    with Viewer(textbook, step) as viewer:
+        play("walk", SERVED=viewer.url, EXPORTED=exported(textbook, "html", "page.html"))
 
 
 def test_the_timeline_and_the_other_pages(report):

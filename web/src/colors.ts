@@ -45,7 +45,7 @@ const BY_CATEGORY = new Map([
   ["trivial", GREY],
   ["os", GREY],
   ["running", GREEN],
-  ["waiting", "#9aa3ad55"],
+  ["waiting", "#b9c0c8"],
   ["preempted", ORANGE],
 ]);
 

@@ -44,6 +44,7 @@ export function formatTime(ns: number, resolution = 1, largest = ns): string {
 }
 
 export function formatPercent(percent: number): string {
+  if (percent > 0 && percent < 0.05) return "<0.1%";
   return `${percent.toFixed(percent === 0 || Math.abs(percent) >= 99.95 ? 0 : 1)}%`;
 }
 
@@ -74,7 +75,7 @@ export function formatValue(value: Value | undefined, unit = ""): string {
 }
 
 export function formatChange(now: number, before: number): string {
-  if (now === before) return "same";
+  if (Math.abs(now - before) <= Math.abs(before) * 0.0005) return "same";
   if (before === 0) return "from 0";
   const ratio = now / before;
   if (ratio >= 3) return `${formatNumber(ratio)}×`;
@@ -91,7 +92,9 @@ export function baseName(path: string): string {
 
 /** "long_scoreboard" and "cpu-starved" as words. */
 export function words(term: string): string {
-  const text = term.replace(/[_-]/g, " ");
+  const text = term
+    .replace(/[_-]/g, " ")
+    .replace(/\b(mio|lg|imc|gmma|cpu|gil|io)\b/g, (word) => word.toUpperCase());
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 

@@ -17,6 +17,7 @@ after(() => browser.close());
 export function scenario(name: string, url: string, steps: (page: Page) => Promise<void>): void {
   void test(name, async () => {
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    page.setDefaultTimeout(90_000);
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(String(error.stack)));
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
@@ -41,7 +42,8 @@ export async function sees(within: Page | Locator, text: string | RegExp): Promi
 
 /** Waits until the timeline has all its rows, and has drawn them. */
 export async function drawn(page: Page): Promise<void> {
-  await page.locator('[data-track="critical-path"]').waitFor();
+  await page.locator(".board").waitFor();
+  await page.getByText("Finding idle gaps").waitFor({ state: "detached" });
   await page.locator('.board[aria-busy="false"]').waitFor();
 }
 

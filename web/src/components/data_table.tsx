@@ -55,7 +55,11 @@ export function DataTable<Row>({
     ? rows.toSorted((a, b) => compare(sortedBy.value(a), sortedBy.value(b), direction))
     : rows;
   const classes = fields.map((field) =>
-    rows.some((row) => typeof field.value(row) === "number") ? "number" : field.wide ? "wide" : "",
+    field.unit || rows.some((row) => typeof field.value(row) === "number")
+      ? "number"
+      : field.wide
+        ? "wide"
+        : "",
   );
 
   const heading = (field: Field<Row>, column: number) => {
@@ -117,6 +121,13 @@ export function fieldsOf(table: Table): Field<Value[]>[] {
   }));
 }
 
+/** A table of named rows, without the columns that hold nothing. */
 export function ResultTable({ table }: { table: Table }) {
-  return <DataTable fields={fieldsOf(table)} rows={table.rows} />;
+  const fields = fieldsOf(table).filter((field) => table.rows.some((row) => field.value(row)));
+  return (
+    <DataTable
+      fields={fields.map((field, at) => ({ ...field, wide: at === 0 }))}
+      rows={table.rows}
+    />
+  );
 }

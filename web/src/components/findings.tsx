@@ -1,5 +1,7 @@
 /** Ranked findings, each with links to where it happens. */
 import type { Finding } from "../api/analysis";
+import { useReply } from "../api/client";
+import type { EventList } from "../api/timeline";
 import {
   baseName,
   formatDuration,
@@ -8,7 +10,7 @@ import {
   formatValue,
   words,
 } from "../format";
-import { around, type Changes, type Span, spanText } from "../url_state";
+import { around, type Changes, param, type Span, spanText } from "../url_state";
 import { Link, Sentence } from "./basics";
 import { Term } from "./tooltip";
 
@@ -26,6 +28,18 @@ export function momentLink(moment: Span, event: string | null = null): Changes {
     event,
     search: null,
   };
+}
+
+export function TimelineButton({ report, name }: { report: string; name: string }) {
+  const request = { report, tracks: "gpu", search: name, order: "longest", limit: 50 };
+  const longest = useReply<EventList>("events", request).data?.events.find(
+    (event) => (event.name.full || event.name.label) === name,
+  );
+  return longest ? (
+    <Link class="button" title="Its longest launch" to={momentLink(longest, longest.ref)}>
+      Show on timeline
+    </Link>
+  ) : null;
 }
 
 function Saving({ finding, base }: { finding: Finding; base?: number }) {
@@ -54,6 +68,9 @@ function Places({ finding, ofLaunch }: { finding: Finding; ofLaunch?: number }) 
         <Link class="button" to={momentLink(moment, event?.ref)}>
           Show on timeline
         </Link>
+      )}
+      {!moment && typeof finding.launch === "number" && (
+        <TimelineButton report={param("report")} name={finding.subject} />
       )}
       {typeof finding.launch === "number" && (
         <Link class="button" to={{ page: "kernels", launch, kernel: null }}>

@@ -2,10 +2,9 @@
 import type { ReportList } from "../api/analysis";
 import { useReply } from "../api/client";
 import type { Launch, LaunchSummary } from "../api/kernels";
-import type { EventList } from "../api/timeline";
 import { Change } from "../components/bar_list";
 import { Card, Link, Loaded, Note, Select, Sentence } from "../components/basics";
-import { Findings, momentLink } from "../components/findings";
+import { Findings, TimelineButton } from "../components/findings";
 import { formatValue } from "../format";
 import { navigate, update, useParam } from "../url_state";
 import { Sections } from "./sections";
@@ -19,18 +18,6 @@ export function Bound({ launch }: { launch: LaunchSummary }) {
       )}
     </span>
   );
-}
-
-export function TimelineButton({ report, name }: { report: string; name: string }) {
-  const request = { report, tracks: "gpu", search: name, order: "longest", limit: 50 };
-  const longest = useReply<EventList>("events", request).data?.events.find(
-    (event) => (event.name.full || event.name.label) === name,
-  );
-  return longest ? (
-    <Link class="button" title="Its longest launch" to={momentLink(longest, longest.ref)}>
-      Show on timeline
-    </Link>
-  ) : null;
 }
 
 export function launchOptions(launches: LaunchSummary[]): [string, string][] {

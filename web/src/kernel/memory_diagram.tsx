@@ -8,7 +8,7 @@ import type { Pair } from "./sections";
 
 const WIDTH = 1160;
 const UNIT_WIDTH = 112;
-const LINK_HEIGHT = 44;
+const LINK_HEIGHT = 50;
 const GAP = 16;
 // From the kernel outwards: each unit's left edge, and the term that explains it.
 const UNITS: Record<string, [number, string]> = {

@@ -112,7 +112,7 @@ export function RooflineChart({ launch, baseline }: Pair) {
           );
         })}
         {roofs.map(({ name, peak }) => {
-          const above = y.at(peak) - 4;
+          const above = y.at(peak) - 7;
           labelY = above - labelY < LABEL_ROOM ? Math.max(labelY + LABEL_ROOM, above + 16) : above;
           return (
             <>

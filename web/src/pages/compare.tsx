@@ -150,6 +150,7 @@ function Timelines({ before, after }: Sides) {
             firstView={work.length ? around(hull(work), 0.25) : undefined}
             prefix="c"
           >
+            {(a.note ?? b.note) && <span class="muted hint">{a.note ?? b.note}</span>}
             <Select
               label="Align at"
               value={chosen}

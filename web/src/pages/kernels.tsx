@@ -6,8 +6,9 @@ import type { LaunchSummary } from "../api/kernels";
 import { BLUE, ORANGE } from "../colors";
 import { Bar, Card, Link, Loaded, Note, Search } from "../components/basics";
 import { DataTable, type Field } from "../components/data_table";
+import { TimelineButton } from "../components/findings";
 import { formatPercent, formatValue, matcher, plural, UNKNOWN } from "../format";
-import { Bound, LaunchPage, TimelineButton } from "../kernel/launch";
+import { Bound, LaunchPage } from "../kernel/launch";
 import { navigate, update, useParam } from "../url_state";
 
 interface KernelRow {

@@ -127,7 +127,8 @@ function drawCurve(
 
 export function drawLane(pen: Pen, track: Track, data: LaneData, y: number, height: number): void {
   pen.context.fillStyle = trackColor(track);
-  if (track.style === "curve") drawCurve(pen, data.points, track.peak, y, height);
+  const full = track.key.endsWith("_percent") ? Math.max(100, track.peak) : track.peak;
+  if (track.style === "curve") drawCurve(pen, data.points, full, y, height);
   else if (track.style === "coverage") drawCoverage(pen, data.slices, y, height);
   else drawEvents(pen, data.slices, y, height);
 }
@@ -170,7 +171,7 @@ export function shadeSpan({ context, palette, scale }: Pen, span: Span, height: 
   context.fillStyle = palette.accent;
   context.fillRect(Math.round(left), 0, 1, height);
   context.fillRect(Math.round(right), 0, 1, height);
-  context.globalAlpha = 0.08;
+  context.globalAlpha = left < 0 && right > scale.width ? 0 : 0.08;
   context.fillRect(left, 0, right - left, height);
   context.globalAlpha = 1;
 }

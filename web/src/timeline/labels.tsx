@@ -57,6 +57,9 @@ export function RowLabel({ state, row, y }: { state: TimelineState; row: Row; y:
         </span>
       )}
       {track.style === "curve" && <span class="extra">≤ {curveValue(track, track.peak)}</span>}
+      {folded && track.key.endsWith("/metrics") && (
+        <span class="extra">{node.children.length} curves&ensp;</span>
+      )}
       {track.style !== "group" && folded && canFold(node) && (
         <span class="extra">{track.lanes} levels</span>
       )}

@@ -8,7 +8,6 @@ import { followDrag } from "./drag";
 import { EventTable, SpanStatistics } from "./lists";
 import type { TimelineState } from "./state";
 
-export const ALL_LISTINGS = "gpu,calls,ranges";
 const TABS = { events: "Events", calls: "Calls and launches", span: "Statistics" };
 
 export function Panel({ state }: { state: TimelineState }) {
@@ -24,14 +23,23 @@ export function Panel({ state }: { state: TimelineState }) {
     ({ source: owner, track }) =>
       owner === source && (track.style === "events" || track.style === "strip"),
   );
-  const idle = listed
-    .filter(({ track }) => track.key.endsWith("/idle"))
-    .map(({ track }) => track.id);
+  // Folded threads stay out of the tables too: a pool of idle ones would fill them with its waits.
+  const unfolded = (...listings: string[]) =>
+    state.layout.rows
+      .map(({ node }) => node)
+      .filter(
+        ({ source: owner, track }) =>
+          owner === source &&
+          listings.includes(track.key.endsWith("/idle") ? "idle" : track.listing),
+      )
+      .map(({ track }) => track.id)
+      .sort((a, b) => a - b)
+      .join(",");
   const listing = ["gpu", "calls", "ranges"].includes(rows) ? rows : "";
   const chosenTrack = listed.find(({ track }) => track.key === rows)?.track.id;
-  const tracks = `${chosenTrack ?? (listing || [ALL_LISTINGS, ...idle].join(","))}`;
+  const tracks = `${chosenTrack ?? (listing || unfolded("gpu", "calls", "ranges", "idle"))}`;
   const rowOptions: [string, string][] = [
-    ["", "All"],
+    ["", "Unfolded"],
     ["gpu", "GPU work"],
     ["calls", "Calls"],
     ["ranges", "Ranges"],
@@ -112,7 +120,7 @@ export function Panel({ state }: { state: TimelineState }) {
             state={state}
             source={source}
             search={filter}
-            tracks={tab === "calls" ? "calls,gpu" : tracks}
+            tracks={tab === "calls" ? unfolded("calls", "gpu") : tracks}
             order={tab === "calls" ? "" : order}
           />
         )}

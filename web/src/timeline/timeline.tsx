@@ -8,7 +8,7 @@ import { plural } from "../format";
 import { useKeys, useSettled } from "../hooks";
 import { around, type Span, useParam } from "../url_state";
 import { Board } from "./board";
-import { ALL_LISTINGS, Panel } from "./panel";
+import { Panel } from "./panel";
 import type { Source } from "./rows";
 import { type TimelineState, useTimelineState } from "./state";
 
@@ -51,6 +51,8 @@ export function hull(spans: Span[]): Span {
     end: Math.max(...spans.map((span) => span.end)),
   };
 }
+
+const ALL_LISTINGS = "gpu,calls,ranges";
 
 const RECORDED_BY: [string, RegExp, string][] = [
   ["GPU work", /^stream\//, "`-t cuda`"],
