@@ -126,6 +126,7 @@ void print_closing(const Report& report, const KernelsFlags& flags, bool prints_
     return;
   }
   Words counts;
+  counts.reserve(modes.rows.size());
   for (const Row& row : modes.rows) {
     counts.push_back(
         text("{} {}", format_counted(as_integer(row[0]), "kernel"),

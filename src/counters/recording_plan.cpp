@@ -115,6 +115,7 @@ void plan_counters(const CounterRequest& request, RecordingPlan& plan) {
 
   const auto progress = std::make_shared<Progress>();
   std::vector<std::string> targets;
+  targets.reserve(request.targets.size());
   for (const KernelTarget& target : request.targets) {
     targets.push_back(target_of(target.mangled_name, target.grid, target.block));
   }

@@ -77,6 +77,7 @@ void close_host(CUpti_Profiler_Host_Object* host) { HOST_CALL(Deinitialize, .pHo
 
 std::vector<const char*> c_strings(std::span<const std::string> words) {
   std::vector<const char*> pointers;
+  pointers.reserve(words.size());
   for (const std::string& word : words) {
     pointers.push_back(word.c_str());
   }

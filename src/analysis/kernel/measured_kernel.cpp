@@ -79,6 +79,11 @@ std::optional<double> MeasuredKernel::compute(std::string_view formula) const {
 
 void add_launch_metrics(MeasuredKernel& kernel) {
   for (const ComputedMetric& metric : computed_metrics()) {
+    // An imported file may lack these, and every real kernel has registers.
+    const bool is_resource = metric.unit == "register" || metric.unit == "byte";
+    if ((is_resource && kernel.registers == 0) || (metric.unit == "SM" && kernel.sm_count == 0)) {
+      continue;
+    }
     if (const auto value = metric.of_launch ? metric.of_launch(kernel) : std::nullopt) {
       kernel.metrics.emplace(metric.name, MetricValue{value, metric.unit, ""});
     }

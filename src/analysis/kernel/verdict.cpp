@@ -90,6 +90,15 @@ std::vector<ThroughputPart> measured_parts(const MeasuredKernel& kernel,
   return measured;
 }
 
+// For a report without the parts, such as an imported one.
+std::string busiest_level(const MeasuredKernel& kernel) {
+  constexpr Part kLevels[] = {{"gpu__dram_throughput", "", "DRAM"},
+                              {"lts__throughput", "", "L2"},
+                              {"l1tex__throughput", "", "L1TEX"}};
+  const std::vector<ThroughputPart> levels = measured_parts(kernel, kLevels);
+  return levels.empty() ? "memory" : levels.front().unit;
+}
+
 // Issue and dispatch are as busy as the pipe behind them, which is the more useful name.
 std::string busiest_pipe(const std::vector<ThroughputPart>& parts) {
   constexpr double kNearlyAsBusy = 0.9;
@@ -118,9 +127,14 @@ Verdict judge_kernel(const MeasuredKernel& kernel) {
   const double sm = *verdict.sm_percent;
   const double memory = *verdict.memory_percent;
   const std::string pipe = busiest_pipe(verdict.sm_parts);
-  const std::string unit = verdict.memory_parts.empty() ? "memory" : verdict.memory_parts[0].unit;
+  const std::string unit =
+      verdict.memory_parts.empty() ? busiest_level(kernel) : verdict.memory_parts[0].unit;
+  // Naming a part that is far from its peak would send the reader after it.
+  const auto named = [](double percent, const std::string& part) {
+    return text("{:.0f}%{}", percent, percent >= kHighUsePercent ? " (" + part + ")" : "");
+  };
   const std::string figures =
-      text("SM {:.0f}% ({}), memory {:.0f}% ({}) of peak.", sm, pipe, memory, unit);
+      text("SM {}, memory {} of peak.", named(sm, pipe), named(memory, unit));
   verdict.limiter = sm > memory ? pipe : unit;
   if (sm >= kHighUsePercent && memory >= kHighUsePercent) {
     verdict.bound = "balanced";

@@ -79,6 +79,8 @@ constinit std::atomic<int> open_captures;
 // The thread that launched first. Another one that pins memory is likely to go on filling it.
 constinit std::atomic<pid_t> launching_thread;
 constinit std::atomic<pid_t> pinning_thread;
+constexpr pid_t kSeveralThreads = -1;
+constinit std::atomic<bool> has_warned_of_pinning;
 
 struct Everything {
   std::mutex mutex;
@@ -263,8 +265,19 @@ void note_success(Role role, const CUpti_CallbackData& data) {
     forbid_automatic_replay(
         "the program has managed memory, or shares memory with another GPU or process");
   } else if (role == Role::kPinsMemory) {
-    pinning_thread = syscall(SYS_gettid);
+    const pid_t thread = syscall(SYS_gettid);
+    const pid_t earlier = pinning_thread.exchange(thread);
+    pinning_thread = earlier == 0 || earlier == thread ? thread : kSeveralThreads;
     check_pinning();
+    // Frameworks pin a few bytes to read results back, which no other thread fills.
+    constexpr size_t kBufferBytes = 1 << 20;
+    const bool may_replay = plan().replay_mode == "auto" || plan().replay_mode == "kernel";
+    if (may_replay && reinterpret_cast<size_t>(words[1]) >= kBufferBytes &&
+        !has_warned_of_pinning.exchange(true)) {
+      tell_user(
+          "A replay also restores pinned host memory. If another thread fills this program's "
+          "pinned buffers, use --replay-mode spread.");
+    }
   } else if (role == Role::kInstantiate) {
     remember_graph(*static_cast<CUgraphExec*>(words[0]), static_cast<CUgraph>(words[1]));
   } else if (role == Role::kUpdateGraph) {

@@ -33,8 +33,9 @@ constexpr const char* kReader = R"(
 })";
 
 void* checkpoints() {
-  static void* const library =
-      setting("checkpoint").empty() ? nullptr : dlopen(setting("checkpoint").data(), RTLD_NOW);
+  static void* const library = setting("checkpoint").empty()
+                                   ? nullptr
+                                   : dlopen(std::string(setting("checkpoint")).c_str(), RTLD_NOW);
   return library;
 }
 

@@ -37,7 +37,8 @@ void start_profiling(CUdevice device) {
   }
   // CUPTI then finds them by name.
   for (const char* library : {"nvperf_host", "nvperf_target"}) {
-    if (setting(library).empty() || dlopen(setting(library).data(), RTLD_NOW) == nullptr) {
+    if (setting(library).empty() ||
+        dlopen(std::string(setting(library)).c_str(), RTLD_NOW) == nullptr) {
       throw Refusal{kNoPerfworks.reason, kNoPerfworks.remedy};
     }
   }

@@ -48,8 +48,8 @@ CounterPlan read_plan() {
           .excluded_ranges = range_filters("nvtx_exclude"),
           .devices = pieces_of(setting("devices"), ','),
           .starts_on = setting("profile_from_start") != "false",
-          .skip = number_of(setting("launch_skip").data()),
-          .count = number_of(setting("launch_count").data()),
+          .skip = number_of(std::string(setting("launch_skip")).c_str()),
+          .count = number_of(std::string(setting("launch_count")).c_str()),
           .ends_when_done = !setting("ends_when_done").empty()};
 }
 

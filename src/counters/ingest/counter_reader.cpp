@@ -255,9 +255,10 @@ std::string why_incomplete(const Measurement& measurement) {
   if (!measurement.problem.empty()) {
     return "not measured, because " + measurement.problem;
   }
-  return measurement.replay_mode == "spread" ? "not measured, because the kernel's repeats ran "
-                                               "out; run more, or use --replay-mode kernel"
-                                             : "not measured, because the program ended first";
+  return measurement.replay_mode == "spread"
+             ? "not measured, because the kernel's repeats ran "
+               "out; run more, or use --replay-mode kernel or application"
+             : "not measured, because the program ended first";
 }
 
 TableWriter& metric_rows(Run& run) {

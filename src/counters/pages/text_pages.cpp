@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/kernel/explanations.hpp"
 #include "analysis/kernel/section_views.hpp"
@@ -57,7 +58,7 @@ double total_ns(const KernelDetails* details) {
 }
 
 Value whole_percent(std::optional<double> percent) {
-  return percent ? Value(static_cast<int64_t>(*percent + 0.5)) : Value();
+  return percent ? Value(std::lround(*percent)) : Value();
 }
 
 }  // namespace
