@@ -124,7 +124,7 @@ void run(const GraphStep& step, CUstream stream) {
   if (step.type == CU_GRAPH_NODE_TYPE_KERNEL) {
     run(launch_of(step, stream));
   } else if (step.type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-    CUDA_MEMCPY3D copy{};
+    CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST, .dstMemoryType = CU_MEMORYTYPE_HOST};
     DRIVER(cuGraphMemcpyNodeGetParams, step.node, &copy);
     DRIVER(cuMemcpy3DAsync, &copy, stream);
   } else if (step.type == CU_GRAPH_NODE_TYPE_MEMSET) {
