@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <csignal>
 #include <cstring>
 #include <deque>
 #include <queue>
@@ -131,6 +132,11 @@ class PerfSampler : public ThreadSampler {
   void read(ThreadObserver& observer) override {
     using Next = std::pair<int64_t, PerfRing*>;
     std::priority_queue<Next, std::vector<Next>, std::greater<>> queue;
+    // Other threads can outlive a process's first. Once all are gone, so is what is read below.
+    std::vector<uint32_t> ended;
+    for (const uint32_t pid : std::exchange(leaderless_, {})) {
+      (kill(static_cast<pid_t>(pid), 0) != 0 ? ended : leaderless_).push_back(pid);
+    }
     const int64_t until_ns = monotonic_now_ns();
     const auto offer = [&](PerfRing& ring) {
       if (ring.front() != nullptr && moment_of(*ring.front()).time_ns <= until_ns) {
@@ -144,6 +150,9 @@ class PerfSampler : public ThreadSampler {
       handle(*ring.front(), observer);
       ring.pop();
       offer(ring);
+    }
+    for (const uint32_t pid : ended) {
+      spaces_.erase(pid);
     }
   }
 
@@ -206,7 +215,7 @@ class PerfSampler : public ThreadSampler {
         on_state(record, SchedulerState::kUnseen, observer);
         names_.erase(moment.tid);
         if (moment.tid == moment.pid) {
-          spaces_.erase(moment.pid);
+          leaderless_.push_back(moment.pid);
         }
         break;
       default:
@@ -305,6 +314,7 @@ class PerfSampler : public ThreadSampler {
   Binaries& binaries_;
   std::deque<PerfRing> rings_;
   bool have_all_ended_ = false;
+  std::vector<uint32_t> leaderless_;
   std::unordered_map<uint32_t, AddressSpace> spaces_;
   std::unordered_map<uint32_t, std::string> names_;
   std::array<std::pair<CodeAddress, FrameRule>, 1 << 14> rules_;

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include <atomic>
@@ -95,16 +96,21 @@ enum Outcome { kStatus, kByteCount, kAddress };
   DECLARE(name, name, "wait", "GLIBC_2.3.2") \
   DEFINE(name) { return timed(libc_##name, kStatus, kNoValue, ARGUMENTS); }
 
+// glibc's trylock keeps hold of a robust mutex that cannot be recovered, so those are never tried.
+inline bool is_robust(Word mutex) {
+  constexpr int kRobust = 16;
+  return (reinterpret_cast<const pthread_mutex_t*>(mutex)->__data.__kind & kRobust) != 0;
+}
+
 // A lock that is free is taken by `attempt`, with no look at the clock.
-#define LOCK(name, attempt)                                                       \
-  DECLARE(name, name, "lock", nullptr)                                            \
-  extern "C" WARPGLASS_VISIBLE Word shim_##name(Word a) asm(#name);               \
-  Word shim_##name(Word a) {                                                      \
-    const auto status = static_cast<int>(real(libc_##attempt)(a, 0, 0, 0, 0, 0)); \
-    if (status == 0 || status == EOWNERDEAD) [[likely]] {                         \
-      return status;                                                              \
-    }                                                                             \
-    return timed(libc_##name, kStatus, kNoValue, a, 0, 0, 0, 0, 0);               \
+#define LOCK(name, attempt, may_try)                                                             \
+  DECLARE(name, name, "lock", nullptr)                                                           \
+  extern "C" WARPGLASS_VISIBLE Word shim_##name(Word a) asm(#name);                              \
+  Word shim_##name(Word a) {                                                                     \
+    if ((may_try) && static_cast<int>(real(libc_##attempt)(a, 0, 0, 0, 0, 0)) == 0) [[likely]] { \
+      return 0;                                                                                  \
+    }                                                                                            \
+    return timed(libc_##name, kStatus, kNoValue, a, 0, 0, 0, 0, 0);                              \
   }
 
 // The usual path is a comparison and a jump. The other has the label that a compiler would give it,
@@ -121,8 +127,12 @@ enum Outcome { kStatus, kByteCount, kAddress };
   }
 
 [[gnu::always_inline]] inline Word allocate(LibcFunction& function, size_t size, PARAMETERS) {
-  // Before glibc 2.34 dlsym calls calloc, and copes with getting nothing.
-  if (is_resolving && function.real == nullptr && std::string_view(function.symbol) == "calloc") {
+  // dlsym frees the last error's text, which then leaks. Before glibc 2.34 it also calls calloc,
+  // and
+  // copes with getting nothing.
+  if (is_resolving && function.real == nullptr &&
+      (std::string_view(function.symbol) == "free" ||
+       std::string_view(function.symbol) == "calloc")) {
     return 0;
   }
   return size < kSmallestTimedBlock
@@ -144,9 +154,9 @@ bool uses_glibc_allocator = false;
 DECLARE(pthread_mutex_trylock, , "", nullptr)
 DECLARE(pthread_rwlock_tryrdlock, , "", nullptr)
 DECLARE(pthread_rwlock_trywrlock, , "", nullptr)
-LOCK(pthread_mutex_lock, pthread_mutex_trylock)
-LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
-LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
+LOCK(pthread_mutex_lock, pthread_mutex_trylock, !is_robust(a))
+LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, true)
+LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, true)
 CALL(pthread_mutex_timedlock, "lock", kStatus)
 CALL(pthread_mutex_clocklock, "lock", kStatus)
 CALL(pthread_rwlock_timedrdlock, "lock", kStatus)

@@ -87,6 +87,8 @@ static void threads(void) {
   pthread_join(thread, NULL);
   printf("owner died: %d\n", pthread_mutex_lock(&robust));
   pthread_mutex_unlock(&robust);
+  printf("not recoverable: %d\n", pthread_mutex_lock(&robust));
+  printf("nor again: %d\n", pthread_mutex_lock(&robust));
 
   const struct timespec past = {0, 1};
   long old[8] = {0, -1, -1, -1, -1, -1, -1, -1};

@@ -123,6 +123,15 @@ if __name__ == "__main__":
     assert scalar(REPORT, "SELECT count(*) FROM losses WHERE source = 'stacks'") == 0
 
 
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_sanitized_program_behaves_the_same(sanitizer):
+    Path("hello.c").write_text('#include <stdio.h>\nint main() { puts("hello"); }')
+    build = [need("gcc"), f"-fsanitize={sanitizer}", "hello.c"]
+    if subprocess.run(f"{' '.join(build)} && ./a.out", shell=True, check=False).returncode != 0:
+        pytest.skip("that sanitizer does not work here")
+    assert_same_when_profiled(["./a.out"])
+
+
 def test_a_parallel_make_behaves_the_same():
     Path("Makefile").write_text(
         "all: a b c d e f\n\t@cat $^; rm $^\n"

@@ -121,6 +121,12 @@ def test_unwinds_through_a_signal_handler():
     assert cpu_ms("main") >= cpu_ms("on_signal") > 25
 
 
+def test_a_thread_that_outlives_main_keeps_its_names():
+    profile(THREADS, "leaderless")
+    need_perf()
+    assert cpu_ms("work::burn") > 140
+
+
 def test_two_threads_on_one_core_are_preempted():
     profile(THREADS, "crowd")
     need_perf()

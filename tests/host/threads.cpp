@@ -93,6 +93,9 @@ int main(int /*count*/, char** arguments) {
       move_to(std::stoi(arguments[2 + i % 2]));
       work::burn(1);
     }
+  } else if (mode == "leaderless") {
+    std::thread(work::burn, 200).detach();
+    pthread_exit(nullptr);
   } else if (mode == "future") {
     std::async(std::launch::async, usleep, 50000).get();
   } else if (mode == "stuck") {

@@ -3,7 +3,8 @@ CREATE VIEW code_frames AS
 SELECT id, function, module, file, line, module_path,
        coalesce(module = 'python', false) AND module_path IS NULL AS is_python,
        NOT (regexp_matches(coalesce(file, ''),
-              '(site|dist)-packages/|/lib/python3|^<frozen|^/usr/(include|lib|local/(include|cuda))'
+              '(site|dist)-packages/|/lib/python3|^<(frozen|shim>)'
+              || '|^/usr/(include|lib|local/(include|cuda))'
               || '|/libstdc\+\+-v3/|/libgcc/|/sysdeps/'
               || '|/include/(c\+\+|crt|nvtx3)/|/x86_64-linux/include/|\.cudafe1\.stub\.')
          OR regexp_matches(coalesce(module_path, ''), '^/(usr/)?lib|(site|dist)-packages/')
