@@ -41,7 +41,7 @@ Path locate(const std::string& argument) {
     }
     return locate(reports.back());
   }
-  const Path given = argument;
+  Path given = argument;
   std::vector<Path> meanings = {given, argument + std::string(kReportSuffix)};
   for (const char* closed : {".nsys-rep", ".qdrep", ".ncu-rep"}) {
     if (given.extension() == closed) {

@@ -16,7 +16,8 @@ int64_t bucket_width(int64_t duration_ns) {
 // The duration that has `index` shorter ones before it.
 int64_t at_index(const Durations& durations, int64_t index) {
   for (const auto& [lowest_ns, count] : durations.buckets) {
-    if ((index -= count) < 0) {
+    index -= count;
+    if (index < 0) {
       return std::max(durations.min_ns,
                       std::min(lowest_ns + bucket_width(lowest_ns) / 2, durations.max_ns));
     }
