@@ -19,7 +19,7 @@ T take(std::string_view& bytes) {
   if (bytes.size() < sizeof value) {
     fail("a message is cut short");
   }
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }

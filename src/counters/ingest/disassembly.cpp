@@ -128,9 +128,9 @@ Disassembly disassemble(std::string_view bytes, const std::set<std::string>& fun
   const std::vector<std::string> command = {*nvdisasm,          "-c", "-ndf", "-gi", "-gp", "-fun",
                                             join(indices, ","), input};
   const std::vector<std::string> target = {output};
+  const std::string script = text("{} >{} 2>&1", shell_command(command), shell_command(target));
   // NOLINTNEXTLINE(bugprone-command-processor): every word is quoted
-  const int status =
-      std::system(text("{} >{} 2>&1", shell_command(command), shell_command(target)).c_str());
+  const int status = std::system(script.c_str());
   const std::vector<std::string> lines = split(read_file(output), '\n');
   ListingReader reader(cubin, result);
   for (const std::string& line : lines) {

@@ -129,6 +129,7 @@ std::string raw_text(Kernels kernels, const Style& style) {
   std::string output;
   for (const KernelDetails& details : kernels) {
     std::vector<SectionValue> values;
+    values.reserve(details.kernel.metrics.size());
     for (const auto& [name, metric] : details.kernel.metrics) {
       values.push_back({name, name, metric.value, metric.unit, metric.caveat});
     }
