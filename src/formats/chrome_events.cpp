@@ -49,12 +49,13 @@ struct Brackets {
 std::optional<int64_t> nanoseconds_of(std::string_view microseconds) {
   constexpr int64_t kMostMicroseconds =
       4'000'000'000'000'000;  // Two of these add without overflow.
-  const char* const end = microseconds.data() + microseconds.size();
+  const char* const end = microseconds.end();
   int64_t whole = 0;
-  auto [at, error] = std::from_chars(microseconds.data(), end, whole);
+  auto [at, error] = std::from_chars(microseconds.begin(), end, whole);
   int64_t tenths = 0;
   if (error == std::errc() && at != end && *at == '.') {
-    for (int64_t scale = 1000; ++at != end && *at >= '0' && *at <= '9'; scale /= 10) {
+    ++at;
+    for (int64_t scale = 1000; at != end && *at >= '0' && *at <= '9'; ++at, scale /= 10) {
       tenths += (*at - '0') * scale;
     }
   }
@@ -63,7 +64,7 @@ std::optional<int64_t> nanoseconds_of(std::string_view microseconds) {
     return whole * 1000 + (microseconds.starts_with('-') ? -1 : 1) * ((tenths + 5) / 10);
   }
   long double real = 0;
-  const auto parsed = std::from_chars(microseconds.data(), end, real);
+  const auto parsed = std::from_chars(microseconds.begin(), end, real);
   if (parsed.ec != std::errc() || parsed.ptr != end || !(std::abs(real) < kMostMicroseconds)) {
     return std::nullopt;
   }
@@ -159,7 +160,9 @@ struct Block {
           return;
         }
       } else if ((key == "ts" || key == "dur") && !value.empty()) {
-        if (!((key == "ts" ? event.time_ns : event.duration_ns) = nanoseconds_of(value))) {
+        auto& ns = key == "ts" ? event.time_ns : event.duration_ns;
+        ns = nanoseconds_of(value);
+        if (!ns) {
           fail("`{}` is \"{:.40}\", which is no time in microseconds", key, value);
         }
       } else if (key == "name") {
@@ -267,8 +270,10 @@ class ChromeReader {
     std::string head;
     Brackets brackets;
     for (size_t at = 0;; ++at) {
-      if (at == head.size() &&
-          (head += file_.read(kBlockBytes), at == head.size() || at > kMostBytesInOnePiece)) {
+      if (at == head.size() && at <= kMostBytesInOnePiece) {
+        head += file_.read(kBlockBytes);
+      }
+      if (at == head.size()) {
         fail(
             "{} is JSON, but it has no \"traceEvents\", so it is not a PyTorch trace. Write one "
             "with torch.profiler's export_chrome_trace.",

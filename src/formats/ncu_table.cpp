@@ -127,7 +127,8 @@ NcuFile read_ncu_tables(const Path& path) {
   InputFile input(path);
   std::string content;
   for (std::string bytes; !(bytes = input.read(1 << 20)).empty();) {
-    if ((content += bytes).size() > kMostBytes) {
+    content += bytes;
+    if (content.size() > kMostBytes) {
       fail(
           "{} is over the limit of 512 MB for a CSV. Export fewer launches, with ncu's "
           "--launch-count or --kernel-name.",
@@ -175,7 +176,7 @@ NcuFile read_ncu_tables(const Path& path) {
                file.tables.back().rows.empty()) {
       file.tables.back().rows.push_back({line_number, std::move(*fields)});
     }
-    line_number += std::count(start, rest.data(), '\n');
+    line_number += std::count(start, rest.begin(), '\n');
   }
   return file;
 }

@@ -138,7 +138,7 @@ class Dashboard {
   Devices devices_;
   std::vector<std::array<History, kCurves.size()>> histories_;
   size_t selected_ = 0;
-  bool has_color_ = Style(stdout).red("") != "";
+  bool has_color_ = !Style(stdout).red("").empty();
   std::string heading_;
   std::vector<std::string> device_lines_;
   std::vector<std::string> process_lines_;
