@@ -1,3 +1,8 @@
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -8,6 +13,7 @@
 #include "cli/command.hpp"
 #include "cli/host_options.hpp"
 #include "cli/kernel_recording.hpp"
+#include "cli/live_options.hpp"
 #include "render/terminal.hpp"
 
 namespace warpglass {
@@ -25,6 +31,32 @@ bool is_one_rank_of_many() {
       });
 }
 
+// Standard input, as it was before the first run.
+class ProgramInput {
+ public:
+  ProgramInput() : offset_(lseek(STDIN_FILENO, 0, SEEK_CUR)), had_data_(pipe_has_data()) {}
+
+  // False where the first run has emptied a pipe. One that is merely open, as in CI, is no matter.
+  bool rewind() const {
+    return offset_ >= 0 ? lseek(STDIN_FILENO, offset_, SEEK_SET) >= 0
+                        : !had_data_ || pipe_has_data();
+  }
+
+ private:
+  static bool pipe_has_data() {
+    constexpr int kWriterStartMs = 50;
+    struct stat status{};
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    int bytes = 0;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
+           poll(&input, 1, kWriterStartMs) > 0 && ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 &&
+           bytes > 0;
+  }
+
+  off_t offset_;
+  bool had_data_;
+};
+
 // Empty if nothing speaks against a second run that the user did not ask for.
 std::string reason_not_to_rerun(const Report& report, const Recorded& recorded,
                                 const Analysis& analysis) {
@@ -32,7 +64,10 @@ std::string reason_not_to_rerun(const Report& report, const Recorded& recorded,
   if (end.interrupt != 0) {
     return "the program was interrupted";
   }
-  if (end.shell_status() != 0 && !end.was_shut_down) {
+  if (end.was_shut_down) {
+    return "the program did not end by itself";
+  }
+  if (end.shell_status() != 0) {
     return "the program failed";
   }
   if (is_one_rank_of_many() ||
@@ -90,7 +125,9 @@ class Diagnosis {
         AnalysisOutput().print(analyze_leniently(Report(path)), path, false, stderr);
       };
     }
-    const Recorded recorded = record_reports(plan, reports);
+    RecordingPlan sampled = plan;
+    gpu_metrics_.add_to(sampled, true);
+    const Recorded recorded = record_reports(std::exchange(sampled, {}), reports);
     if (!recorded.reports.empty()) {
       conclude(plan, recorded, has_window && out_ == stderr);
     }
@@ -107,6 +144,7 @@ class Diagnosis {
     output_.declare(options, "--format");
     capture_.declare(options);
     host_.declare(options);
+    gpu_metrics_.declare(options);
     options.examples(
         "  warpglass diagnose ./app\n"
         "  warpglass diagnose --range step python train.py\n"
@@ -133,7 +171,10 @@ class Diagnosis {
       const Report report(path);
       analysis = analyze_leniently(report);
       if (!analysis.kernels.empty() && !analysis.steady.empty() && runs_ != 1) {
-        skipped = runs_ == 2 ? "" : reason_not_to_rerun(report, recorded, analysis);
+        const bool has_input = input_.rewind();
+        skipped = runs_ == 2  ? ""
+                  : has_input ? reason_not_to_rerun(report, recorded, analysis)
+                              : "the program read its input from a pipe";
         targets = skipped.empty() ? targets_for(report, analysis) : std::vector<KernelTarget>();
         skipped = !skipped.empty()  ? skipped + ". --runs 2 measures them anyway."
                   : targets.empty() ? "no one kernel decides the time."
@@ -163,8 +204,12 @@ class Diagnosis {
            format_counted(std::ssize(targets), "kernel"));
     plan.shows_output = false;
     try {
-      return measure_kernels(std::move(plan), std::move(targets), path).has_counters
-                 ? ""
+      const KernelRun run = measure_kernels(std::move(plan), std::move(targets), path);
+      const ProgramEnd& end = run.recorded.end;
+      return run.has_counters ? ""
+             : end.shell_status() != 0 && !end.was_shut_down
+                 ? text("the second run ended with status {} before any was measured.",
+                        end.shell_status())
                  : "the second run measured none. `warpglass doctor` checks the permission.";
     } catch (const Error& error) {
       return error.what();
@@ -173,6 +218,8 @@ class Diagnosis {
 
   CaptureOptions capture_;
   HostOptions host_;
+  GpuMetricsOptions gpu_metrics_;
+  ProgramInput input_;
   AnalysisOutput output_;
   int64_t runs_ = 0;
   FILE* out_ = stderr;

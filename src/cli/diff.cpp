@@ -24,7 +24,12 @@ double parse_limit(const std::string& word) {
 
 std::pair<Words, Words> split_sides(Words words) {
   if (words.size() < 2) {
-    const std::vector<Path> here = reports_here();
+    std::vector<Path> here = reports_here();
+    std::erase_if(here, [&](const Path& path) {
+      std::error_code missing;
+      return !words.empty() &&
+             (std::filesystem::equivalent(path, words[0], missing) || path.stem() == words[0]);
+    });
     const size_t missing = 2 - words.size();
     if (here.size() < missing) {
       fail("there are not two reports to compare here. Name them: warpglass diff BEFORE AFTER.");
@@ -70,11 +75,16 @@ int run_diff(Options& options) {
   const double most_change = has_gate ? parse_limit(limit) : 0;
   const auto [before, after] = split_sides(words);
   const std::vector<RunSummary> old_runs = summarize(before, range);
-  const Comparison comparison = compare_runs(old_runs, summarize(after, range));
+  const std::vector<RunSummary> new_runs = summarize(after, range);
+  const Comparison comparison = compare_runs(old_runs, new_runs);
   fmt::print("{}", format == "json"       ? comparison_json(comparison).dump(1) + '\n'
                    : format == "csv"      ? table_csv(comparison_table(comparison))
                    : format == "markdown" ? comparison_markdown(comparison)
                                           : comparison_text(comparison, Style(stdout)));
+  if (has_gate && is_spoilt(old_runs, new_runs)) {
+    std::fflush(stdout);
+    fail("the gate cannot judge a run that failed, was cut or did no GPU work. Record it again.");
+  }
   const TimeChange& verdict = comparison.verdict;
   if (!has_gate || verdict.change <= most_change) {
     return 0;

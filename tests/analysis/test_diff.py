@@ -52,6 +52,27 @@ def test_runs_of_different_lengths_compare_by_step():
     assert "30 and 60 steps" in found["caveats"][0]
 
 
+def test_windows_of_one_length_compare_by_their_launch_pattern():
+    for name, ns, steps in (("a", MS, 46), ("b", 1.15 * MS, 40)):
+        program = Program()
+        for kernel in ["forward", "backward"] * steps:
+            program.launch(round(ns), kernel)
+        program.save(name)
+    warpglass("diff", "--fail-above", "5%", "a", "b", status=3)
+
+
+def test_a_run_that_failed_does_not_pass_the_gate():
+    program = Program()
+    program.launch(MS)
+    program.call("cudaDeviceSynchronize", "device-wait", result=700)
+    result = warpglass("diff", "--fail-above", "5%", run("a"), program.save(), status=1)
+    assert "cannot judge" in result.stderr
+
+
+def test_a_report_is_not_compared_with_itself():
+    assert "not two reports" in warpglass("diff", run("only"), status=1).stderr
+
+
 def test_a_renamed_kernel_is_paired():
     row = diff(run("a", jitter=0), run("b", MS / 2, "scale_tiled", jitter=0))["kernels"][0]
     assert (row["Name"], row["Change (ns)"]) == ("scale → scale_tiled", -15 * MS)

@@ -26,7 +26,7 @@ constexpr double kHostNoise = 0.04;
 constexpr double kStartUpNoise = 0.2;
 constexpr double kRepeatedRunsNoise = 0.005;
 // Steps stand for the program where they are this much of its steady state.
-constexpr double kLoopShare = 0.9;
+constexpr double kLoopShare = 0.8;
 constexpr size_t kBatches = 9;
 
 template <class Measure>
@@ -64,14 +64,27 @@ double step_noise(const Analysis& analysis) {
          std::max(1.0, median(means));
 }
 
+double launches_per_step(const Analysis& analysis) {
+  double launches = 0;
+  for (const KernelSummary& kernel : analysis.kernels) {
+    launches += static_cast<double>(kernel.launches);
+  }
+  return launches / analysis.steps->steps.size();
+}
+
 bool have_same_steps(Runs before, Runs after) {
+  constexpr double kAlikeShare = 0.15;
   const std::optional<Steps>& first = before[0].analysis.steps;
   const auto matches = [&](const RunSummary& run) {
     const std::optional<Steps>& steps = run.analysis.steps;
-    // A step that is known only by its launches may hold other work now, unless there are as many.
+    // A step that is known only by its launches may hold other work now, unless there are as many
+    // steps, or about as many launches in each.
     return steps && steps->by_range == first->by_range &&
            (steps->by_range ? steps->name == first->name
-                            : steps->steps.size() == first->steps.size());
+                            : steps->steps.size() == first->steps.size() ||
+                                  std::abs(launches_per_step(run.analysis) /
+                                               launches_per_step(before[0].analysis) -
+                                           1) < kAlikeShare);
   };
   return first && std::ranges::all_of(before, matches) && std::ranges::all_of(after, matches);
 }
@@ -320,6 +333,15 @@ RunSummary summarize_run(const Report& report, const std::string& range) {
   return summary;
 }
 
+bool is_spoilt(Runs before, Runs after) {
+  const Analysis& old = before[0].analysis;
+  return std::ranges::any_of(after, [&](const RunSummary& run) {
+    const Analysis& now = run.analysis;
+    return now.spoiling_caveats > old.spoiling_caveats ||
+           (now.kernels.empty() && !old.kernels.empty());
+  });
+}
+
 Comparison compare_runs(Runs before, Runs after) {
   const Analysis& old = typical_of(before);
   const Analysis& now = typical_of(after);
@@ -351,6 +373,19 @@ Comparison compare_runs(Runs before, Runs after) {
   }
   compare_findings(old, now, comparison);
   comparison.sentences = {verdict_sentence(comparison.verdict), bottleneck_sentence(old, now)};
+  for (const TimeChange& time : comparison.times) {
+    if (time.outcome == Outcome::kSlower && comparison.verdict.outcome != Outcome::kSlower) {
+      comparison.sentences[0] +=
+          text(" But {} changed by {}.", time.what, format_change(time.change));
+    }
+  }
+  if (is_spoilt(before, after)) {
+    comparison.sentences[1] =
+        "The second run failed, was cut or did no GPU work, so its time proves nothing.";
+    for (FindingChange& finding : comparison.findings) {
+      finding.state = finding.state == "fixed" ? "not measured" : finding.state;
+    }
+  }
   add_tables(before, after, comparison);
   return comparison;
 }

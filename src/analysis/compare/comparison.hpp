@@ -55,6 +55,9 @@ RunSummary summarize_run(const Report& report, const std::string& range = {});
 
 Comparison compare_runs(std::span<const RunSummary> before, std::span<const RunSummary> after);
 
+// Whether a later run, unlike the earlier ones, had failed CUDA calls, was cut or ran no kernel.
+bool is_spoilt(std::span<const RunSummary> before, std::span<const RunSummary> after);
+
 // For `kernels --baseline`: what changed in each kernel that has counters in both reports. The
 // columns are Kernel, Measure, Before, After and Change, all as text.
 Table compare_measured_kernels(const Report& baseline, const Report& current);

@@ -57,7 +57,8 @@ const Site* heaviest_site(const Timeline& timeline, const std::map<int32_t, int6
   };
   std::map<std::pair<bool, std::string_view>, Tally> functions;
   for (const auto& [stack, weight] : by_stack) {
-    if (const Site* site = timeline.site_of(stack); site != nullptr && !site->function.empty()) {
+    if (const Site* site = timeline.site_of(stack);
+        site != nullptr && !site->function.empty() && !site->function.starts_with("0x")) {
       Tally& tally = functions[{site->is_own, site->function}];
       auto& line = tally.lines[site->location ? site->location->line : 0];
       tally.weight += weight;

@@ -273,6 +273,13 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
   steps.median_ns = median(lengths);
   steps.lower_quartile_ns = quantile(lengths, 0.25);
   steps.upper_quartile_ns = quantile(lengths, 0.75);
+  // A few unlike stretches that happen to begin with the same kernel are no loop.
+  constexpr size_t kFewSteps = 8;
+  constexpr int64_t kUnlikeFactor = 3;
+  if (!steps.by_range && lengths.size() < kFewSteps &&
+      steps.upper_quartile_ns > kUnlikeFactor * steps.lower_quartile_ns) {
+    return std::nullopt;
+  }
   return steps;
 }
 

@@ -58,7 +58,7 @@ Speedup parse_speedup(const std::string& question) {
 [[noreturn]] void fail_to_find(const Speedup& wanted, const std::vector<std::string>& names,
                                std::string_view if_none) {
   const auto nearest = nearest_words(wanted.name, names);
-  fail("this report has no {} named `{}`. {}", wanted.sort, wanted.name,
+  fail("the analysed time has no {} named `{}`. {}", wanted.sort, wanted.name,
        nearest.empty() ? std::string(if_none)
                        : text("The nearest names are: {}.", join(nearest, ", ")));
 }
@@ -66,13 +66,25 @@ Speedup parse_speedup(const std::string& question) {
 // By short name or, where none is the same, by any part of the full name.
 WhatIf faster_kernel(const Speedup& wanted, const Model& model) {
   const Timeline& timeline = model.timeline;
+  std::vector<bool> runs(timeline.functions.size());
+  for (const Op& op : timeline.ops) {
+    const Index function = timeline.type_of(op).function;
+    if (timeline.functions[function].is_kernel && model.steady.contains(op.time.start_ns)) {
+      runs[function] = true;
+    }
+  }
   std::vector<std::string> names;
-  std::ranges::transform(timeline.functions, std::back_inserter(names), &OpFunction::short_name);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (runs[i]) {
+      names.push_back(timeline.functions[i].short_name);
+    }
+  }
   const bool is_short = std::ranges::count(names, wanted.name) > 0;
   std::vector<bool> matches;
   for (const OpFunction& function : timeline.functions) {
-    matches.push_back(is_short ? function.short_name == wanted.name
-                               : function.name.find(wanted.name) != std::string::npos);
+    matches.push_back(runs[matches.size()] &&
+                      (is_short ? function.short_name == wanted.name
+                                : function.name.find(wanted.name) != std::string::npos));
   }
   const auto count = std::count(matches.begin(), matches.end(), true);
   if (count == 0) {
