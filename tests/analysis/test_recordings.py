@@ -88,6 +88,15 @@ def test_a_healthy_model_gets_no_findings_but_its_limit():
     assert found["operators"][0]["name"] in ("aten::mm", "aten::addmm")
 
 
+def test_counters_of_a_second_run_join_the_timeline():
+    found = analysis(recording("textbook"))
+    top, kernel = found["findings"][0], found["kernels"][0]
+    assert (top["rule"], top["subject"]) == ("uncoalesced-access", kernel["name"])
+    assert (kernel["short_name"], kernel["bound"]) == ("copy_strided", "memory")
+    speedup = next(each["value"] for each in top["evidence"] if each["unit"] == "x")
+    assert top["saving_ns"] == pytest.approx(kernel["total_ns"] * (1 - 1 / speedup), rel=0.3)
+
+
 def test_findings_name_the_range_the_function_and_the_line():
     starved = analysis(recording("starved"), "--range", "work")["findings"][0]
     assert starved["subject"] == "preprocess"

@@ -27,6 +27,7 @@ std::string shape_of(const MeasuredKernel& kernel) {
 
 std::vector<KernelIdentity> identities(const ComparedKernels& kernels) {
   std::vector<KernelIdentity> list;
+  list.reserve(kernels.size());
   for (const auto& kernel : kernels) {
     const MeasuredKernel& measured = kernel->measured;
     list.push_back({measured.name, display_name(measured), shape_of(measured), measured.launches});
@@ -52,6 +53,7 @@ std::optional<double> flop_rate(const MeasuredKernel& kernel) {
 
 std::string rules_of(const Kernel& kernel) {
   std::vector<std::string> rules;
+  rules.reserve(kernel.diagnosis.findings.size());
   for (const KernelFinding& found : kernel.diagnosis.findings) {
     rules.push_back(found.finding.rule);
   }

@@ -23,6 +23,8 @@ struct Tally {
   int64_t gpu_ns = 0;
   int64_t bytes = 0;
   Place place;
+
+  double mean(int64_t total) const { return static_cast<double>(total) / count; }
 };
 
 Tally tally(const RuleInput& input, const std::vector<Index>& calls) {
@@ -93,7 +95,7 @@ std::optional<Proposal> readback_in_loop(const RuleInput& input) {
        .title = "Reading results back inside the loop",
        .detail =
            text("{} copies to the host of about {} each{}, and the CPU waits for every one.",
-                format_count(sum.count), format_bytes(sum.bytes / sum.count), sum.place.phrase()),
+                format_count(sum.count), format_bytes(sum.mean(sum.bytes)), sum.place.phrase()),
        .advice =
            is_framework(input, sum)
                ? "Keep the value on the GPU and read it every so many steps. Look for .item(), "
@@ -163,8 +165,8 @@ std::optional<Proposal> small_copies(const RuleInput& input) {
       {.rule = "small-copies",
        .title = "Many small copies",
        .detail = text("{} copies of about {} each{}. Each call takes {}, whatever its size.",
-                      format_count(sum.count), format_bytes(sum.bytes / sum.count),
-                      sum.place.phrase(), format_duration(sum.call_ns / sum.count)),
+                      format_count(sum.count), format_bytes(sum.mean(sum.bytes)),
+                      sum.place.phrase(), format_duration(sum.mean(sum.call_ns))),
        .advice = "Gather the pieces in one pinned buffer and copy that.",
        .evidence = {{"bytes", sum.bytes, "byte"}}},
       "dozens of these copies can be made as one",

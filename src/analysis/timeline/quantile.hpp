@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 namespace warpglass {
@@ -11,7 +12,7 @@ T quantile(std::vector<T> values, double share, T otherwise = {}) {
   if (values.empty()) {
     return otherwise;
   }
-  const auto at = values.begin() + static_cast<ptrdiff_t>(share * (values.size() - 1) + 0.5);
+  const auto at = values.begin() + std::lround(share * (values.size() - 1));
   std::ranges::nth_element(values, at);
   return *at;
 }

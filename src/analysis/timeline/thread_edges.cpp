@@ -62,12 +62,12 @@ class ThreadLinker {
         gaps[process].push_back(gap_before(timeline_, graph_, call).length());
       }
     }
-    std::vector<int64_t> limits;
+    std::vector<int64_t> limits(gaps.size(), kNativeIssueNs);
     for (size_t process = 0; process < gaps.size(); ++process) {
-      limits.push_back(!timeline_.processes[process].is_framework ? kNativeIssueNs
-                       : median(std::move(gaps[process])) < kFrameworkIssueNs
-                           ? kFrameworkRareIssueNs
-                           : kFrameworkIssueNs);
+      if (timeline_.processes[process].is_framework) {
+        const int64_t usual_ns = median(gaps[process]);
+        limits[process] = usual_ns < kFrameworkIssueNs ? kFrameworkRareIssueNs : kFrameworkIssueNs;
+      }
     }
     return limits;
   }

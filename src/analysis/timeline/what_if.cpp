@@ -81,6 +81,7 @@ WhatIf faster_kernel(const Speedup& wanted, const Model& model) {
   }
   const bool is_short = std::ranges::count(names, wanted.name) > 0;
   std::vector<bool> matches;
+  matches.reserve(runs.size());
   for (const OpFunction& function : timeline.functions) {
     matches.push_back(runs[matches.size()] &&
                       (is_short ? function.short_name == wanted.name
@@ -91,6 +92,7 @@ WhatIf faster_kernel(const Speedup& wanted, const Model& model) {
     fail_to_find(wanted, names, "It has no kernels.");
   }
   std::vector<double> speedups;
+  speedups.reserve(timeline.op_types.size());
   for (const OpType& type : timeline.op_types) {
     speedups.push_back(matches[type.function] ? wanted.factor : 1);
   }
