@@ -1,17 +1,35 @@
 #include "cli/query_output.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "analysis/stats/statistics.hpp"
 #include "render/table_stream.hpp"
 
 namespace warpglass {
+namespace {
+
+// A JSON object holds each key once, so a second `name` becomes `name_1`.
+void rename_repeats(std::vector<Column>& columns) {
+  std::set<std::string> taken;
+  for (Column& column : columns) {
+    const std::string name = column.name;
+    for (int repeat = 1; !taken.insert(column.name).second; ++repeat) {
+      column.name = name + '_' + std::to_string(repeat);
+    }
+  }
+}
+
+}  // namespace
 
 int64_t write_query(const Report& report, const std::string& sql, const QueryOutput& output,
                     FILE* out) {
   const std::string& unit = output.time_unit;
   const double unit_ns = unit == "us" ? 1e3 : unit == "ms" ? 1e6 : unit == "s" ? 1e9 : 1;
   std::vector<Column> columns = report.columns(sql);
+  if (output.format == "json") {
+    rename_repeats(columns);
+  }
   std::vector<size_t> converted;
   for (size_t i = 0; i < columns.size(); ++i) {
     columns[i] = split_unit(columns[i]);
