@@ -32,7 +32,7 @@ class Trainer:
         loss.backward()
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss.detach()
+        return loss.detach()  # type: ignore[no-any-return]
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def item(fixed: bool) -> None:
                 seen += score.item()
 
 
-class SlowSamples(Dataset):  # type: ignore[misc]
+class SlowSamples(Dataset[torch.Tensor]):
     def __len__(self) -> int:
         return 8 * 56
 
@@ -119,15 +119,15 @@ def healthy(fixed: bool) -> None:
 def eager(fixed: bool) -> None:
     """A deep, narrow model, run operator by operator or as a graph."""
     trainer = Trainer(256, 16, 64)
-    graph = torch.cuda.CUDAGraph()
+    graph = torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
     with torch.no_grad():
         with torch.cuda.graph(graph):
             trainer.model(trainer.batch)
-        graph.replay()
+        graph.replay()  # type: ignore[no-untyped-call]
         with timed("eager", fixed):
             for _ in range(60):
                 if fixed:
-                    graph.replay()
+                    graph.replay()  # type: ignore[no-untyped-call]
                 else:
                     trainer.model(trainer.batch)
 

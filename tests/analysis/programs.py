@@ -34,7 +34,7 @@ def literal(value):
 
 
 class Program:
-    """One thread that uses one stream. As an import, its report has no profiler cost to take out."""
+    """One thread and one stream. As an import, its report has no profiler cost to take out."""
 
     CALL_NS = 5 * US
 
