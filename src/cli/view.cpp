@@ -9,6 +9,7 @@
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/report_argument.hpp"
+#include "formats/import.hpp"
 #include "server/viewer_server.hpp"
 
 namespace warpglass {
@@ -36,6 +37,18 @@ void open_browser(std::string url, char* const* environment) {
   }
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
+}
+
+std::vector<Path> files_here() {
+  std::vector<Path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(".")) {
+    if (entry.is_regular_file() && !looks_like_report(entry) && looks_like_timeline(entry)) {
+      files.push_back(entry.path().filename());
+    }
+  }
+  std::ranges::sort(files);
+  std::ranges::copy(reports_here(), std::back_inserter(files));
+  return files;
 }
 
 int run_view(Options& options) {
@@ -93,7 +106,7 @@ int run_view(Options& options) {
     catalog.open(catalog.add(report));
   }
   if (reports.empty()) {
-    catalog.watch(reports_here);
+    catalog.watch(files_here);
     catalog.entries();
   }
   ViewerServer server(catalog, server_options);

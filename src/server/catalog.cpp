@@ -6,6 +6,9 @@
 namespace warpglass {
 namespace {
 
+// Each holds its index and its analysis in memory.
+constexpr size_t kMostOpenReports = 4;
+
 std::optional<std::filesystem::file_time_type> written_at(const Path& path) {
   std::error_code missing;
   const auto time = std::filesystem::last_write_time(path, missing);
@@ -79,6 +82,14 @@ Catalog::Slot Catalog::slot_named(const std::string& key) {
   if (slot == slots_.end()) {
     fail<UsageError>("this viewer offers no report named \"{}\". Choose one under Reports.", key);
   }
+  std::erase(used_, key);
+  used_.push_back(key);
+  if (used_.size() > kMostOpenReports) {
+    for (Slot& other : slots_) {
+      other.opened = other.entry.key == used_.front() ? nullptr : other.opened;
+    }
+    used_.erase(used_.begin());
+  }
   return *slot;
 }
 
@@ -90,7 +101,7 @@ std::shared_ptr<ViewedReport> Catalog::open(const std::string& key) {
   if (const Slot slot = slot_named(key); is_current(slot)) {
     return slot.opened;
   }
-  const std::lock_guard opening(opening_);
+  const std::lock_guard opening(*slot_named(key).opening);
   Slot slot = slot_named(key);
   if (!is_current(slot)) {
     std::unique_ptr<Report> report = opener_(slot.entry.path);

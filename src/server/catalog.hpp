@@ -39,18 +39,21 @@ class Catalog {
     Entry entry;
     std::filesystem::file_time_type written;
     std::shared_ptr<ViewedReport> opened;
+    // Held while the file opens, which for an import can take minutes.
+    std::shared_ptr<std::mutex> opening = std::make_shared<std::mutex>();
   };
 
+  // Also counts as a use of it.
   Slot slot_named(const std::string& key);
 
   ReportOpener opener_;
   std::string range_;
   std::function<std::vector<Path>()> lister_;
-  std::mutex mutex_;    // Held briefly.
-  std::mutex opening_;  // Held while a file opens, which for an import can take minutes.
+  std::mutex mutex_;
   ScratchFolder uploads_;
   size_t upload_count_ = 0;
   std::vector<Slot> slots_;
+  std::vector<std::string> used_;  // The keys of the reports that stay open, the latest last.
 };
 
 }  // namespace warpglass

@@ -1,6 +1,7 @@
 #include "server/route.hpp"
 
 #include <charconv>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -23,8 +24,11 @@ Number parse_number(std::string_view word) {
   return number;
 }
 
-// An integer that a browser would round goes as text.
+// An integer that a browser would round goes as text, as does a real that JSON lacks.
 Json exact_json(const Value& value) {
+  if (const auto* real = std::get_if<double>(&value); real && !std::isfinite(*real)) {
+    return text("{}", *real);
+  }
   const auto* integer = std::get_if<int64_t>(&value);
   const bool too_long = integer && (*integer > kLatestNs || *integer < -kLatestNs);
   return too_long ? Json(std::to_string(*integer)) : Json(value);

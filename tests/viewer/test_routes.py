@@ -59,7 +59,13 @@ def test_a_match_shows_through_its_longer_neighbours(viewer):
 
 @pytest.mark.parametrize(
     ("search", "total"),
-    [("SCALE|blink", 51), ("scale<float>(float*", 50), (r"hacked=\d", 50), ("^cuda.*ize$", 50)],
+    [
+        ("SCALE|blink", 51),
+        (r"(?i)(?:HACKED)=[\d]+", 50),
+        ("scale<float>(float*", 50),
+        (r"hacked=\d", 50),
+        ("^cuda.*ize$", 50),
+    ],
 )
 def test_a_filter_is_an_expression_or_plain_text(viewer, search, total):
     assert viewer.get("events", tracks="gpu,calls", search=search)["total"] == total
@@ -89,7 +95,7 @@ def test_the_longest_come_first(viewer):
 def test_a_span_counts_only_what_lies_inside(viewer):
     totals = viewer.get("span", tracks="gpu", start=520_000, end=1_450_000)
     assert [(row["count"], row["total"], row["shortest"]) for row in totals] == [
-        (2, 230_000, 30_000),
+        (2, 230_000, 300_000),
         (1, 100_000, 100_000),
     ]
 
@@ -136,7 +142,14 @@ def test_the_console_cuts_long_results_and_keeps_large_integers(viewer):
     reply = viewer.get("sql", sql="SELECT 9007199254740993 + i FROM range(5000) t(i); -- it's long")
     assert reply["cut"] and len(reply["table"]["rows"]) == 1000
     assert reply["table"]["rows"][0] == ["9007199254740993"]
-    assert "kernels" in viewer.call("sql", sql="FROM kernls").text
+    error = viewer.call("sql", sql="FROM kernls").text
+    assert "kernels" in error and "query(" not in error
+    assert viewer.get("sql", sql="SELECT 'inf'::DOUBLE")["table"]["rows"] == [["inf"]]
+
+
+def test_a_search_that_is_no_expression_says_so(viewer):
+    assert viewer.get("events", tracks="gpu", search="^(?!scale)")["plainText"]
+    assert not viewer.get("events", tracks="gpu", search="^scale")["plainText"]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,18 @@ export function App() {
     hideTooltip();
   }, [report, page]);
 
+  // Whoever records a report again comes back to this tab expecting the new one.
+  useEffect(() => {
+    const versionIn = (of?: ReportList) =>
+      JSON.stringify(of?.reports.find(({ key }) => key === report));
+    const check = async () => {
+      const now = await get<ReportList>("reports").catch(() => list.data);
+      if (versionIn(list.data) && versionIn(now) !== versionIn(list.data)) location.reload();
+    };
+    addEventListener("focus", check);
+    return () => removeEventListener("focus", check);
+  }, [list, report]);
+
   const addFiles = async (files: FileList) => {
     try {
       for (const file of [...files]) {

@@ -11,8 +11,15 @@ constexpr std::chrono::seconds kDeadline(30);
 std::string sql(Request& request) {
   Report report = request.report().connect();
   report.set_deadline(kDeadline);
-  Table table =
-      report.query(text("FROM query({}) LIMIT {}", sql_string(request.word("sql")), kMostRows + 1));
+  Table table;
+  try {
+    table = report.query(
+        text("FROM query({}) LIMIT {}", sql_string(request.word("sql")), kMostRows + 1));
+  } catch (const Error& error) {
+    // The line that DuckDB quotes is our wrapper.
+    const std::string_view message = error.what();
+    fail("{}", message.substr(0, message.find("\n\nLINE ")));
+  }
   const bool is_cut = table.rows.size() > kMostRows;
   table.rows.resize(std::min(table.rows.size(), kMostRows));
   return Json().set("table", to_json(table)).set("cut", is_cut).dump();

@@ -104,6 +104,7 @@ std::string events(Request& request) {
   const EventList list = list_events(chosen_tracks(request, report), query, search);
   return Json()
       .set("total", list.total)
+      .set("plainText", search.is_plain_text())
       .set("events", json_list(list.events, [](const EventRef& event) { return to_json(event); }))
       .dump();
 }
@@ -116,6 +117,7 @@ std::string span(Request& request) {
         .set("name", to_json(*total.name))
         .set("count", total.count)
         .set("total", total.total_ns)
+        .set("mean", total.whole_ns / total.count)
         .set("shortest", total.shortest_ns)
         .set("longest", total.longest_ns);
   };

@@ -5,6 +5,8 @@
 namespace warpglass {
 namespace {
 
+constexpr size_t kBlock = PackedColumn::kBlock;
+
 template <class T>
 using SmallestFirst = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
@@ -44,10 +46,10 @@ void Lane::push(const TimelineEvent& event) {
   durations_.push(event.end_ns - event.start_ns);
   names_.push(event.name);
   ids_.push(event.id);
-  if (size() % PackedColumn::kBlock != 0 || !ordered_) {
+  if (size() % kBlock != 0 || !ordered_) {
     return;
   }
-  Summary summary = scan(size() - PackedColumn::kBlock, size());
+  Summary summary = scan(size() - kBlock, size());
   for (size_t depth = 0;; ++depth) {
     levels_.resize(std::max(levels_.size(), depth + 1));
     std::vector<Summary>& level = levels_[depth];
@@ -79,7 +81,7 @@ std::pair<size_t, size_t> Lane::touching(int64_t start_ns, int64_t end_ns) const
 
 Lane::Summary Lane::scan(size_t first, size_t last) const {
   // A duration with its place in the low bits, so that the longest is found without a branch.
-  constexpr int64_t kPlaces = 2 * PackedColumn::kBlock;
+  constexpr int64_t kPlaces = 2 * kBlock;
   int64_t busy_ns = 0;
   int64_t longest = -kPlaces;
   durations_.for_each(first, last, [&](size_t index, int64_t duration_ns) {
@@ -90,7 +92,6 @@ Lane::Summary Lane::scan(size_t first, size_t last) const {
 }
 
 Lane::Summary Lane::summarize(size_t first, size_t last) const {
-  constexpr size_t kBlock = PackedColumn::kBlock;
   size_t low = (first + kBlock - 1) / kBlock;
   size_t high = last / kBlock;
   if (low >= high) {
@@ -117,10 +118,16 @@ std::vector<Slice> Lane::slices(const Viewport& viewport, const NameMask* matche
   const auto [first, last] = touching(viewport.start_ns, viewport.end_ns);
   for (size_t index = first, next = 0; index < last; index = next) {
     const int64_t start_ns = starts_[index];
-    next = std::min(last, starts_.lower_bound(viewport.end_of_cell(start_ns), index + 1));
-    // Only the last event that starts in a cell can be wider than it.
-    if (next - index > 1 && durations_[next - 1] >= cell_ns) {
-      --next;
+    const int64_t cell_end_ns = viewport.end_of_cell(start_ns);
+    const size_t block = starts_.block_reaching(cell_end_ns, index / kBlock);
+    if (block + 1 < starts_.whole_blocks() &&
+        starts_.minimum_of(block + 1) - starts_.minimum_of(block) < cell_ns / 2) {
+      // A block under half a cell wide is not split, which spares reading its events.
+      next = std::min(last, (block + 1) * kBlock);
+    } else {
+      next = std::min(last, starts_.lower_bound(cell_end_ns, std::max(index + 1, block * kBlock)));
+      // Only the last event that starts in a cell can be wider than it.
+      next -= next - index > 1 && durations_[next - 1] >= cell_ns ? 1 : 0;
     }
     const Summary summary = summarize(index, next);
     size_t shown = summary.longest;

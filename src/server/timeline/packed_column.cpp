@@ -39,9 +39,8 @@ void PackedColumn::pack_tail() {
   }
 }
 
-size_t PackedColumn::lower_bound(int64_t value, size_t from) const {
-  // The answer is mostly near `from`, so gallop to the last block that starts below the value.
-  size_t block = from / kBlock;
+size_t PackedColumn::block_reaching(int64_t value, size_t block) const {
+  // The answer is mostly near, so gallop.
   size_t step = 1;
   const auto starts_below = [&](size_t index) {
     return index < blocks_.size() && blocks_[index].minimum < value;
@@ -52,6 +51,11 @@ size_t PackedColumn::lower_bound(int64_t value, size_t from) const {
   for (step /= 2; step > 0; step /= 2) {
     block += starts_below(block + step) ? step : 0;
   }
+  return block;
+}
+
+size_t PackedColumn::lower_bound(int64_t value, size_t from) const {
+  size_t block = block_reaching(value, from / kBlock);
   if (block + 1 == blocks_.size() && size_ % kBlock != 0 && tail_[0] < value) {
     ++block;
   }

@@ -50,6 +50,11 @@ class PackedColumn {
   // For a sorted column: the first index at or after `from` whose value is at least `value`.
   size_t lower_bound(int64_t value, size_t from = 0) const;
 
+  // For a sorted column: the last whole block from `block` on that starts below `value`, if any.
+  size_t block_reaching(int64_t value, size_t block) const;
+  size_t whole_blocks() const { return blocks_.size(); }
+  int64_t minimum_of(size_t block) const { return blocks_[block].minimum; }
+
   std::optional<size_t> find(int64_t value) const;
 
  private:

@@ -68,6 +68,28 @@ void add_candidates(const TrackRef& track, size_t lane_index, size_t first, size
   }
 }
 
+// Spells out the habits of other dialects that POSIX has a way to say.
+std::string posix_expression(std::string_view pattern) {
+  std::string expression;
+  bool in_brackets = false;
+  for (size_t at = pattern.starts_with("(?i)") ? 4 : 0; at < pattern.size(); ++at) {
+    const std::string_view rest = pattern.substr(at);
+    if (rest.starts_with("\\d") || rest.starts_with("\\w")) {
+      const std::string members = pattern[++at] == 'd' ? "0-9" : "_[:alnum:]";
+      expression += in_brackets ? members : "[" + members + "]";
+    } else if (rest.starts_with("(?:")) {
+      expression += '(';
+      at += 2;
+    } else if (rest.starts_with('\\') && !in_brackets) {
+      expression += pattern.substr(at++, 2);
+    } else {
+      in_brackets = rest[0] == '[' || (in_brackets && rest[0] != ']');
+      expression += rest[0];
+    }
+  }
+  return expression;
+}
+
 }  // namespace
 
 const NameMask* NameSearch::matches_in(const Layer& layer) {
@@ -78,13 +100,10 @@ const NameMask* NameSearch::matches_in(const Layer& layer) {
   if (!mask.empty()) {
     return &mask;
   }
-  // POSIX expressions lack \d.
-  std::string expression = pattern_;
-  for (size_t at = 0; (at = expression.find("\\d", at)) != std::string::npos;) {
-    expression.replace(at, 2, "[0-9]");
-  }
+  const std::string expression = posix_expression(pattern_);
   regex_t regex;
   const bool valid = regcomp(&regex, expression.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
+  is_plain_text_ = !valid;
   const auto is_match = [&](const std::string& name) {
     return !name.empty() && (strcasestr(name.c_str(), pattern_.c_str()) != nullptr ||
                              (valid && regexec(&regex, name.c_str(), 0, nullptr, 0) == 0));
@@ -129,14 +148,19 @@ std::vector<NameTotals> total_by_name(std::span<const TrackRef> tracks, int64_t 
     for (const Lane& lane : track.track->lanes) {
       const auto [first, last] = lane.touching(start_ns, end_ns);
       lane.durations().for_each(first, last, [&](size_t index, int64_t duration_ns) {
+        int64_t inside_ns = duration_ns;
         if (index == first || index + 1 == last) {
           const TimelineEvent event = lane[index];
-          duration_ns = std::min(event.end_ns, end_ns) - std::max(event.start_ns, start_ns);
+          inside_ns = std::min(event.end_ns, end_ns) - std::max(event.start_ns, start_ns);
         }
         const size_t name = lane.names()[index];
         NameTotals& total = totals[name];
-        total = {&track.layer->names[name], total.count + 1, total.total_ns + duration_ns,
-                 std::min(total.shortest_ns, duration_ns), std::max(total.longest_ns, duration_ns)};
+        total = {&track.layer->names[name],
+                 total.count + 1,
+                 total.total_ns + inside_ns,
+                 total.whole_ns + duration_ns,
+                 std::min(total.shortest_ns, duration_ns),
+                 std::max(total.longest_ns, duration_ns)};
       });
     }
   }

@@ -31,9 +31,12 @@ class NameSearch {
 
   // Null for an empty pattern, which matches everything.
   const NameMask* matches_in(const Layer& layer);
+  // Whether it turned out to be no expression, and was looked for only as text.
+  bool is_plain_text() const { return is_plain_text_; }
 
  private:
   std::string pattern_;
+  bool is_plain_text_ = false;
   std::map<const Layer*, NameMask> masks_;
 };
 
@@ -55,11 +58,12 @@ struct EventList {
 EventList list_events(std::span<const TrackRef> tracks, const EventQuery& query,
                       NameSearch& search);
 
-// Durations count only as far as they lie inside the span.
+// Of the events that touch the span.
 struct NameTotals {
   const EventName* name = nullptr;
   int64_t count = 0;
-  int64_t total_ns = 0;
+  int64_t total_ns = 0;  // Only this counts just what lies inside the span.
+  int64_t whole_ns = 0;
   int64_t shortest_ns = INT64_MAX;
   int64_t longest_ns = 0;
 };

@@ -131,13 +131,21 @@ export class SnapshotTimeline {
       const inside =
         Math.min(end, Number(parameters.end)) - Math.max(start, Number(parameters.start));
       const time = end > start ? (busy * inside) / (end - start) : 0;
-      const sum = totals.get(name) ?? { name, count: 0, total: 0, shortest: Infinity, longest: 0 };
+      const sum = totals.get(name) ?? {
+        name,
+        count: 0,
+        total: 0,
+        mean: 0,
+        shortest: Infinity,
+        longest: 0,
+      };
       totals.set(name, {
         name,
         count: sum.count + count,
         total: sum.total + time,
-        shortest: Math.min(sum.shortest, time / count),
-        longest: Math.max(sum.longest, time / count),
+        mean: (sum.mean * sum.count + busy) / (sum.count + count),
+        shortest: Math.min(sum.shortest, busy / count),
+        longest: Math.max(sum.longest, busy / count),
       });
     }
     return [...totals.values()].sort((a, b) => b.total - a.total);

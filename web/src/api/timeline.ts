@@ -60,6 +60,8 @@ export interface EventLinks {
 
 export interface EventList {
   total: number;
+  /** Whether the search was no valid expression. */
+  plainText?: boolean;
   events: TimelineEvent[];
 }
 
@@ -67,6 +69,7 @@ export interface NameTotals {
   name: EventName;
   count: number;
   total: number;
+  mean: number;
   shortest: number;
   longest: number;
 }

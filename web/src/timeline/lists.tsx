@@ -112,10 +112,16 @@ export function EventTable({ state, source, tracks, search, order }: ListProps) 
   return (
     <div class="list" ref={element}>
       <Loaded reply={after}>
-        {({ total }) =>
+        {({ total, plainText }) =>
           total === 0 ? (
             <Note
-              text={search ? "Nothing in view matches the filter." : "No such event is in view."}
+              text={
+                plainText
+                  ? "Nothing in view has that text, which is no valid POSIX expression."
+                  : search
+                    ? "Nothing in view matches the filter."
+                    : "No such event is in view."
+              }
             />
           ) : (
             <>
@@ -156,7 +162,7 @@ export function SpanStatistics({ state, source, tracks }: Omit<ListProps, "searc
       },
       { name: "Total", unit: "ns", value: (row) => row.total },
       { name: "Count", value: (row) => row.count },
-      { name: "Mean", unit: "ns", value: (row) => row.total / row.count },
+      { name: "Mean", unit: "ns", value: (row) => row.mean },
       { name: "Shortest", unit: "ns", value: (row) => row.shortest },
       { name: "Longest", unit: "ns", value: (row) => row.longest },
     ];

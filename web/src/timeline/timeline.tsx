@@ -135,7 +135,10 @@ function Toolbar({ state, children }: { state: TimelineState; children?: Compone
       />
       {matches && (
         <>
-          <span class="muted">{plural(matches.total, "match", "matches")}</span>
+          <span class="muted">
+            {plural(matches.total, "match", "matches")}
+            {matches.plainText && " as plain text"}
+          </span>
           <button
             title="Previous match (Shift+N)"
             aria-label="Previous match"
