@@ -3,6 +3,9 @@
 namespace warpglass {
 namespace {
 
+// Blocks end only between batches, and a full disk or damage loses a whole block.
+constexpr uint64_t kLongestBatch = 256 << 10;
+
 struct BatchHeader {
   Origin origin;
   uint64_t size;
@@ -16,7 +19,7 @@ char* BatchBuffer::grow(Origin origin, size_t size) {
   if (!bytes_.empty()) {
     std::memcpy(&header, &bytes_[last_header_], sizeof header);
   }
-  if (bytes_.empty() || header.origin != origin) {
+  if (bytes_.empty() || header.origin != origin || header.size >= kLongestBatch) {
     header = {origin, 0};
     last_header_ = bytes_.size();
     bytes_.append(sizeof header, '\0');
