@@ -15,7 +15,12 @@ TOOLCHAIN = (ROOT / ".deps" / "env").resolve()
 PRIVATE = Path("lib/warpglass")
 LARGEST_ARCHIVE_BYTES = 45_000_000
 # Attachment A of the CUDA licence lists libcupti as distributable, and none of these.
-NOT_DISTRIBUTABLE = ("libnvperf_host.so", "libnvperf_target.so", "nvdisasm")
+NOT_DISTRIBUTABLE = (
+    "targets/x86_64-linux/lib/libnvperf_host.so",
+    "targets/x86_64-linux/lib/libnvperf_target.so",
+    "targets/x86_64-linux/lib/libcheckpoint.so",
+    "bin/nvdisasm",
+)
 # Conda packages that are compiled in, and so cannot be found from the libraries that we load.
 COMPILED_IN = ("cli11", "nlohmann_json", "tomlplusplus", "cpp-httplib", "zstd", "cuda-nvtx-dev")
 
@@ -84,7 +89,7 @@ def stage_test_bundle(top: Path) -> None:
             if source.is_file() and os.access(source, os.X_OK):
                 install(source, top / "build" / folder / source.name, None)
     for name in NOT_DISTRIBUTABLE:
-        install(BUILD / PRIVATE / name, top / PRIVATE / name, None)
+        install(TOOLCHAIN / name, top / PRIVATE / Path(name).name, None)
     for folder in ("bin", "lib"):
         (top / "build" / folder).symlink_to(f"../{folder}")
 
