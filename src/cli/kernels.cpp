@@ -5,6 +5,7 @@
 #include "base/words.hpp"
 #include "cli/capture_options.hpp"
 #include "cli/command.hpp"
+#include "cli/interactive.hpp"
 #include "cli/kernel_pages.hpp"
 #include "cli/kernel_recording.hpp"
 #include "cli/report_argument.hpp"
@@ -26,6 +27,7 @@ struct KernelsFlags {
   std::string imported;
   std::string log_file;
   bool uses_nvtx = false;
+  bool is_interactive = false;
   bool lists_sets = false;
   bool lists_sections = false;
   bool lists_metrics = false;
@@ -74,6 +76,8 @@ void declare(Options& options, KernelsFlags& flags) {
   options.values("-e,--env-var", flags.capture.variables, "Set A=B,C=D for the program");
   declare_choices(options, flags);
   flags.pages.declare(options);
+  options.flag("--interactive", flags.is_interactive,
+               "Step through the program, and measure the launches that you choose");
   options.value("--baseline", flags.baseline, "Print what changed since this report");
   options.value("--log-file", flags.log_file, "Write the results to this file");
   options.value("-i,--import", flags.imported, "Show this report, and run nothing");
@@ -203,11 +207,16 @@ int run_kernels(Options& options) {
   // Opened first, since the new report may replace it.
   const std::unique_ptr<Report> baseline =
       flags.baseline.empty() ? nullptr : open_report(flags.baseline);
-  plan_counters(request, plan);
+  ReportOutput output = flags.capture.make_output();
+  if (flags.is_interactive) {
+    plan_interactive(request, flags.pages, plan, output);
+  } else {
+    plan_counters(request, plan);
+  }
   const bool prints_page = options.was_given("--page") || options.was_given("--format") ||
                            flags.pages.csv || !flags.log_file.empty() ||
                            !request.metrics.metrics.empty();
-  const Recorded recorded = record_reports(plan, flags.capture.make_output());
+  const Recorded recorded = record_reports(plan, output);
   for (const Path& path : recorded.reports) {
     print_closing(Report(path), flags, prints_page, baseline.get());
   }

@@ -173,3 +173,18 @@ def test_a_busy_history_is_whole():
     assert scalar(report, "SELECT count(*) FROM kernels") > 5000
     # A launch made just as tracing is switched off may get no record.
     assert scalar(report, "SELECT count(*) FROM pending_launches") <= 2
+
+
+def test_measuring_the_launch_that_the_program_stands_on():
+    commands = "until copies\nlaunch 2\nmeasure\nuntil <double>\nmeasure\ncall\nlist all\n"
+    metric = "sm__cycles_active.avg"
+    options = ["--interactive", "--replay-mode", "kernel", "--metrics", metric, "-o", "r"]
+    shown = warpglass("kernels", *options, LIVE, "limits", input=commands).stdout
+    print(shown)
+    assert shown.index(metric) < shown.index("call    cudaMallocHost")
+    assert shown.count("call    cudaMallocHost") == 1
+    measured = "SELECT short_name FROM kernels k JOIN kernel_metrics m ON m.kernel_id = k.id "
+    assert tuples("r.warpglass", measured + f"WHERE metric = '{metric}' ORDER BY k.id") == [
+        ("copy",),
+        ("multiply",),
+    ]

@@ -3,6 +3,7 @@
 #include "collector/counters/choosing.hpp"
 #include "collector/counters/messages.hpp"
 #include "collector/counters/plan.hpp"
+#include "collector/stepping/step_points.hpp"
 #include "collector/writing.hpp"
 #include "journal/gpu_records.hpp"
 
@@ -119,7 +120,8 @@ DeviceMeasurements::Measurement* DeviceMeasurements::measurement_of(CUcontext co
   if (!matches_filters(*function, shape) || is_autotuning()) {
     return nullptr;
   }
-  const uint64_t number = choose_launch();
+  const uint64_t number =
+      hold_at_launch(function->mangled_name, shape.grid, shape.block) ? choose_launch() : 0;
   const auto known = by_shape_.find({function->mangled_name, shape});
   Measurement* measurement = known != by_shape_.end() ? known->second : nullptr;
   has_seen_repeats_ |= measurement != nullptr;

@@ -1,0 +1,61 @@
+#include "stepping/held_threads.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <cstddef>
+
+#include "base/error.hpp"
+#include "report/kernel_names.hpp"
+
+namespace warpglass {
+
+bool wait_to_read(int fd, int interrupt) {
+  pollfd both[] = {{.fd = fd, .events = POLLIN}, {.fd = interrupt, .events = POLLIN}};
+  while (poll(both, 2, -1) < 0 && errno == EINTR) {
+  }
+  return both[1].revents == 0;
+}
+
+// A socket's path must be short.
+HeldThreads::HeldThreads()
+    : folder_("/tmp"), listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socket_path().string().copy(address.sun_path, sizeof address.sun_path - 1);
+  if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+      listen(listener_.get(), SOMAXCONN) != 0) {
+    fail("cannot make {}: {}.", socket_path().string(), system_error_text());
+  }
+}
+
+std::optional<StepPoint> HeldThreads::advance(StepAnswer answer, int interrupt) {
+  send(held_.get(), &answer, 1, MSG_NOSIGNAL);
+  while (wait_to_read(listener_.get(), interrupt)) {
+    held_ = FileDescriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    StepMessage message{};
+    const ssize_t size = held_ && wait_to_read(held_.get(), interrupt)
+                             ? recv(held_.get(), &message, sizeof message, 0)
+                             : 0;
+    const ssize_t name_size = size - ssize_t{offsetof(StepMessage, name)};
+    if (name_size < 0 || message.kind > StepMessage::kRangeEnd) {
+      continue;
+    }
+    StepPoint point{++points_, message.kind, message.tid, std::string(message.name, name_size)};
+    if (point.kind == StepMessage::kLaunch) {
+      point.name = demangle(point.name);
+      point.shape = text("<<<({}, {}, {}), ({}, {}, {})>>>", message.grid[0], message.grid[1],
+                         message.grid[2], message.block[0], message.block[1], message.block[2]);
+    }
+    return point;
+  }
+  return std::nullopt;
+}
+
+void HeldThreads::release() {
+  listener_ = FileDescriptor();
+  held_ = FileDescriptor();
+}
+
+}  // namespace warpglass

@@ -1,0 +1,82 @@
+"""`kernels --interactive`, on a program that uses only NVTX."""
+
+import signal
+from pathlib import Path
+
+import pytest
+from harness import BUILD, WARPGLASS, warpglass
+from live.terminal import needs_tmux, screen_with, terminal, tmux
+
+SERVING = BUILD / "tests" / "live" / "serving"
+LINES = "range load\\nstart request\\nrange forward\\nrange backward\\nend\\nrange save\\n"
+# `cat` ends at once, since the prompt has the input.
+PROGRAM = ["sh", "-c", f"cat; printf '{LINES}' | {SERVING} > answers; touch finished"]
+STEPPING = ["kernels", "--interactive", "-o", "r"]
+
+
+def step(commands, **options):
+    result = warpglass(*STEPPING, *PROGRAM, input=commands, timeout=30, **options)
+    points = [line.split() for line in result.stdout.splitlines() if " thread " in line]
+    return [f"{words[0]} {words[3]} {words[4]}" for words in points], result
+
+
+def test_commands_from_a_pipe():
+    points, _ = step("start\nuntil ^back\nend 2\nlist 3\n")
+    assert points == [
+        "1 start load",
+        "3 start request",
+        "6 start backward",
+        "8 end request",
+        "6 start backward",
+        "7 end backward",
+        "8 end request",
+    ]
+    assert Path("finished").exists()
+
+
+def test_a_script_as_an_editor_saves_it():
+    assert step("\ufeff# To the end\r\n\r\n  u save  \r\ne")[0][1:] == [
+        "9 start save",
+        "10 end save",
+    ]
+
+
+def test_mistakes_leave_the_program_where_it_stands():
+    points, result = step("jump\nuntil (\nstart 0\nmeasure\nend\n")
+    assert points == ["1 start load", "2 end load"]
+    for words in [
+        "`jump` is not a command",
+        "regular expression",
+        "count",
+        "not stand on a launch",
+    ]:
+        assert words in result.stderr
+
+
+def test_stepping_past_the_end():
+    assert "The program has ended." in step("launch\nlaunch\n")[1].stdout
+
+
+def test_quit_ends_the_program_and_keeps_the_report():
+    step("quit\n", status=-signal.SIGTERM)
+    assert not Path("finished").exists()
+    assert Path("r.warpglass").exists()
+
+
+@pytest.mark.parametrize("option", ["-c1", "--replay-mode=application"])
+def test_options_that_choose_launches_are_refused(option):
+    assert "prompt" in warpglass(*STEPPING, option, "true", status=2).stderr
+
+
+@needs_tmux
+def test_the_prompt_in_a_terminal():
+    with terminal(WARPGLASS, *STEPPING, *PROGRAM):
+        screen_with("start   load\n(warpglass)")
+        tmux("send-keys", "start", "Enter")
+        screen_with("start   request")
+        # The program is held: it has answered its first line and no other.
+        assert Path("answers").read_text() == "ready\ndone\n"
+        tmux("send-keys", "Enter")
+        screen_with("start   forward")
+        tmux("send-keys", "continue", "Enter")
+        screen_with("ended with 0")
