@@ -22,6 +22,25 @@ Json::Json(const Value& value) : Json() {
       value);
 }
 
+Json::Json(const Evidence& evidence) : Json() {
+  set("name", evidence.name).set("value", evidence.value).set("unit", evidence.unit);
+}
+
+Json::Json(const SourceLocation& location) : Json() {
+  set("file", location.file).set("line", location.line);
+}
+
+Json::Json(const Finding& finding) : Json() {
+  set("rule", finding.rule)
+      .set("subject", finding.subject)
+      .set("saving_ns", finding.saving_ns)
+      .set("evidence", json_list(finding.evidence))
+      .set("advice", finding.advice)
+      .set("location", finding.location)
+      .set("title", finding.title)
+      .set("detail", finding.detail);
+}
+
 Json::Json(Json&& other) noexcept = default;
 Json& Json::operator=(Json&& other) noexcept = default;
 Json::~Json() = default;

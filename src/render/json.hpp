@@ -22,6 +22,10 @@ class Json {
   Json(std::string_view value) : Json(Value(std::string(value))) {}
   Json(const std::string& value) : Json(Value(value)) {}
   Json(const char* value) : Json(Value(value)) {}
+  // The result model, spelt the same by every command and by the viewer.
+  Json(const Evidence& evidence);
+  Json(const SourceLocation& location);
+  Json(const Finding& finding);
   template <class T>
   Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
   Json(Json&& other) noexcept;
@@ -51,5 +55,13 @@ Json json_list(const Items& items, const Convert& convert) {
   }
   return list;
 }
+
+template <class Items>
+Json json_list(const Items& items) {
+  return json_list(items, [](const auto& item) { return Json(item); });
+}
+
+// Null in place of empty text.
+inline Json text_or_null(std::string_view words) { return words.empty() ? Json() : Json(words); }
 
 }  // namespace warpglass

@@ -99,29 +99,4 @@ Json to_json(const Table& table) {
            json_list(table.rows, [](const Row& row) { return json_list(row, exact_json); }));
 }
 
-Json to_json(const std::optional<SourceLocation>& location) {
-  if (!location) {
-    return {};
-  }
-  return Json().set("file", location->file).set("line", location->line);
-}
-
-Json to_json(const Finding& finding) {
-  const auto evidence_json = [](const Evidence& evidence) -> Json {
-    return Json()
-        .set("name", evidence.name)
-        .set("value", evidence.value)
-        .set("unit", evidence.unit);
-  };
-  return Json()
-      .set("rule", finding.rule)
-      .set("subject", finding.subject)
-      .set("title", finding.title)
-      .set("detail", finding.detail)
-      .set("advice", finding.advice)
-      .set("evidence", json_list(finding.evidence, evidence_json))
-      .set("saving_ns", finding.saving_ns)
-      .set("location", to_json(finding.location));
-}
-
 }  // namespace warpglass

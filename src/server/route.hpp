@@ -51,12 +51,5 @@ EventRef event_at(ViewedReport& report, std::string_view address);
 
 // {name, title, columns: [{name, unit}], rows: [[value]]}
 Json to_json(const Table& table);
-Json to_json(const std::optional<SourceLocation>& location);
-Json to_json(const Finding& finding);
-
-template <class Items>
-Json json_list(const Items& items) {
-  return json_list(items, [](const auto& item) { return Json(item); });
-}
 
 }  // namespace warpglass

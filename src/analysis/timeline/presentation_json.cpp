@@ -29,24 +29,9 @@ Json split_json(const TimeSplit& split) {
       .set("idle_causes", std::move(causes));
 }
 
-Json evidence_json(const Evidence& evidence) {
-  return Json().set("name", evidence.name).set("value", evidence.value).set("unit", evidence.unit);
-}
-
 Json finding_json(const RankedFinding& ranked) {
-  const Finding& finding = ranked.finding;
-  const auto& location = finding.location;
   const auto& moment = ranked.moment;
-  return Json()
-      .set("rule", finding.rule)
-      .set("subject", finding.subject)
-      .set("saving_ns", finding.saving_ns)
-      .set("evidence", json_list(finding.evidence, evidence_json))
-      .set("advice", finding.advice)
-      .set("location",
-           location ? Json().set("file", location->file).set("line", location->line) : Json())
-      .set("title", finding.title)
-      .set("detail", finding.detail)
+  return Json(ranked.finding)
       .set("assumes", ranked.assumes)
       .set("predicted_ns", ranked.predicted_ns)
       .set("moment", moment ? Json().set("start_ns", moment->start_ns).set("end_ns", moment->end_ns)
@@ -108,14 +93,13 @@ Json analysis_json(const Analysis& analysis) {
       .set("findings", json_list(analysis.findings, finding_json))
       .set("kernels", json_list(analysis.kernels, kernel_json))
       .set("command", analysis.command)
-      .set("range", analysis.range.empty() ? Json() : Json(analysis.range))
+      .set("range", text_or_null(analysis.range))
       .set("steady_ns", analysis.steady.length())
       .set("replayed_ns", analysis.replayed_ns)
       .set("unprofiled_ns", analysis.unprofiled_ns)
       .set("steady_unprofiled_ns", analysis.steady_unprofiled_ns)
       .set("combined_saving_ns", analysis.combined_saving_ns)
-      .set("caveats",
-           json_list(analysis.caveats, [](const std::string& each) { return Json(each); }))
+      .set("caveats", json_list(analysis.caveats))
       .set("limit", analysis.limit)
       .set("devices", json_list(analysis.devices, split_json))
       .set("steady_devices", json_list(analysis.steady_devices, split_json))

@@ -4,61 +4,28 @@
 namespace warpglass {
 namespace {
 
-Json list_of(const auto& items, const auto& convert) {
-  Json list = Json::array();
-  for (const auto& item : items) {
-    list.add(convert(item));
-  }
-  return list;
-}
-
-Json list_of(const auto& items) {
-  return list_of(items, [](const auto& item) { return Json(item); });
-}
-
-Json or_null(const std::string& words) { return words.empty() ? Json() : Json(words); }
-
-Json location_json(const std::optional<SourceLocation>& location) {
-  return location ? Json().set("file", location->file).set("line", location->line) : Json();
-}
-
 Json launch_json(const KernelDetails& details) {
   const MeasuredKernel& kernel = details.kernel;
   return Json()
       .set("id", details.number)
       .set("kernel_id", kernel.id)
       .set("name", kernel.name)
-      .set("code_hash", or_null(kernel.code_hash))
+      .set("code_hash", text_or_null(kernel.code_hash))
       .set("pid", kernel.pid)
       .set("device", kernel.device)
-      .set("chip", or_null(kernel.chip))
-      .set("grid", list_of(kernel.grid))
-      .set("block", list_of(kernel.block))
+      .set("chip", text_or_null(kernel.chip))
+      .set("grid", json_list(kernel.grid))
+      .set("block", json_list(kernel.block))
       .set("launches", kernel.launches)
       .set("duration_ns", kernel.duration_ns)
-      .set("replay_mode", or_null(kernel.replay_mode))
+      .set("replay_mode", text_or_null(kernel.replay_mode))
       .set("passes", kernel.passes)
       .set("bound", details.diagnosis.verdict.bound)
-      .set("warnings", list_of(details.diagnosis.warnings));
+      .set("warnings", json_list(details.diagnosis.warnings));
 }
 
 Json kernel_finding_json(const KernelFinding& found) {
-  const Finding& finding = found.finding;
-  const auto evidence_json = [](const Evidence& evidence) -> Json {
-    return Json()
-        .set("name", evidence.name)
-        .set("value", evidence.value)
-        .set("unit", evidence.unit);
-  };
-  return Json()
-      .set("rule", finding.rule)
-      .set("subject", finding.subject)
-      .set("detail", finding.detail)
-      .set("speedup", found.speedup)
-      .set("saving_ns", finding.saving_ns)
-      .set("evidence", list_of(finding.evidence, evidence_json))
-      .set("advice", finding.advice)
-      .set("location", location_json(finding.location));
+  return Json(found.finding).set("speedup", found.speedup);
 }
 
 Json section_json(const Section& section) {
@@ -68,7 +35,7 @@ Json section_json(const Section& section) {
         .set("metric", value.metric)
         .set("value", value.value)
         .set("unit", value.unit)
-        .set("caveat", or_null(value.caveat));
+        .set("caveat", text_or_null(value.caveat));
   };
   const auto named_table = [](const Table& table) -> Json {
     return Json().set("name", table.name).set("title", table.title).set("rows", table_json(table));
@@ -76,18 +43,18 @@ Json section_json(const Section& section) {
   return Json()
       .set("id", section.id)
       .set("title", section.title)
-      .set("values", list_of(section.values, value_json))
-      .set("tables", list_of(section.tables, named_table));
+      .set("values", json_list(section.values, value_json))
+      .set("tables", json_list(section.tables, named_table));
 }
 
 Json details_json(const KernelDetails& details) {
   const KernelDiagnosis& diagnosis = details.diagnosis;
   return launch_json(details)
-      .set("limiter", or_null(diagnosis.verdict.limiter))
+      .set("limiter", text_or_null(diagnosis.verdict.limiter))
       .set("summary", diagnosis.verdict.summary)
-      .set("outlook", or_null(diagnosis.outlook))
-      .set("findings", list_of(diagnosis.findings, kernel_finding_json))
-      .set("sections", list_of(details.sections, section_json));
+      .set("outlook", text_or_null(diagnosis.outlook))
+      .set("findings", json_list(diagnosis.findings, kernel_finding_json))
+      .set("sections", json_list(details.sections, section_json));
 }
 
 Json raw_json(const KernelDetails& details) {
@@ -96,7 +63,7 @@ Json raw_json(const KernelDetails& details) {
     metrics.set(name, Json()
                           .set("value", metric.value)
                           .set("unit", metric.unit)
-                          .set("caveat", or_null(metric.caveat)));
+                          .set("caveat", text_or_null(metric.caveat)));
   }
   return launch_json(details).set("metrics", std::move(metrics));
 }
@@ -108,7 +75,7 @@ Json counters_json(const CodeCounters& counts) {
   return Json()
       .set("samples", counts.samples)
       .set("not_issued_samples", counts.not_issued_samples)
-      .set("stalls", list_of(counts.stalls, stall_json))
+      .set("stalls", json_list(counts.stalls, stall_json))
       .set("executions", counts.executions)
       .set("thread_executions", counts.thread_executions)
       .set("sectors", counts.sectors)
@@ -128,25 +95,26 @@ Json instruction_json(const Instruction& instruction) {
   return counters_json(instruction.counters)
       .set("pc_offset", instruction.pc_offset)
       .set("sass", instruction.sass)
-      .set("ptx", or_null(instruction.ptx))
-      .set("location", location_json(instruction.location))
-      .set("inlined_at", list_of(instruction.inlined_at, location_json));
+      .set("ptx", text_or_null(instruction.ptx))
+      .set("location", instruction.location)
+      .set("inlined_at", json_list(instruction.inlined_at));
 }
 
 Json source_json(const KernelDetails& details) {
   const KernelSource& source = details.source;
   return launch_json(details)
-      .set("hint", or_null(source.hint))
-      .set("hottest", list_of(source.hottest, [&](size_t i) { return line_json(source.lines[i]); }))
-      .set("lines", list_of(source.lines, line_json))
-      .set("instructions", list_of(source.instructions, instruction_json));
+      .set("hint", text_or_null(source.hint))
+      .set("hottest",
+           json_list(source.hottest, [&](size_t i) { return line_json(source.lines[i]); }))
+      .set("lines", json_list(source.lines, line_json))
+      .set("instructions", json_list(source.instructions, instruction_json));
 }
 
 }  // namespace
 
 std::string page_json(Kernels kernels, std::string_view page) {
   const auto convert = page == "raw" ? raw_json : page == "source" ? source_json : details_json;
-  return Json().set("schema", 1).set("kernels", list_of(kernels, convert)).dump(1) + '\n';
+  return Json().set("schema", 1).set("kernels", json_list(kernels, convert)).dump(1) + '\n';
 }
 
 }  // namespace warpglass

@@ -74,7 +74,7 @@ std::string analysis(Request& request) {
   const Analysis& found = viewed.analysis().analysis();
   const auto finding_json = [&](const RankedFinding& ranked) -> Json {
     const auto event = ranked.event ? viewed.find_event(*ranked.event) : std::nullopt;
-    return to_json(ranked.finding)
+    return Json(ranked.finding)
         .set("assumes", ranked.assumes)
         .set("moment", span_json(ranked.moment))
         .set("event", event ? to_json(*event) : Json())

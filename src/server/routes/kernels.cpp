@@ -133,7 +133,7 @@ std::string launch(Request& request) {
       viewed.look_up([&](const Report& report) { return read_kernel_source(report, kernel); });
   const KernelDiagnosis diagnosis = diagnose_kernel(kernel, source);
   const auto finding_json = [](const KernelFinding& found) -> Json {
-    return to_json(found.finding).set("speedup", found.speedup);
+    return Json(found.finding).set("speedup", found.speedup);
   };
   return launch_json(kernel)
       .set("summary", diagnosis.verdict.summary)
