@@ -1,0 +1,34 @@
+// Takes the place of the report's writer, whose database costs 50 ms for each input. It still
+// reads every text, so that the sanitizer sees one that has dangled.
+#include "report/writer.hpp"
+
+namespace warpglass {
+
+Database::Database() = default;
+Database::~Database() = default;
+
+TableWriter::TableWriter(const Database&, const std::string&, std::string_view) {}
+TableWriter::~TableWriter() = default;
+
+void TableWriter::add(std::initializer_list<Cell> cells) {
+  for (const Cell& cell : cells) {
+    rows_ += std::string(cell.text_).size();
+  }
+}
+
+ReportWriter::ReportWriter(const std::optional<Path>&) : has_views_(false) {}
+ReportWriter::~ReportWriter() = default;
+
+TableWriter& ReportWriter::table(const std::string& name, const std::string& columns) {
+  auto& table = tables_[{}];
+  if (!table) {
+    table = std::make_unique<TableWriter>(database_, name, columns);
+  }
+  return *table;
+}
+
+Id& ReportWriter::last_id(const std::string& name) { return last_ids_[name]; }
+
+void ReportWriter::finish(const Path&) {}
+
+}  // namespace warpglass

@@ -1,0 +1,85 @@
+"""Builds the libFuzzer targets and runs each for a while.
+
+./dev run python tests/fuzz/fuzz.py [TARGET...] [--seconds N]
+
+A target starts from tests/data/fuzz/TARGET, and its corpus grows in build/fuzz/TARGET. An input
+that fails is saved among the first, where test_kept_inputs.py runs it from then on.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+BUILD = ROOT / "build"
+DEPS = (ROOT / ".deps").resolve()
+KEPT = ROOT / "tests" / "data" / "fuzz"
+TARGETS = sorted(path.name.removesuffix("_fuzz.cpp") for path in HERE.glob("*_fuzz.cpp"))
+
+SANITIZERS = "address,undefined"
+COMPILE = [
+    *("ccache", "clang++-22", "-std=c++20", "-O1", "-gline-tables-only", "-w"),
+    *(f"-fsanitize=fuzzer-no-link,{SANITIZERS}", "-fno-sanitize-recover=all"),
+    *("-D_GLIBCXX_ASSERTIONS", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION", "-DFMT_SHARED"),
+    *(f"-I{ROOT}/src", f"-isystem{DEPS}/env/include", f"-isystem{DEPS}/include"),
+    f"-isystem{DEPS}/env/targets/x86_64-linux/include",
+]
+
+
+def compiled(source):
+    output = BUILD / "fuzz" / "objects" / source.relative_to(ROOT).with_suffix(".o")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run([*COMPILE, "-c", source, "-o", output], check=True)
+    return output
+
+
+def build(target):
+    """Instrumented objects come first, and so replace their twins in the ordinary libraries."""
+    ordinary = f"tests/fuzz/{target}_fuzz"
+    subprocess.run([ROOT / "dev", "build", ordinary], check=True)
+    link = subprocess.check_output(
+        ["ninja", "-t", "commands", "-s", ordinary], cwd=BUILD, text=True
+    )
+    libraries = [word for word in link.split() if re.search(r"\.(a|so[.\d]*)$|^-l|-state", word)]
+    source = HERE / f"{target}_fuzz.cpp"
+    patterns = " ".join(re.findall(r"// Instruments: (.*)", source.read_text())).split()
+    sources = [source, HERE / "target.cpp"]
+    sources += [path for pattern in patterns for path in sorted((ROOT / "src").glob(pattern))]
+    if "ReportWriter" in source.read_text():
+        sources.append(HERE / "discarding_writer.cpp")
+    program = BUILD / "fuzz" / f"{target}_fuzz"
+    flags = [f"-fsanitize=fuzzer,{SANITIZERS}", f"-Wl,-z,muldefs,-rpath,{DEPS}/env/lib"]
+    objects = [compiled(path) for path in sources]
+    subprocess.run(
+        ["clang++-22", *flags, *objects, *libraries, "-o", program], cwd=BUILD, check=True
+    )
+    return program
+
+
+def is_quiet(target, seconds):
+    program = build(target)
+    corpus = BUILD / "fuzz" / target
+    corpus.mkdir(exist_ok=True)
+    options = [f"-max_total_time={seconds}", "-timeout=20", f"-artifact_prefix={KEPT / target}/"]
+    options += [f"-dict={path}" for path in HERE.glob(f"{target}.dict")]
+    result = subprocess.run(
+        [program, *options, corpus, KEPT / target], capture_output=True, text=True, errors="replace"
+    )
+    lines = result.stderr.splitlines()
+    progress = [line for line in lines if re.match(r"#\d", line)]
+    print(f"{target}: {progress[-1] if progress else ''}", flush=True)
+    if result.returncode != 0:
+        print(*(line for line in lines if line not in set(progress)), sep="\n", flush=True)
+    return result.returncode == 0
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", default=TARGETS, help=", ".join(TARGETS))
+    parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    options = parser.parse_args()
+    results = [is_quiet(target, options.seconds) for target in options.targets]
+    sys.exit(0 if all(results) else 1)
