@@ -1,15 +1,17 @@
 // `kernels --interactive`.
 #pragma once
 
-#include "cli/kernel_pages.hpp"
 #include "cli/recording.hpp"
 #include "counters/recording_plan.hpp"
+#include "report/report.hpp"
 
 namespace warpglass {
 
-// Takes the place of `plan_counters`: the user chooses the launches at a prompt, and sees each
-// measurement as `pages` asks.
-void plan_interactive(CounterRequest request, const PageFlags& pages, RecordingPlan& plan,
-                      ReportOutput& output);
+// Prints the measurements of these ids.
+using ShowMeasured = std::function<void(const Report&, const std::vector<std::string>& ids)>;
+
+// Records a counter run whose launches the user chooses at a prompt.
+Recorded record_interactively(CounterRequest request, RecordingPlan plan, ReportOutput output,
+                              const ShowMeasured& show);
 
 }  // namespace warpglass

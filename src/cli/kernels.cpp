@@ -121,6 +121,20 @@ void print_remarks(const Report& report) {
   }
 }
 
+// With no ids, all of them. Metrics that were asked for alone are shown alone.
+std::vector<KernelDetails> read_measured(const Report& report, const MetricRequest& asked,
+                                         const Words& ids) {
+  std::vector<KernelDetails> kernels =
+      read_shown_kernels(report, {.ids = ids, .section_folders = asked.section_folders});
+  for (KernelDetails& details : kernels) {
+    if (!asked.metrics.empty() && asked.sets.empty() && asked.sections.empty()) {
+      std::erase_if(details.sections,
+                    [](const Section& section) { return section.id != "NamedMetrics"; });
+    }
+  }
+  return kernels;
+}
+
 void print_closing(const Report& report, const KernelsFlags& flags, bool prints_page,
                    const Report* baseline) {
   const Table modes = report.query(
@@ -136,15 +150,7 @@ void print_closing(const Report& report, const KernelsFlags& flags, bool prints_
         text("{} {}", format_counted(as_integer(row[0]), "kernel"),
              is_known(row[1]) ? text("in {} mode", as_text(row[1])) : "with no counters"));
   }
-  const MetricRequest& asked = flags.request.metrics;
-  std::vector<KernelDetails> kernels =
-      read_shown_kernels(report, {.section_folders = asked.section_folders});
-  for (KernelDetails& details : kernels) {
-    if (!asked.metrics.empty() && asked.sets.empty() && asked.sections.empty()) {
-      std::erase_if(details.sections,
-                    [](const Section& section) { return section.id != "NamedMetrics"; });
-    }
-  }
+  const std::vector<KernelDetails> kernels = read_measured(report, flags.request.metrics, {});
   const Style style(stderr);
   fmt::print(stderr, "\n{}\n{}\n",
              style.bold(text("{} · {}", printable(kernels.front().kernel.device_name),
@@ -183,6 +189,19 @@ int show_imported(const KernelsFlags& flags) {
   return 0;
 }
 
+Recorded record_launches(const KernelsFlags& flags, RecordingPlan& plan) {
+  if (!flags.is_interactive) {
+    plan_counters(flags.request, plan);
+    return record_reports(plan, flags.capture.make_output());
+  }
+  return record_interactively(flags.request, plan, flags.capture.make_output(),
+                              [&](const Report& report, const Words& ids) {
+                                const auto kernels =
+                                    read_measured(report, flags.request.metrics, ids);
+                                fmt::print("{}", flags.pages.render(kernels, Style(stdout)));
+                              });
+}
+
 int run_kernels(Options& options) {
   KernelsFlags flags;
   declare(options, flags);
@@ -207,16 +226,10 @@ int run_kernels(Options& options) {
   // Opened first, since the new report may replace it.
   const std::unique_ptr<Report> baseline =
       flags.baseline.empty() ? nullptr : open_report(flags.baseline);
-  ReportOutput output = flags.capture.make_output();
-  if (flags.is_interactive) {
-    plan_interactive(request, flags.pages, plan, output);
-  } else {
-    plan_counters(request, plan);
-  }
-  const bool prints_page = options.was_given("--page") || options.was_given("--format") ||
-                           flags.pages.csv || !flags.log_file.empty() ||
-                           !request.metrics.metrics.empty();
-  const Recorded recorded = record_reports(plan, output);
+  const Recorded recorded = record_launches(flags, plan);
+  const bool asks_for_page = options.was_given("--page") || options.was_given("--format") ||
+                             flags.pages.csv || !request.metrics.metrics.empty();
+  const bool prints_page = !flags.log_file.empty() || (asks_for_page && !flags.is_interactive);
   for (const Path& path : recorded.reports) {
     print_closing(Report(path), flags, prints_page, baseline.get());
   }

@@ -1,6 +1,9 @@
 // Stepping. At each point a thread connects to the prompt's socket, sends a StepMessage, and waits
 // for one byte. Other threads wait in the socket's queue, so the whole program stands still, and no
 // lock is left behind if either side dies. Once the socket is gone the program runs free.
+//
+// A thread that is told to measure keeps the connection. It sends one byte once the launch has been
+// made, and waits again.
 #pragma once
 
 #include <array>

@@ -30,7 +30,14 @@ HeldThreads::HeldThreads()
   }
 }
 
-std::optional<StepPoint> HeldThreads::advance(StepAnswer answer, int interrupt) {
+void HeldThreads::measure(int interrupt) {
+  const StepAnswer answer = StepAnswer::kMeasure;
+  send(held_.get(), &answer, 1, MSG_NOSIGNAL);
+  wait_to_read(held_.get(), interrupt);
+}
+
+std::optional<StepPoint> HeldThreads::advance(int interrupt) {
+  const StepAnswer answer = StepAnswer::kGoOn;
   send(held_.get(), &answer, 1, MSG_NOSIGNAL);
   while (wait_to_read(listener_.get(), interrupt)) {
     held_ = FileDescriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));

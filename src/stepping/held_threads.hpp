@@ -27,7 +27,10 @@ class HeldThreads {
 
   // Lets the held thread go, and holds the next that reaches a point. Empty once `interrupt` can be
   // read.
-  std::optional<StepPoint> advance(StepAnswer answer, int interrupt);
+  std::optional<StepPoint> advance(int interrupt);
+
+  // Has the held thread make its launch under measurement, and holds it just after that.
+  void measure(int interrupt);
 
   // Lets the program run free.
   void release();

@@ -14,6 +14,7 @@
 #include "recorder/process_status.hpp"
 #include "render/terminal.hpp"
 #include "stepping/held_threads.hpp"
+#include "stepping/measurements.hpp"
 
 namespace warpglass {
 namespace {
@@ -28,7 +29,7 @@ start [N]     s  go to the next start of an NVTX range
 end [N]       e  go to the next end of one
 until REGEX   u  go to the next kernel, call or range whose name matches
 list [N|all]     list the last 20 or N points so far
-measure       m  measure the launch that the program stands on, and go one step on
+measure       m  measure the launch that the program stands on
 continue         let the program run to its end; so does the end of the input
 quit          q  end the program, and write the report
 An empty line repeats the last step.
@@ -58,8 +59,9 @@ std::string trimmed(const std::string& line) {
 
 class Prompt : public Probe {
  public:
-  explicit Prompt(std::function<void()> show_measurement)
-      : show_measurement_(std::move(show_measurement)),
+  Prompt(PromptOutlet outlet, std::shared_ptr<MeasurementWatch> watch)
+      : outlet_(std::move(outlet)),
+        watch_(std::move(watch)),
         input_(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)),
         ended_(eventfd(0, EFD_CLOEXEC)) {
     dup2(FileDescriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), STDIN_FILENO);
@@ -167,10 +169,12 @@ class Prompt : public Probe {
     };
   }
 
-  bool advance(StepAnswer answer) {
-    std::optional<StepPoint> point = threads_.advance(answer, ended_.get());
+  bool advance() {
+    stands_on_launch_ = false;
+    std::optional<StepPoint> point = threads_.advance(ended_.get());
     is_over_ = !point;
     if (point) {
+      stands_on_launch_ = point->kind == StepMessage::kLaunch;
       points_.push_back(std::move(*point));
     }
     if (points_.size() > kRememberedPoints) {
@@ -180,12 +184,9 @@ class Prompt : public Probe {
   }
 
   void go_to(const Goal& goal) {
-    while (advance(StepAnswer::kGoOn) && !goal(points_.back())) {
+    while (advance() && !goal(points_.back())) {
     }
-    say_where();
-  }
-
-  void say_where() const {
+    show_ended();
     fmt::print("{}\n", is_over_ ? "The program has ended." : line_of(points_.back()));
     std::fflush(stdout);
   }
@@ -197,19 +198,33 @@ class Prompt : public Probe {
     }
   }
 
-  // The measurement is over once the program has reached its next point. If there is none, the
-  // closing summary shows it.
   void measure() {
-    if (points_.back().kind != StepMessage::kLaunch) {
-      fail("the program does not stand on a launch. Go to one with `launch`.");
+    if (!std::exchange(stands_on_launch_, false)) {
+      fail("the program does not stand before a launch. Go to one with `launch`.");
     }
-    if (advance(StepAnswer::kMeasure)) {
-      show_measurement_();
+    threads_.measure(ended_.get());
+    ++unshown_;
+    if (!show_ended()) {
+      notice(
+          "its measurement needs the rest of its graph, or its next repeats. Step on to see it.");
     }
-    say_where();
+  }
+
+  // False if there was nothing to show. At the program's end, the closing summary shows the rest.
+  bool show_ended() {
+    if (unshown_ <= 0 || is_over_) {
+      return false;
+    }
+    const std::vector<std::string> ids = watch_->take_ended();
+    unshown_ -= std::ssize(ids);
+    if (!ids.empty()) {
+      outlet_.show(ids);
+    }
+    return !ids.empty();
   }
 
   void quit() {
+    outlet_.on_quit();
     for (const ProcessStatus& process : descendants_of(pid_)) {
       kill(process.pid, SIGTERM);
     }
@@ -217,7 +232,8 @@ class Prompt : public Probe {
     is_over_ = true;
   }
 
-  std::function<void()> show_measurement_;
+  PromptOutlet outlet_;
+  std::shared_ptr<MeasurementWatch> watch_;
   FileDescriptor input_;
   FileDescriptor ended_;
   HeldThreads threads_;
@@ -225,15 +241,19 @@ class Prompt : public Probe {
   std::deque<StepPoint> points_;
   std::string last_step_;
   int pid_ = 0;
+  int64_t unshown_ = 0;
+  bool stands_on_launch_ = false;
   bool is_over_ = false;
 };
 
 }  // namespace
 
-void plan_stepping(RecordingPlan& plan, std::function<void()> show_measurement) {
-  const auto prompt = std::make_shared<Prompt>(std::move(show_measurement));
+void plan_stepping(RecordingPlan& plan, PromptOutlet outlet) {
+  const auto watch = std::make_shared<MeasurementWatch>();
+  const auto prompt = std::make_shared<Prompt>(std::move(outlet), watch);
   plan.settings[kStepSocketSetting] = prompt->socket_path();
-  plan.probes.push_back(prompt);
+  // The watch finishes first, since the prompt may be waiting for it.
+  plan.probes.insert(plan.probes.end(), {watch, prompt});
 }
 
 }  // namespace warpglass

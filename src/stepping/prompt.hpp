@@ -5,9 +5,16 @@
 
 namespace warpglass {
 
+// Both run on the prompt's thread.
+struct PromptOutlet {
+  // Prints the measurements of these ids, which are in the journal by now.
+  std::function<void(const std::vector<std::string>& ids)> show;
+  // The program is about to be ended at the user's word.
+  std::function<void()> on_quit;
+};
+
 // Makes a counter run stand at its first launch, call or range. Standard input then belongs to the
-// prompt, and the program gets none. `show_measurement` prints the newest measurement, and runs on
-// the prompt's thread.
-void plan_stepping(RecordingPlan& plan, std::function<void()> show_measurement);
+// prompt, and the program gets none.
+void plan_stepping(RecordingPlan& plan, PromptOutlet outlet);
 
 }  // namespace warpglass

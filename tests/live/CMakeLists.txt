@@ -19,4 +19,9 @@ foreach(name libcuda.so.1 libcupti.so.13 libnvperf_host.so libnvperf_target.so)
   file(CREATE_LINK libstand_in_pm.so "${folder}/pm/${name}" SYMBOLIC)
 endforeach()
 
-add_custom_target(live_test_programs DEPENDS serving stand_in_nvml stand_in_pm)
+add_library(stand_in_launches SHARED stand_in_launches.cpp)
+target_link_libraries(stand_in_launches PRIVATE "LINKER:--no-as-needed" stand_in_cupti)
+set_target_properties(stand_in_launches PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${folder}/launches")
+
+add_custom_target(live_test_programs DEPENDS serving stand_in_nvml stand_in_pm stand_in_launches)

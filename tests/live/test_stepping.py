@@ -1,21 +1,34 @@
-"""`kernels --interactive`, on a program that uses only NVTX."""
+"""`kernels --interactive`, on a program that uses only NVTX, and on stand-in launches."""
 
-import signal
+import json
+import re
+import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, warpglass
+from harness import BUILD, WARPGLASS, tuples, warpglass
 from live.terminal import needs_tmux, screen_with, terminal, tmux
 
 SERVING = BUILD / "tests" / "live" / "serving"
 LINES = "range load\\nstart request\\nrange forward\\nrange backward\\nend\\nrange save\\n"
 # `cat` ends at once, since the prompt has the input.
 PROGRAM = ["sh", "-c", f"cat; printf '{LINES}' | {SERVING} > answers; touch finished"]
+DRIVER = BUILD / "tests" / "live" / "launches" / "libcuda.so.1"
+LAUNCHES = f"""
+import ctypes
+cuda = ctypes.CDLL("{DRIVER}")
+cuda.cuInit(0)
+for size in (1, 2, 3):
+    cuda.launch(b"_Z7forwardPf", size)
+    cuda.launch(b"_Z8backwardPf", size)
+    cuda.synchronize()
+"""
+STAND_IN = {"WARPGLASS_CUPTI": str(DRIVER)}
 STEPPING = ["kernels", "--interactive", "-o", "r"]
 
 
-def step(commands, **options):
-    result = warpglass(*STEPPING, *PROGRAM, input=commands, timeout=30, **options)
+def step(commands, program=PROGRAM):
+    result = warpglass(*STEPPING, *program, input=commands, timeout=120, env=STAND_IN)
     points = [line.split() for line in result.stdout.splitlines() if " thread " in line]
     return [f"{words[0]} {words[3]} {words[4]}" for words in points], result
 
@@ -34,6 +47,33 @@ def test_commands_from_a_pipe():
     assert Path("finished").exists()
 
 
+def test_launches_and_calls():
+    points, result = step("launch\ncall\ncall\nuntil back\n", [sys.executable, "-c", LAUNCHES])
+    assert points == [
+        "1 launch forward(float*)",
+        "2 launch backward(float*)",
+        "3 call cudaDeviceSynchronize",
+        "4 launch forward(float*)",
+        "5 launch backward(float*)",
+    ]
+    assert "backward(float*) <<<(2, 1, 1), (32, 1, 1)>>>" in result.stdout
+    assert tuples("r.warpglass", "FROM kernels") == []
+
+
+def test_each_chosen_launch_is_measured_and_shown_once():
+    commands = "launch 2\nmeasure\nmeasure\nlaunch 3\nmeasure\n"
+    _, result = step(commands, ["--format", "json", sys.executable, "-c", LAUNCHES])
+    _, _, first, second = re.split(r"^ +\d+  thread .*\n", result.stdout, flags=re.M)
+    assert [len(json.loads(page)["kernels"]) for page in (first, second)] == [1, 1]
+    assert "forward" in first
+    assert "backward" in second
+    assert result.stderr.count("not stand before a launch") == 1
+    assert tuples("r.warpglass", "SELECT short_name, grid_x, end_ns - start_ns FROM kernels") == [
+        ("forward", 2, 500_000),
+        ("backward", 3, 750_000),
+    ]
+
+
 def test_a_script_as_an_editor_saves_it():
     assert step("\ufeff# To the end\r\n\r\n  u save  \r\ne")[0][1:] == [
         "9 start save",
@@ -48,7 +88,7 @@ def test_mistakes_leave_the_program_where_it_stands():
         "`jump` is not a command",
         "regular expression",
         "count",
-        "not stand on a launch",
+        "not stand before a launch",
     ]:
         assert words in result.stderr
 
@@ -58,7 +98,7 @@ def test_stepping_past_the_end():
 
 
 def test_quit_ends_the_program_and_keeps_the_report():
-    step("quit\n", status=-signal.SIGTERM)
+    step("quit\n")
     assert not Path("finished").exists()
     assert Path("r.warpglass").exists()
 

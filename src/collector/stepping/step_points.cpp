@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "collector/cuda/calls.hpp"
 #include "collector/cuda/cupti_library.hpp"
@@ -26,6 +27,8 @@ constinit std::atomic<bool> runs_free;
 constinit StartEndObserver next_observer{};
 // A runtime call shares it with the driver calls that it makes.
 constinit thread_local uint32_t last_correlation = 0;
+// The connection of a launch that is being measured.
+constinit thread_local int measuring_fd = -1;
 
 template <class Call>
 auto despite_signals(const Call& call) {
@@ -36,9 +39,27 @@ auto despite_signals(const Call& call) {
   return result;
 }
 
+StepAnswer exchange_with_prompt(int fd, const void* message, size_t size) {
+  StepAnswer answer = StepAnswer::kGoOn;
+  send(fd, message, size, MSG_NOSIGNAL);
+  despite_signals([&] { return recv(fd, &answer, 1, 0); });
+  return answer;
+}
+
+void hold_after_measured_launch() noexcept {
+  if (const int fd = std::exchange(measuring_fd, -1); fd >= 0) {
+    const KeepErrno keep;
+    const InsideCollector inside;
+    exchange_with_prompt(fd, "", 1);
+    close(fd);
+  }
+}
+
 StepAnswer hold(StepMessage::Kind kind, std::string_view name,
                 const std::array<uint32_t, 3>& grid = {},
                 const std::array<uint32_t, 3>& block = {}) noexcept {
+  // A graph's kernels are all offered before it is launched.
+  hold_after_measured_launch();
   StepAnswer answer = StepAnswer::kGoOn;
   if (runs_free) {
     return answer;
@@ -54,12 +75,15 @@ StepAnswer hold(StepMessage::Kind kind, std::string_view name,
     return connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address);
   };
   if (despite_signals(reach) == 0) {
-    send(fd, &message, size, MSG_NOSIGNAL);
-    despite_signals([&] { return recv(fd, &answer, 1, 0); });
+    answer = exchange_with_prompt(fd, &message, size);
   } else if (fd >= 0) {
     runs_free = true;
   }
-  close(fd);
+  if (answer == StepAnswer::kMeasure) {
+    measuring_fd = fd;
+  } else {
+    close(fd);
+  }
   return answer;
 }
 
@@ -85,11 +109,16 @@ bool follow_calls() {
   return true;
 }
 
+// It runs after the counters' callback, which ends a measurement at the launch's exit.
 void on_callback(uint32_t domain, uint32_t /*id*/, const void* data) {
+  if ((domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) ||
+      this_thread.is_inside_collector) {
+    return;
+  }
   const auto* call = static_cast<const CUpti_CallbackData*>(data);
-  if ((domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) &&
-      call->callbackSite == CUPTI_API_ENTER && !this_thread.is_inside_collector &&
-      call->correlationId != last_correlation && is_step_point(call->functionName)) {
+  if (call->callbackSite == CUPTI_API_EXIT) {
+    hold_after_measured_launch();
+  } else if (call->correlationId != last_correlation && is_step_point(call->functionName)) {
     last_correlation = call->correlationId;
     hold(StepMessage::kCall, plain_call_name(call->functionName));
   }

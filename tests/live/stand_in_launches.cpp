@@ -1,0 +1,126 @@
+// Stands in for a driver that launches kernels at once, and for the callbacks of its CUPTI. The
+// rest of CUPTI is the tape player's, with no tape. There are no counters, so a launch is only
+// timed: it takes 0.25 ms for each block.
+
+#include <cupti.h>
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+struct Call {
+  CUpti_CallbackDomain domain;
+  CUpti_CallbackId id;
+  const char* name;
+  std::atomic<bool> is_enabled;
+};
+
+Call calls[] = {
+    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
+    {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020,
+     "cudaDeviceSynchronize_v3020"}};
+
+CUpti_CallbackFunc subscriber = nullptr;
+std::atomic<uint32_t> last_correlation;
+unsigned last_blocks = 0;
+
+Call* find_call(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  for (Call& call : calls) {
+    if (call.domain == domain && call.id == id) {
+      return &call;
+    }
+  }
+  return nullptr;
+}
+
+void make_call(const Call& call, const void* parameters, const char* kernel, const auto& body) {
+  if (!call.is_enabled) {
+    body();
+    return;
+  }
+  CUresult result = CUDA_SUCCESS;
+  uint64_t kept = 0;
+  CUpti_CallbackData data{.callbackSite = CUPTI_API_ENTER,
+                          .functionName = call.name,
+                          .functionParams = parameters,
+                          .functionReturnValue = &result,
+                          .symbolName = kernel,
+                          .context = reinterpret_cast<CUcontext>(calls),
+                          .correlationData = &kept,
+                          .correlationId = ++last_correlation};
+  subscriber(nullptr, call.domain, call.id, &data);
+  body();
+  data.callbackSite = CUPTI_API_EXIT;
+  subscriber(nullptr, call.domain, call.id, &data);
+}
+
+}  // namespace
+
+extern "C" void launch(char* kernel, unsigned blocks) {
+  const cuLaunchKernel_params parameters{
+      reinterpret_cast<CUfunction>(kernel), blocks, 1, 1, 32, 1, 1};
+  make_call(calls[0], &parameters, kernel, [&] { last_blocks = blocks; });
+}
+
+extern "C" void synchronize() {
+  make_call(calls[1], nullptr, nullptr, [] {});
+}
+
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
+                              void* /*userdata*/, CUpti_SubscriberParams* /*pParams*/) {
+  subscriber = callback;
+  *handle = reinterpret_cast<CUpti_SubscriberHandle>(calls);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char** name) {
+  const Call* call = find_call(domain, cbid);
+  *name = call != nullptr ? call->name : nullptr;
+  return call != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle /*subscriber*/,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid) {
+  if (Call* call = find_call(domain, cbid)) {
+    call->is_enabled = enable != 0;
+  }
+  return CUPTI_SUCCESS;
+}
+
+CUresult cuInit(unsigned /*Flags*/) {
+  void* tool = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+  reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* driverVersion) {
+  *driverVersion = 13000;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int len, CUdevice /*dev*/) {
+  std::strncpy(name, "Stand-in GPU", len);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float* pMilliseconds, CUevent /*hStart*/, CUevent /*hEnd*/) {
+  *pMilliseconds = 0.25F * static_cast<float>(last_blocks);
+  return CUDA_SUCCESS;
+}
+
+#define SUCCEEDS(function, ...) \
+  CUresult function(__VA_ARGS__) { return CUDA_SUCCESS; }
+
+SUCCEEDS(cuCtxGetDevice, CUdevice*)
+SUCCEEDS(cuDeviceGetAttribute, int*, CUdevice_attribute, CUdevice)
+SUCCEEDS(cuDeviceGetUuid, CUuuid*, CUdevice)
+SUCCEEDS(cuDeviceTotalMem, size_t*, CUdevice)
+SUCCEEDS(cuMemGetInfo, size_t*, size_t*)
+SUCCEEDS(cuFuncGetAttribute, int*, CUfunction_attribute, CUfunction)
+SUCCEEDS(cuEventCreate, CUevent*, unsigned)
+SUCCEEDS(cuEventRecord, CUevent, CUstream)
+SUCCEEDS(cuEventSynchronize, CUevent)
+SUCCEEDS(cuEventDestroy, CUevent)
