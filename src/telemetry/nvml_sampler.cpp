@@ -21,8 +21,10 @@ struct Metric {
 };
 
 // From Ampere on, power.draw is a mean over the last second, which would blur a timeline.
-constexpr std::array<Metric, 6> kMetrics = {{
+constexpr std::array<Metric, 8> kMetrics = {{
     {"power_watts", "power.draw.instant", "power.draw"},
+    {"power_limit_watts", "enforced.power.limit"},
+    {"default_power_limit_watts", "power.default_limit"},
     {"sm_clock_mhz", "clocks.sm"},
     {"memory_clock_mhz", "clocks.mem"},
     {"temperature_celsius", "temperature.gpu"},

@@ -9,9 +9,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <future>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "journal/shared_memory.hpp"
 #include "telemetry/cupti_calls.hpp"
 #include "telemetry/pm_metrics.hpp"
 #include "telemetry/sampler.hpp"
@@ -24,11 +26,13 @@ namespace {
 
 // NVML's series have the GPUs' own numbers.
 constexpr uint16_t kFirstSeries = 1000;
-constexpr size_t kHardwareBufferBytes = size_t{256} << 20;
-// A decoded sample takes about 20 KB, and the image is cleared for each round.
-constexpr uint32_t kSamplesPerRound = 256;
-// So that a sampler which cannot keep up still hears its orders.
-constexpr int kMostRounds = 400;
+// About half a second at 10 kHz. Setting it up takes 2 ms a megabyte.
+constexpr size_t kHardwareBufferBytes = size_t{64} << 20;
+// Decoding drops what does not fit its image, where a sample takes tens of kilobytes.
+constexpr uint64_t kImageNs = 150'000'000;
+constexpr uint64_t kFewestInImage = 64;
+constexpr uint64_t kMostInImage = 4096;
+constexpr uint64_t kLongestSample = 100;  // In intervals.
 
 template <class... Args>
 void call_driver(const char* name, Args... arguments) {
@@ -90,6 +94,41 @@ class PmSampler : public DeviceSampler {
 
   // The counters are held only while a window is open, so that other tools can have them between.
   void start() override {
+    take_counters();
+    last_end_ns_ = 0;
+  }
+
+  void collect() override {
+    if (!decode()) {
+      stop();
+      take_counters();
+    }
+  }
+
+  void flush() override {
+    if (evaluation_.valid()) {
+      evaluation_.get();
+    }
+  }
+
+  void stop() override {
+    PM_CALL(Stop, .pPmSamplingObject = sampling_);
+    const uint64_t stopped_ns = read_clock_ns(CLOCK_REALTIME);
+    if (!decode() || was_full_) {
+      skip_to(stopped_ns);
+    }
+    flush();
+    PM_CALL(Disable, .pPmSamplingObject = sampling_);
+  }
+
+ private:
+  struct Sample {
+    size_t index;
+    uint64_t start_ns;
+    uint64_t length_ns;
+  };
+
+  void take_counters() {
     sampling_ = PM_CALL(Enable, .deviceIndex = device_).pPmSamplingObject;
     // These chips have no timer, and count cycles of a clock that runs at about 1 GHz.
     const bool counts_cycles = chip_.starts_with("TU") || chip_ == "GA100";
@@ -98,87 +137,91 @@ class PmSampler : public DeviceSampler {
             .samplingInterval = interval_ns_,
             .triggerMode = counts_cycles ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
                                          : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
-    image_.resize(PM_CALL(GetCounterDataSize, .pPmSamplingObject = sampling_,
-                          .pMetricNames = metrics_.cupti_names().data(),
-                          .numMetrics = metrics_.cupti_names().size(),
-                          .maxSamples = kSamplesPerRound)
-                      .counterDataSize);
-    clear_image();
-    last_end_ns_ = 0;
+    make_images();
     PM_CALL(Start, .pPmSamplingObject = sampling_);
   }
 
-  void collect() override {
-    if (drain()) {
-      // After an overflow the hardware writes no more until it is set up again.
-      const uint64_t last_end_ns = last_end_ns_;
-      stop();
-      start();
-      last_end_ns_ = last_end_ns;
-    }
-  }
-
-  void stop() override {
-    PM_CALL(Stop, .pPmSamplingObject = sampling_);
-    drain();
-    PM_CALL(Disable, .pPmSamplingObject = sampling_);
-  }
-
- private:
-  void clear_image() {
+  void make_images() {
+    const auto capacity = static_cast<uint32_t>(
+        std::clamp<uint64_t>(kImageNs / interval_ns_, kFewestInImage, kMostInImage));
+    empty_image_.resize(PM_CALL(GetCounterDataSize, .pPmSamplingObject = sampling_,
+                                .pMetricNames = metrics_.cupti_names().data(),
+                                .numMetrics = metrics_.cupti_names().size(), .maxSamples = capacity)
+                            .counterDataSize);
     CUPTI_CALL(cuptiPmSamplingCounterDataImageInitialize,
                CUpti_PmSampling_CounterDataImage_Initialize_Params, .pPmSamplingObject = sampling_,
-               .counterDataSize = image_.size(), .pCounterData = image_.data());
+               .counterDataSize = empty_image_.size(), .pCounterData = empty_image_.data());
+    image_ = evaluated_image_ = empty_image_;
   }
 
-  // Returns whether the hardware's buffer has overflowed.
-  bool drain() {
+  // False if the sampling has to be set up again, as it has after an overflow.
+  bool decode() {
+    CUpti_PmSampling_DecodeData_Params decoded{
+        .structSize = CUpti_PmSampling_DecodeData_Params_STRUCT_SIZE,
+        .pPmSamplingObject = sampling_,
+        .pCounterDataImage = image_.data(),
+        .counterDataImageSize = image_.size()};
+    const CUptiResult result = try_cupti("cuptiPmSamplingDecodeData", &decoded);
+    if (result == CUPTI_ERROR_OUT_OF_MEMORY || decoded.overflow != 0) {
+      return false;
+    }
+    check_cupti("cuptiPmSamplingDecodeData", result);
+    was_full_ = decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
+    const auto info = PM_CALL(GetCounterDataInfo, .pCounterDataImage = image_.data(),
+                              .counterDataImageSize = image_.size());
+    // After a full image CUPTI can lose its place, and then calls empty samples complete.
+    if (info.numPopulatedSamples < info.numCompletedSamples) {
+      return false;
+    }
+    if (info.numCompletedSamples > 0) {
+      std::vector<Sample> samples = time_samples(info.numCompletedSamples);
+      flush();
+      image_.swap(evaluated_image_);
+      evaluation_ = std::async(std::launch::async, &PmSampler::evaluate, this, std::move(samples));
+    }
+    return true;
+  }
+
+  // Counts what is missing since the last sample.
+  void skip_to(uint64_t unix_ns) {
+    if (last_end_ns_ != 0 && unix_ns >= last_end_ns_ + interval_ns_) {
+      Packet().add(LossRecord{.count = (unix_ns - last_end_ns_) / interval_ns_},
+                   std::string("GPU metrics") + '\0' +
+                       "samples came faster than they were read; lower --gpu-metrics-frequency");
+      last_end_ns_ = unix_ns;
+    }
+  }
+
+  std::vector<Sample> time_samples(size_t count) {
+    std::vector<Sample> samples;
+    for (size_t index = 0; index < count; ++index) {
+      const auto span =
+          CUPTI_CALL(cuptiPmSamplingCounterDataGetSampleInfo,
+                     CUpti_PmSampling_CounterData_GetSampleInfo_Params,
+                     .pPmSamplingObject = sampling_, .pCounterDataImage = image_.data(),
+                     .counterDataImageSize = image_.size(), .sampleIndex = index);
+      // The first sample reaches back to before the start.
+      const uint64_t length_ns = span.endTimestamp - span.startTimestamp;
+      if (length_ns == 0 || length_ns > kLongestSample * interval_ns_) {
+        continue;
+      }
+      skip_to(span.startTimestamp);
+      last_end_ns_ = span.endTimestamp;
+      samples.push_back({index, span.startTimestamp, length_ns});
+    }
+    return samples;
+  }
+
+  // This takes about as long as decoding, so the two run side by side.
+  void evaluate(const std::vector<Sample>& samples) {
     Packet packet;
-    for (int round = 0; round < kMostRounds; ++round) {
-      CUpti_PmSampling_DecodeData_Params decoded{
-          .structSize = CUpti_PmSampling_DecodeData_Params_STRUCT_SIZE,
-          .pPmSamplingObject = sampling_,
-          .pCounterDataImage = image_.data(),
-          .counterDataImageSize = image_.size()};
-      const CUptiResult result = try_cupti("cuptiPmSamplingDecodeData", &decoded);
-      if (result == CUPTI_ERROR_OUT_OF_MEMORY || decoded.overflow != 0) {
-        return true;
-      }
-      check_cupti("cuptiPmSamplingDecodeData", result);
-      const size_t count = PM_CALL(GetCounterDataInfo, .pCounterDataImage = image_.data(),
-                                   .counterDataImageSize = image_.size())
-                               .numCompletedSamples;
-      for (size_t sample = 0; sample < count; ++sample) {
-        add_sample(sample, packet);
-      }
-      if (count > 0) {
-        clear_image();
-      }
-      if (decoded.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL) {
-        break;
-      }
+    for (const Sample& sample : samples) {
+      const double seconds = static_cast<double>(sample.length_ns) / 1e9;
+      packet.add_sample(series_, sample.start_ns,
+                        metrics_.evaluate(evaluated_image_, sample.index, seconds));
     }
-    return false;
-  }
-
-  void add_sample(size_t sample, Packet& packet) {
-    const auto span = CUPTI_CALL(cuptiPmSamplingCounterDataGetSampleInfo,
-                                 CUpti_PmSampling_CounterData_GetSampleInfo_Params,
-                                 .pPmSamplingObject = sampling_, .pCounterDataImage = image_.data(),
-                                 .counterDataImageSize = image_.size(), .sampleIndex = sample);
-    // The first sample reaches back to before the start.
-    const uint64_t length_ns = span.endTimestamp - span.startTimestamp;
-    if (length_ns == 0 || length_ns > 100 * interval_ns_) {
-      return;
-    }
-    if (last_end_ns_ != 0 && span.startTimestamp > last_end_ns_ + interval_ns_) {
-      packet.add(LossRecord{.count = (span.startTimestamp - last_end_ns_) / interval_ns_},
-                 std::string("GPU metrics") + '\0' +
-                     "samples came faster than they were read; lower --gpu-metrics-frequency");
-    }
-    last_end_ns_ = span.endTimestamp;
-    packet.add_sample(series_, span.startTimestamp,
-                      metrics_.evaluate(image_, sample, static_cast<double>(length_ns) / 1e9));
+    // Several times faster than having CUPTI initialize it again.
+    evaluated_image_ = empty_image_;
   }
 
   size_t device_;
@@ -188,8 +231,12 @@ class PmSampler : public DeviceSampler {
   std::vector<uint8_t> availability_;
   PmMetrics metrics_;
   CUpti_PmSampling_Object* sampling_ = nullptr;
+  std::vector<uint8_t> empty_image_;
   std::vector<uint8_t> image_;
+  std::vector<uint8_t> evaluated_image_;
   uint64_t last_end_ns_ = 0;
+  bool was_full_ = false;
+  std::future<void> evaluation_;
 };
 
 }  // namespace

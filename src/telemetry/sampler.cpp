@@ -16,7 +16,7 @@ namespace {
 
 // NVML's own readings change about ten times a second.
 constexpr int kNvmlPeriodMs = 100;
-constexpr int kPmPeriodMs = 20;
+constexpr int kPmPeriodMs = 5;
 
 // Side by side, since one GPU's samples can take much of a core.
 void on_each(const DeviceSamplers& samplers, void (DeviceSampler::*step)()) {
@@ -50,6 +50,7 @@ void serve(const DeviceSamplers& samplers, int period_ms) {
       on_each(samplers, &DeviceSampler::collect);
     }
     if (has_order) {
+      on_each(samplers, &DeviceSampler::flush);
       ::send(STDIN_FILENO, &order, 1, MSG_NOSIGNAL);
     }
   }

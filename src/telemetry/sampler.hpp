@@ -41,8 +41,9 @@ class DeviceSampler {
  public:
   virtual ~DeviceSampler() = default;
   virtual void start() {}
-  // Sends the samples since the last call.
+  // Takes the samples since the last call. They are sent at the latest by `flush` or `stop`.
   virtual void collect() = 0;
+  virtual void flush() {}
   virtual void stop() {}
 };
 

@@ -8,13 +8,17 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, rows, scalar, tuples, warpglass
-from live.running import running, tell
+from live.running import running
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no GPU")
 
 LIVE = BUILD / "tests" / "gpu" / "live"
 COPY_BYTES = 8 << 30
 SAMPLE_NS = 100_000
+KERNELS_A_STEP = """
+    SELECT count(DISTINCT c.id) FROM kernels k JOIN api_calls c ON c.id = k.api_call_id
+    JOIN ranges r ON r.name = 'step' AND c.start_ns BETWEEN r.start_ns AND r.end_ns
+    GROUP BY r.start_ns ORDER BY r.start_ns"""
 
 
 @pytest.fixture(autouse=True)
@@ -134,18 +138,19 @@ def test_nvml_samples_belong_to_the_kernels_device(sampled):
 
 
 def test_three_reports_from_a_running_pytorch_loop():
-    loop = [sys.executable, ROOT / "bench" / "tracing" / "torch_turns.py"]
+    loop = [sys.executable, ROOT / "tests" / "gpu" / "programs" / "training_loop.py"]
+    reports = []
     with running("profile", "-Y", "--session-new", "loop", *loop) as program:
-        counts = []
         for _ in range(3):
-            tell(program)
             warpglass("start", "--session", "loop")
-            tell(program)
-            report = warpglass("stop", "--session", "loop").stdout.strip()
-            counts.append(scalar(report, "SELECT count(*) FROM kernels"))
-            assert rows(report, "FROM losses WHERE source = 'launches'") == []
-    assert counts[0] > 100
-    assert counts == [counts[0]] * 3
+            time.sleep(0.4)
+            reports.append(warpglass("stop", "--session", "loop").stdout.strip())
+    assert program.returncode == 0
+    # The steps at a window's edges are cut.
+    counts = [[count for (count,) in tuples(report, KERNELS_A_STEP)][2:-2] for report in reports]
+    print([(len(steps), set(steps)) for steps in counts])
+    assert all(len(steps) > 10 for steps in counts)
+    assert len({count for steps in counts for count in steps}) == 1
 
 
 def test_a_hung_stream():
@@ -176,12 +181,13 @@ def test_a_busy_history_is_whole():
 
 
 def test_measuring_the_launch_that_the_program_stands_on():
-    commands = "until copies\nlaunch 2\nmeasure\nuntil <double>\nmeasure\ncall\nlist all\n"
+    commands = "until copies\nlaunch 2\nmeasure\nuntil <double>\nmeasure\nlist all\n"
     metric = "sm__cycles_active.avg"
     options = ["--interactive", "--replay-mode", "kernel", "--metrics", metric, "-o", "r"]
     shown = warpglass("kernels", *options, LIVE, "limits", input=commands).stdout
     print(shown)
-    assert shown.index(metric) < shown.index("call    cudaMallocHost")
+    assert shown.count(metric) == 2
+    assert shown.rindex(metric) < shown.index("call    cudaMallocHost")
     assert shown.count("call    cudaMallocHost") == 1
     measured = "SELECT short_name FROM kernels k JOIN kernel_metrics m ON m.kernel_id = k.id "
     assert tuples("r.warpglass", measured + f"WHERE metric = '{metric}' ORDER BY k.id") == [

@@ -1,8 +1,9 @@
 // Stands in for the driver and for CUPTI's PM sampling: a GPU that reads 2 TB/s without pause, and
-// is sampled in real time.
+// is sampled in real time. As the real one does, a decoding drops what does not fit its image.
 //
-// STAND_IN_PM=forbidden refuses the counters, =crashing dies at the third reading, and =overflowing
-// loses 50 ms there. With STAND_IN_PM_LOG, taking and leaving the counters is noted in that file.
+// STAND_IN_PM=forbidden refuses the counters, =crashing dies at the third reading, =overflowing
+// loses 50 ms there, and =stalling takes 500 ms over it.
+// With STAND_IN_PM_LOG, taking and leaving the counters is noted in that file.
 
 #include <cuda.h>
 #include <cupti_pmsampling.h>
@@ -140,6 +141,9 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* pParam
     usleep(50'000);
     has_overflowed = true;
   }
+  if (readings == 3 && is_mode("stalling")) {
+    usleep(500'000);
+  }
   if (has_overflowed) {
     pParams->overflow = 1;
     return CUPTI_ERROR_OUT_OF_MEMORY;
@@ -147,7 +151,7 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* pParam
   Image& image = *reinterpret_cast<Image*>(pParams->pCounterDataImage);
   const uint64_t due = (std::min(now_ns(), stopped_ns) - next_ns) / interval_ns;
   image = {next_ns, std::min(due, most_samples)};
-  next_ns += image.count * interval_ns;
+  next_ns += due * interval_ns;
   pParams->decodeStopReason = due > most_samples
                                   ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL
                                   : CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
@@ -156,6 +160,7 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* pParam
 
 CUptiResult cuptiPmSamplingGetCounterDataInfo(CUpti_PmSampling_GetCounterDataInfo_Params* pParams) {
   pParams->numCompletedSamples = image_at(pParams->pCounterDataImage).count;
+  pParams->numPopulatedSamples = pParams->numCompletedSamples;
   return CUPTI_SUCCESS;
 }
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD, rows, scalar, tuples, warpglass
+from harness import BUILD, scalar, tuples, warpglass
 from live.running import running, tell, wait_for
 
 LIVE = BUILD / "tests" / "live"
@@ -18,11 +18,23 @@ def notices():
     return scalar(REPORT, "SELECT coalesce(string_agg(text, ' '), '') FROM notices")
 
 
+def samples_and_losses():
+    """A busy machine loses samples, but their sum does not depend on it."""
+    return tuples(
+        REPORT,
+        "SELECT (SELECT count(*) FROM gpu_samples WHERE metric = 'dram_percent'), "
+        "(SELECT coalesce(sum(count), 0)::BIGINT FROM losses WHERE source = 'GPU metrics'), "
+        "(SELECT duration_ns / 1e9 FROM runs)",
+    )[0]
+
+
 def test_nvml_samples_are_in_every_recording():
     warpglass("profile", "-o", "r", "sleep", 2, env=NVML)
     first = "SELECT metric, max(value) FROM gpu_samples WHERE device = 0 GROUP BY 1"
     assert dict(tuples(REPORT, first)) == {
         "power_watts": 652.5,
+        "power_limit_watts": 700,
+        "default_power_limit_watts": 700,
         "sm_clock_mhz": 1755,
         "memory_clock_mhz": 2619,
         "temperature_celsius": 71,
@@ -45,16 +57,13 @@ def test_a_driver_that_hangs_holds_nothing_up():
 @pytest.mark.parametrize("hertz", [1000, 20000])
 def test_pm_samples_cover_the_run(hertz):
     warpglass(*SAMPLED, "all", "--gpu-metrics-frequency", hertz, "sleep", 0.5, env=PM)
-    ((count, lowest, highest, device),) = tuples(
+    count, lost, seconds = samples_and_losses()
+    assert count <= seconds * hertz + 2 <= count + lost + 4
+    assert tuples(
         REPORT,
-        "SELECT count(*), min(value), max(value), max(device) FROM gpu_samples "
+        "SELECT min(value), max(value), max(device) FROM gpu_samples "
         "WHERE metric = 'dram_read_bytes_per_second'",
-    )
-    assert count == pytest.approx(
-        scalar(REPORT, "SELECT duration_ns FROM runs") / 1e9 * hertz, abs=2
-    )
-    assert (lowest, highest, device) == (pytest.approx(2e12), pytest.approx(2e12), 0)
-    assert rows(REPORT, "FROM losses WHERE source = 'GPU metrics'") == []
+    ) == [(pytest.approx(2e12), pytest.approx(2e12), 0)]
 
 
 @pytest.mark.parametrize(
@@ -71,9 +80,12 @@ def test_the_recording_outlives_its_sampler(devices, mode, words):
     assert words in notices()
 
 
-def test_an_overflow_is_counted_and_sampling_goes_on():
-    warpglass(*SAMPLED, "0", "sleep", 1, env={**PM, "STAND_IN_PM": "overflowing"})
-    assert scalar(REPORT, "SELECT count FROM losses WHERE source = 'GPU metrics'") >= 499
+@pytest.mark.parametrize("mode", ["overflowing", "stalling"])
+def test_a_loss_is_counted_and_sampling_goes_on(mode):
+    warpglass(*SAMPLED, "0", "sleep", 1.5, env={**PM, "STAND_IN_PM": mode})
+    count, lost, seconds = samples_and_losses()
+    assert lost >= 499
+    assert count + lost >= seconds * 10000 - 4
     assert scalar(REPORT, "SELECT max(time_ns) FROM gpu_samples WHERE metric = 'l2_percent'") > 9e8
 
 
