@@ -8,6 +8,7 @@
 #include "cli/interactive.hpp"
 #include "cli/kernel_pages.hpp"
 #include "cli/kernel_recording.hpp"
+#include "cli/remote.hpp"
 #include "cli/report_argument.hpp"
 #include "counters/local_chip.hpp"
 #include "render/tables.hpp"
@@ -157,8 +158,7 @@ void print_closing(const Report& report, const KernelsFlags& flags, bool prints_
                              join(counts, " · "))),
              ranking_text(kernels, style));
   print_remarks(report);
-  fmt::print(stderr, "Look closer: warpglass details {}\n",
-             shell_command(Words{report.path().string()}));
+  fmt::print(stderr, "Look closer: warpglass details {}\n", path_for_user(report.path()));
   if (prints_page || baseline != nullptr) {
     print_results(flags, [&](const Style& results) {
       return (prints_page ? flags.pages.render(kernels, results) : "") +

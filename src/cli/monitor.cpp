@@ -130,7 +130,11 @@ void repeat(const MonitorOptions& chosen, double period_s, const std::string& he
 int run_monitor(Options& options) {
   MonitorOptions chosen;
   declare(options, chosen);
-  options.parse();
+  try {
+    options.parse();
+  } catch (const UsageError& error) {
+    fail<UsageError>("{} It only reads, and has no flag that changes a setting.", error.what());
+  }
   check(options, chosen);
   const bool is_of_processes = chosen.lists_process_fields || !chosen.process_fields.empty();
   const auto subject = is_of_processes ? DeviceQuery::kProcesses : DeviceQuery::kDevices;

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 #include "cli/report_name.hpp"
 #include "remote/remote_job.hpp"
+#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {
@@ -87,11 +89,7 @@ int run_remotely(const Command& command, Words options, const Words& program) {
 
   std::optional<ClaimedName> claim(std::in_place, pattern, overwrites);
   const Path report = claim->report();
-  std::string name;
-  for (const char letter : report.filename().string()) {
-    name.append(letter == '%' ? 2 : 1, letter);
-  }
-  const RemoteJob job(host, options, name, program);
+  const RemoteJob job(host, options, report, program);
   const int status = job.run();
   const Path fetched = job.fetch();
   claim.reset();
@@ -101,6 +99,11 @@ int run_remotely(const Command& command, Words options, const Words& program) {
 }
 
 }  // namespace
+
+std::string path_for_user(const Path& report) {
+  const char* folder = std::getenv(kLocalFolderVariable);
+  return printable(shell_command(Words{folder ? folder / report.filename() : report}));
+}
 
 int run_here_or_remotely(const Command& command, Options& options) {
   std::string destination;

@@ -39,10 +39,15 @@ std::string package_name() {
 
 // The outer shell outlives a signal that ends the recorder, and so can give its status.
 std::string run_text(const std::string& job, const std::string& package,
-                     const std::vector<std::string>& options, const std::string& report_name,
+                     const std::vector<std::string>& options, const Path& report,
                      const std::vector<std::string>& program) {
+  std::string pattern;
+  for (const char letter : report.filename().string()) {
+    pattern.append(letter == '%' ? 2 : 1, letter);
+  }
   return text(R"sh(home=$PWD
 cd {1} 2>/dev/null
+export {6}={7}
 trap : INT
 sh -c 'echo $$ > "$0" && exec "$@"' "$home/{0}/pid" "$home/{2}/bin/warpglass" {3} \
   -o "$(printf %s "$home" | sed 's/%/%%/g')/{0}/out/"{4} -- {5}
@@ -50,14 +55,14 @@ status=$?
 rm -f "$home/{0}/pid"
 exit $status
 )sh",
-              job, as_word(fs::current_path()), package, shell_command(options),
-              as_word(report_name), shell_command(program));
+              job, as_word(fs::current_path()), package, shell_command(options), as_word(pattern),
+              shell_command(program), kLocalFolderVariable, as_word(report.parent_path()));
 }
 
 }  // namespace
 
 RemoteJob::RemoteJob(const SshHost& host, const std::vector<std::string>& options,
-                     const std::string& report_name, const std::vector<std::string>& program)
+                     const Path& report, const std::vector<std::string>& program)
     : host_(host) {
   std::random_device random;
   folder_ = text("{}/job-{:08x}{:08x}", kCache, random(), random());
@@ -70,7 +75,7 @@ mkdir -p {0}/out
 printf %s {1} > {0}/run
 [ -d {2} ] || echo warpglass-is-missing
 )sh",
-           folder_, as_word(run_text(folder_, package, options, report_name, program)), package));
+           folder_, as_word(run_text(folder_, package, options, report, program)), package));
   if (answer.find("warpglass-is-missing") != std::string::npos) {
     copy_package(package);
   }

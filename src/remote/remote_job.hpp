@@ -6,12 +6,15 @@
 
 namespace warpglass {
 
+// Tells the run on the other machine which folder its reports will be brought to.
+constexpr const char* kLocalFolderVariable = "WARPGLASS_LOCAL_FOLDER";
+
 class RemoteJob {
  public:
-  // Prepares `warpglass OPTIONS -o REPORT_NAME -- PROGRAM`, where `options` begins with the
-  // command.
-  RemoteJob(const SshHost& host, const std::vector<std::string>& options,
-            const std::string& report_name, const std::vector<std::string>& program);
+  // Prepares `warpglass OPTIONS -- PROGRAM`, where `options` begins with the command, to write a
+  // report that is named like the local one.
+  RemoteJob(const SshHost& host, const std::vector<std::string>& options, const Path& report,
+            const std::vector<std::string>& program);
 
   // Returns the exit status. Input and output are our own.
   int run() const;

@@ -129,7 +129,7 @@ def test_writing_to_a_file():
         (["-l", "0"], 2, "millisecond"),
         (["-l", "nan"], 2, "millisecond"),
         (["--live", "-L"], 2, "choose one"),
-        (["-pl", "300"], 2, "--help"),
+        (["-pl", "300"], 2, "only reads"),
         (["-i", "7"], 1, "no GPU 7"),
         (["--live"], 1, "needs a terminal"),
     ],

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, scalar, tuples, warpglass
+from live.launches import DRIVER, LAUNCHES
 from live.running import running, tell, wait_for
 
 SSHD = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
@@ -36,7 +37,7 @@ def configure(folder, home, port):
         AuthenticationMethods publickey
         PidFile none
         StrictModes no
-        SetEnv HOME={folder} WARPGLASS_SESSIONS={folder}/sessions
+        SetEnv HOME={folder} WARPGLASS_SESSIONS={folder}/sessions WARPGLASS_CUPTI={DRIVER}
         ForceCommand cd {shlex.quote(str(home))} && exec sh -c "$SSH_ORIGINAL_COMMAND"
     """)
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} " + (folder / "host.pub").read_text())
@@ -121,6 +122,25 @@ def test_exports_come_back_and_nothing_is_overwritten_unasked():
     assert not Path("ran").exists()
     warpglass(*REMOTE, "-f", "-o", "out/r", "false", status=1)
     assert scalar("out/r.warpglass", "SELECT command FROM runs") == "false"
+
+
+def test_diagnose():
+    Path("out").mkdir()
+    command = ["diagnose", "--remote", "box", "--format", "json", "-o", "out/d"]
+    result = warpglass(*command, "sh", "-c", f"echo range step 20 | {SERVING} >&2")
+    assert json.loads(result.stdout)["wall_ns"] > 20e6
+    assert tuples("out/d.warpglass", "SELECT name FROM ranges") == [("step",)]
+
+
+def test_kernels_with_its_own_spellings_and_its_prompt(cache):
+    Path("k.warpglass").touch()
+    command = ["kernels", "--remote=box", "-f", "--export", "k", "--interactive"]
+    program = [sys.executable, "-c", LAUNCHES]
+    result = warpglass(*command, *program, input="until back\nmeasure\n")
+    assert "250 µs" in result.stdout
+    assert "warpglass details k.warpglass" in result.stderr
+    assert tuples("k.warpglass", "SELECT short_name FROM kernels") == [("backward",)]
+    assert [path.name[:7] for path in cache.iterdir()] == ["package"]
 
 
 def test_an_interrupted_run_still_brings_its_report():

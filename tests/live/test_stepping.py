@@ -7,23 +7,13 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, WARPGLASS, tuples, warpglass
+from live.launches import LAUNCHES, STAND_IN
 from live.terminal import needs_tmux, screen_with, terminal, tmux
 
 SERVING = BUILD / "tests" / "live" / "serving"
 LINES = "range load\\nstart request\\nrange forward\\nrange backward\\nend\\nrange save\\n"
 # `cat` ends at once, since the prompt has the input.
 PROGRAM = ["sh", "-c", f"cat; printf '{LINES}' | {SERVING} > answers; touch finished"]
-DRIVER = BUILD / "tests" / "live" / "launches" / "libcuda.so.1"
-LAUNCHES = f"""
-import ctypes
-cuda = ctypes.CDLL("{DRIVER}")
-cuda.cuInit(0)
-for size in (1, 2, 3):
-    cuda.launch(b"_Z7forwardPf", size)
-    cuda.launch(b"_Z8backwardPf", size)
-    cuda.synchronize()
-"""
-STAND_IN = {"WARPGLASS_CUPTI": str(DRIVER)}
 STEPPING = ["kernels", "--interactive", "-o", "r"]
 
 

@@ -1,0 +1,15 @@
+"""A Python program that launches kernels on the stand-in driver."""
+
+from harness import BUILD
+
+DRIVER = BUILD / "tests" / "live" / "launches" / "libcuda.so.1"
+LAUNCHES = f"""
+import ctypes
+cuda = ctypes.CDLL("{DRIVER}")
+cuda.cuInit(0)
+for size in (1, 2, 3):
+    cuda.launch(b"_Z7forwardPf", size)
+    cuda.launch(b"_Z8backwardPf", size)
+    cuda.synchronize()
+"""
+STAND_IN = {"WARPGLASS_CUPTI": str(DRIVER)}
