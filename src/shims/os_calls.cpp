@@ -96,6 +96,16 @@ enum Outcome { kStatus, kByteCount, kAddress };
   DECLARE(name, name, "wait", "GLIBC_2.3.2") \
   DEFINE(name) { return timed(libc_##name, kStatus, kNoValue, ARGUMENTS); }
 
+// Added in glibc 2.30. A program that looks for one of these by name must not find ours where its
+// libc has none, so ours answer only to the versions that a linker asks for.
+#define SINCE_2_30(name, category)                                                          \
+  DECLARE(name, name, category, nullptr)                                                    \
+  extern "C" WARPGLASS_VISIBLE Word shim_##name(PARAMETERS) asm(#name ".part.0");           \
+  Word shim_##name(PARAMETERS) { return timed(libc_##name, kStatus, kNoValue, ARGUMENTS); } \
+  asm(".symver " #name ".part.0, " #name                                                    \
+      "@GLIBC_2.30\n"                                                                       \
+      ".symver " #name ".part.0, " #name "@GLIBC_2.34");
+
 // glibc's trylock keeps hold of a robust mutex that cannot be recovered, so those are never tried.
 inline bool is_robust(Word mutex) {
   constexpr int kRobust = 16;
@@ -128,8 +138,7 @@ inline bool is_robust(Word mutex) {
 
 [[gnu::always_inline]] inline Word allocate(LibcFunction& function, size_t size, PARAMETERS) {
   // dlsym frees the last error's text, which then leaks. Before glibc 2.34 it also calls calloc,
-  // and
-  // copes with getting nothing.
+  // and copes with getting nothing.
   if (is_resolving && function.real == nullptr &&
       (std::string_view(function.symbol) == "free" ||
        std::string_view(function.symbol) == "calloc")) {
@@ -158,7 +167,7 @@ LOCK(pthread_mutex_lock, pthread_mutex_trylock, !is_robust(a))
 LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, true)
 LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, true)
 CALL(pthread_mutex_timedlock, "lock", kStatus)
-CALL(pthread_mutex_clocklock, "lock", kStatus)
+SINCE_2_30(pthread_mutex_clocklock, "lock")
 CALL(pthread_rwlock_timedrdlock, "lock", kStatus)
 CALL(pthread_rwlock_timedwrlock, "lock", kStatus)
 CALL(flock, "lock", kStatus)
@@ -166,13 +175,13 @@ CALL(lockf, "lock", kStatus)
 
 CONDITION(pthread_cond_wait)
 CONDITION(pthread_cond_timedwait)
-CALL(pthread_cond_clockwait, "wait", kStatus)
+SINCE_2_30(pthread_cond_clockwait, "wait")
 CALL(pthread_barrier_wait, "wait", kStatus)
 CALL(pthread_join, "wait", kStatus)
 CALL(pthread_timedjoin_np, "wait", kStatus)
 CALL(sem_wait, "wait", kStatus)
 CALL(sem_timedwait, "wait", kStatus)
-CALL(sem_clockwait, "wait", kStatus)
+SINCE_2_30(sem_clockwait, "wait")
 CALL(wait, "wait", kStatus)
 CALL(waitpid, "wait", kStatus)
 CALL(waitid, "wait", kStatus)
