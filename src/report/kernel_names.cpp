@@ -2,10 +2,30 @@
 
 #include <cxxabi.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
 namespace warpglass {
+namespace {
+
+// The C++ library demangles no name of over 1,024 characters, and CUTLASS makes many. Such a name
+// still begins with its namespaces and its function, each after its length.
+std::string_view function_in(std::string_view mangled) {
+  std::string_view function;
+  const bool is_qualified = mangled.starts_with("_ZN");
+  mangled.remove_prefix(std::min(mangled.find_first_not_of("_ZNL"), mangled.size()));
+  for (size_t length = 0;; mangled.remove_prefix(length)) {
+    const auto [end, error] = std::from_chars(mangled.begin(), mangled.end(), length);
+    mangled = {end, mangled.end()};
+    if (error != std::errc() || length > mangled.size() || (!is_qualified && !function.empty())) {
+      return function;
+    }
+    function = mangled.substr(0, length);
+  }
+}
+
+}  // namespace
 
 std::string demangle(std::string_view name) {
   std::string mangled(name);
@@ -18,6 +38,9 @@ std::string demangle(std::string_view name) {
 }
 
 std::string short_kernel_name(std::string_view full_name) {
+  if (full_name.starts_with("_Z") && !function_in(full_name).empty()) {
+    return std::string(function_in(full_name));
+  }
   // What stands outside all brackets is the return type and the qualified name.
   std::string outside;
   int angles = 0;

@@ -87,5 +87,12 @@ TEST(KernelNames, TheShortNameIsTheFunctionAlone) {
   EXPECT_EQ(short_kernel_name("triton_poi_fused_0"), "triton_poi_fused_0");
 }
 
+TEST(KernelNames, ANameTooLongToDemangleHasAShortNameToo) {
+  const std::string arguments = "IJ" + std::string(2000, 'f') + "EE";
+  EXPECT_EQ(short_kernel_name(demangle("_ZN7cutlass13device_kernel" + arguments + "Evv")),
+            "device_kernel");
+  EXPECT_EQ(short_kernel_name(demangle("_Z4gemm6Params" + std::string(2000, 'f'))), "gemm");
+}
+
 }  // namespace
 }  // namespace warpglass
