@@ -1,8 +1,8 @@
 -- CUDA calls and GPU work
-WITH samples AS (
-  FROM gpu_durations()
+WITH by_name AS (
+  FROM gpu_spreads()
   UNION ALL
-  SELECT {name: key, category: 'CUDA_API'}, value, n FROM call_durations(['cuda', 'driver'])
+  SELECT {name: key, category: 'CUDA_API'}, spread FROM call_spreads(['cuda', 'driver'])
 )
 SELECT * EXCLUDE (key), key.category AS "Category", key.name AS "Operation"
-FROM time_summary('samples')
+FROM time_columns('by_name')

@@ -1,3 +1,2 @@
 -- CUDA calls
-WITH samples AS (FROM call_durations(['cuda', 'driver']))
-SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')
+FROM call_summary(['cuda', 'driver'])

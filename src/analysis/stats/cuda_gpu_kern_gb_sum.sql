@@ -1,4 +1,4 @@
 -- CUDA kernels, by grid and block
-WITH samples AS (SELECT {name: name, grid: grid, block: block} AS key, value, n FROM kernel_durations())
+WITH by_shape AS (FROM kernel_spreads(true))
 SELECT * EXCLUDE (key), key.grid AS "GridXYZ", key.block AS "BlockXYZ", key.name AS "Name"
-FROM time_summary('samples')
+FROM time_columns('by_shape')

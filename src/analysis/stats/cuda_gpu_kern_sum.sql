@@ -1,3 +1,3 @@
 -- CUDA kernels
-WITH samples AS (SELECT name AS key, value, n FROM kernel_durations())
-SELECT * RENAME (key AS "Name") FROM time_summary('samples')
+WITH by_name AS (FROM kernel_spreads(false))
+SELECT * EXCLUDE (key), key.name AS "Name" FROM time_columns('by_name')

@@ -1,4 +1,4 @@
 -- All GPU work
-WITH samples AS (FROM gpu_durations())
+WITH by_name AS (FROM gpu_spreads())
 SELECT * EXCLUDE (key), key.category AS "Category", key.name AS "Operation"
-FROM time_summary('samples')
+FROM time_columns('by_name')

@@ -26,4 +26,4 @@ SELECT o.start_ns AS "Start (ns)", o.duration_ns AS "Duration (ns)", c.correlati
 FROM ops o
 LEFT JOIN stored.api_calls c ON c.id = o.api_call_id
 LEFT JOIN devices d ON d.id = o.device AND d.run_id = o.run_id
-WHERE timed(o.run_id) ORDER BY o.start_ns, o.id
+WHERE timed(o.run_id) AND in_slice(o.start_ns) ORDER BY o.start_ns, o.id

@@ -4,4 +4,4 @@ SELECT call_start_ns AS "API Start (ns)", call_ns AS "API Dur (ns)",
        start_ns AS "Kernel Start (ns)", duration_ns AS "Kernel Dur (ns)",
        total_ns AS "Total Dur (ns)", pid AS "PID", tid AS "TID", device AS "DevId",
        call_name AS "API Function", grid AS "GridXYZ", block AS "BlockXYZ", name AS "Kernel Name"
-FROM kernel_launches() ORDER BY call_start_ns, start_ns
+FROM kernel_launches() WHERE in_slice(call_start_ns) ORDER BY call_start_ns, start_ns

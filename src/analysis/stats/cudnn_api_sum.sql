@@ -1,3 +1,2 @@
 -- cuDNN calls
-WITH samples AS (FROM call_durations(['cudnn']))
-SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')
+FROM call_summary(['cudnn'])

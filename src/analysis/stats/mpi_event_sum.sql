@@ -1,3 +1,2 @@
 -- MPI calls
-WITH samples AS (FROM call_durations(['mpi']))
-SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')
+FROM call_summary(['mpi'])

@@ -1,3 +1,2 @@
 -- NCCL calls
-WITH samples AS (FROM call_durations(['nccl']))
-SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')
+FROM call_summary(['nccl'])

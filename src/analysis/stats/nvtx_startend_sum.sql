@@ -1,6 +1,2 @@
 -- NVTX start/end ranges
-WITH samples AS (
-  SELECT range_name(domain, name) AS key, duration_ns AS value, 1 AS n
-  FROM ranges WHERE style = 'StartEnd' AND timed(run_id)
-)
-SELECT * RENAME (key AS "Range") FROM time_summary('samples')
+SELECT * EXCLUDE ("Style") FROM range_summary(['StartEnd'])

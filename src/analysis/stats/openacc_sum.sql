@@ -1,3 +1,2 @@
 -- OpenACC regions
-WITH samples AS (FROM call_durations(['openacc']))
-SELECT * RENAME ("Instances" AS "Count", key AS "Name") FROM time_summary('samples')
+SELECT * RENAME ("Num Calls" AS "Count") FROM call_summary(['openacc'])

@@ -1,3 +1,2 @@
 -- OpenGL calls
-WITH samples AS (FROM call_durations(['opengl']))
-SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')
+FROM call_summary(['opengl'])

@@ -1,3 +1,2 @@
 -- OS calls
-WITH samples AS (FROM call_durations(['os']))
-SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')
+FROM call_summary(['os'])

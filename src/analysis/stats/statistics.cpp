@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/stats/spread.hpp"
 #include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -14,6 +15,9 @@ std::span<const EmbeddedFile> statistic_files();
 namespace {
 
 constexpr std::string_view kMacroFile = "_macros.sql";
+// A slice of a trace has about the product of these many events, which are sorted in memory.
+constexpr int kEventsPerMark = 4099;
+constexpr int kMarksPerSlice = 128;
 
 Statistic parse_statistic(const Path& path, std::string_view sql) {
   if (sql.starts_with("\xEF\xBB\xBF")) {
@@ -91,9 +95,39 @@ void prepare_statistic(const Report& report, const Statistic& statistic) {
   const char* form = statistic.kernel_name == "base"      ? "base"
                      : statistic.kernel_name == "mangled" ? "coalesce(mangled, whole)"
                                                           : "whole";
-  report.execute(text("CREATE OR REPLACE TEMP MACRO kernel_name(whole, base, mangled) AS {};\n{}",
-                      form,
-                      std::ranges::find(statistic_files(), kMacroFile, &EmbeddedFile::name)->text));
+  report.execute(
+      text("CREATE OR REPLACE TEMP MACRO kernel_name(whole, base, mangled) AS {}", form));
+  if (!is_known(report.scalar("SELECT getvariable('has_macros')"))) {
+    define_spread(report);
+    report.execute(
+        text("{} SET VARIABLE has_macros = 1",
+             std::ranges::find(statistic_files(), kMacroFile, &EmbeddedFile::name)->text));
+  }
+}
+
+void scan_in_slices(const Report& report, const std::string& sql, const BatchReader& reader) {
+  if (sql.find("in_slice(") == std::string::npos) {
+    report.scan(sql, reader);
+    return;
+  }
+  std::vector<std::string> marks;
+  for (const char* table : {"api_calls", "kernels", "memory_ops", "ranges"}) {
+    marks.push_back(
+        text("SELECT start_ns FROM stored.{} WHERE id % {} = 0", table, kEventsPerMark));
+  }
+  const Table ends =
+      report.query(text("SELECT DISTINCT start_ns FROM (FROM ({}) WHERE start_ns IS NOT NULL "
+                        "QUALIFY row_number() OVER (ORDER BY start_ns) % {} = 0) ORDER BY 1",
+                        join(marks, " UNION ALL "), kMarksPerSlice));
+  report.execute("RESET VARIABLE slice_first_ns");
+  for (const Row& end : ends.rows) {
+    report.execute(text("SET VARIABLE slice_last_ns = {}::BIGINT", as_integer(end[0])));
+    report.scan(sql, reader);
+    report.execute("SET VARIABLE slice_first_ns = getvariable('slice_last_ns') + 1");
+  }
+  report.execute("RESET VARIABLE slice_last_ns");
+  report.scan(sql, reader);
+  report.execute("RESET VARIABLE slice_first_ns");
 }
 
 Table compute_statistic(const Report& report, const Statistic& statistic) {

@@ -27,6 +27,10 @@ std::vector<Statistic> default_statistics(std::span<const Statistic> known);
 // Defines the macros, after which `statistic.sql` can be run on the report.
 void prepare_statistic(const Report& report, const Statistic& statistic);
 
+// As Database::scan. SQL that uses the macro `in_slice` is run for one stretch of time after
+// another, so that sorting a trace takes bounded memory.
+void scan_in_slices(const Report& report, const std::string& sql, const BatchReader& reader);
+
 // All rows at once, so not for the traces.
 Table compute_statistic(const Report& report, const Statistic& statistic);
 

@@ -1,3 +1,2 @@
 -- Vulkan calls
-WITH samples AS (FROM call_durations(['vulkan']))
-SELECT * RENAME ("Instances" AS "Num Calls", key AS "Name") FROM time_summary('samples')
+FROM call_summary(['vulkan'])
