@@ -71,6 +71,10 @@ bool open_pool(ProcessState& process) {
       process.chunk_count = chunks;
       process.pid = message.pid;
     } else {
+      // A recorder that is gone needs no word, but one that wakes up would not know of us.
+      if (errno == EAGAIN || errno == ETOOMANYREFS) {
+        switch_off("the recorder is stalled, and too many processes wait for it");
+      }
       munmap(memory, size);
     }
   }

@@ -9,8 +9,6 @@ namespace {
 constexpr int64_t kSmallestStepNs = 20'000;
 // Hours of pairs. Older ones are thinned, so that a long recording's memory stays flat.
 constexpr size_t kMostPairs = 1 << 20;
-// Keeps sums of times from overflowing, whatever a journal holds.
-constexpr double kFarthestNs = 1e18;
 
 }  // namespace
 
@@ -46,15 +44,9 @@ void Clocks::add(const ClockRecord& reading) {
   }
 }
 
-void Clocks::set_zero(Ticks ticks) {
-  zero_ns_ = 0;
-  zero_ns_ = from_ticks(ticks);
-}
+void Clocks::set_zero(Ticks ticks) { zero_ns_ = pairs_.empty() ? 0 : monotonic_of(ticks); }
 
-int64_t Clocks::from_ticks(Ticks ticks) const {
-  if (pairs_.empty()) {
-    return 0;
-  }
+int64_t Clocks::monotonic_of(Ticks ticks) const {
   if (ticks < pairs_[last_used_].ticks ||
       (last_used_ + 1 < pairs_.size() && ticks >= pairs_[last_used_ + 1].ticks)) {
     const auto after = std::ranges::upper_bound(pairs_, ticks, {}, &Pair::ticks);
@@ -63,8 +55,8 @@ int64_t Clocks::from_ticks(Ticks ticks) const {
   const Pair& pair = pairs_[last_used_];
   const double pace = ticks < pair.ticks ? pairs_.back().ns_per_tick : pair.ns_per_tick;
   const double since_ns = static_cast<double>(difference(ticks, pair.ticks)) * pace;
-  const auto since = static_cast<int64_t>(std::clamp(since_ns, -kFarthestNs, kFarthestNs));
-  return difference(from_monotonic(pair.ns), -since);
+  const auto since = static_cast<int64_t>(std::clamp<double>(since_ns, -kFarthestNs, kFarthestNs));
+  return difference(pair.ns, -since);
 }
 
 int64_t Clocks::from_unix(uint64_t ns) const {

@@ -1,19 +1,33 @@
 // Brings the journal's three clocks onto the report's: nanoseconds from the window's start.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "journal/records.hpp"
 
 namespace warpglass {
 
+// No time lies further from zero, so that sums and differences of times cannot overflow whatever a
+// journal holds. It is over three years.
+constexpr int64_t kFarthestNs = 100'000'000'000'000'000;
+
+// The time between two readings of one clock, of which the second is not the earlier.
+inline int64_t elapsed_ns(uint64_t start, uint64_t end) {
+  return static_cast<int64_t>(std::min<uint64_t>(end - start, kFarthestNs));
+}
+
 class Clocks {
  public:
   void add(const ClockRecord& reading);
   void set_zero(Ticks ticks);
 
-  int64_t from_ticks(Ticks ticks) const;
-  int64_t from_monotonic(int64_t ns) const { return difference(ns, zero_ns_); }
+  int64_t from_ticks(Ticks ticks) const {
+    return pairs_.empty() ? 0 : from_monotonic(monotonic_of(ticks));
+  }
+  int64_t from_monotonic(int64_t ns) const {
+    return std::clamp(difference(ns, zero_ns_), -kFarthestNs, kFarthestNs);
+  }
   int64_t from_unix(uint64_t ns) const;
 
   int64_t readings() const { return readings_; }
@@ -34,6 +48,8 @@ class Clocks {
 
   // Wraps around, since a damaged journal may hold any numbers.
   static int64_t difference(uint64_t a, uint64_t b) { return static_cast<int64_t>(a - b); }
+
+  int64_t monotonic_of(Ticks ticks) const;
 
   std::vector<Pair> pairs_;
   std::vector<Step> steps_;

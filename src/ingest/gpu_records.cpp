@@ -77,6 +77,13 @@ class GpuReader : public RecordReader {
     std::string record;
   };
 
+  // A training step goes round some hundreds of configurations, and looking one up is slow.
+  struct RecentConfig {
+    Id process_id = 0;
+    KernelRecord kernel{};
+    Id id = 0;
+  };
+
   static IssuingCalls::Link& link_of(uint32_t correlation, Process& process) {
     return process.issuing_calls[process.issuing_calls.widen(correlation)];
   }
@@ -136,7 +143,7 @@ class GpuReader : public RecordReader {
     }
     link.has_work = true;
     if (span.end_unix_ns >= span.start_unix_ns) {
-      op.span.end_ns = op.span.start_ns + (span.end_unix_ns - span.start_unix_ns);
+      op.span.end_ns = op.span.start_ns + elapsed_ns(span.start_unix_ns, span.end_unix_ns);
     } else if (span.end_unix_ns != 0) {
       run_.count_loss("GPU times", 1, "CUPTI gave an end before the start, which is left unknown");
     }
@@ -148,9 +155,21 @@ class GpuReader : public RecordReader {
   }
 
   void add(const KernelRecord& kernel, Process& process) {
-    const auto op = place(kernel.span, process);
-    if (!op) {
-      return;
+    if (const auto op = place(kernel.span, process)) {
+      run_.timeline.add_kernel(*op, config_id(kernel, process));
+    }
+  }
+
+  Id config_id(const KernelRecord& kernel, const Process& process) {
+    const auto shape = [](const KernelRecord& k) {
+      return std::tie(k.name, k.grid, k.block, k.cluster, k.registers, k.static_shared_bytes,
+                      k.dynamic_shared_bytes, k.local_bytes_per_thread);
+    };
+    const uint32_t hash = (kernel.name + 61 * process.id) * 0x9e3779b1U +
+                          (kernel.grid[0] + 31 * kernel.grid[1] + kernel.block[0]) * 0x85ebca6bU;
+    RecentConfig& recent = recent_configs_[(hash >> 16) % recent_configs_.size()];
+    if (recent.process_id == process.id && shape(recent.kernel) == shape(kernel)) {
+      return recent.id;
     }
     Id& function_id = functions_[process.id << 32 | kernel.name];
     if (function_id == 0) {
@@ -159,19 +178,12 @@ class GpuReader : public RecordReader {
     const auto wide = [](const auto& sizes) {
       return std::array<int64_t, 3>{sizes[0], sizes[1], sizes[2]};
     };
-    const LaunchConfig config{function_id,
-                              wide(kernel.grid),
-                              wide(kernel.block),
-                              wide(kernel.cluster),
-                              kernel.registers,
-                              kernel.static_shared_bytes,
-                              kernel.dynamic_shared_bytes,
-                              kernel.local_bytes_per_thread};
-    if (config != last_config_) {
-      last_config_ = config;
-      last_config_id_ = run_.timeline.launch_config(config);
-    }
-    run_.timeline.add_kernel(*op, last_config_id_);
+    recent = {process.id, kernel,
+              run_.timeline.launch_config({function_id, wide(kernel.grid), wide(kernel.block),
+                                           wide(kernel.cluster), kernel.registers,
+                                           kernel.static_shared_bytes, kernel.dynamic_shared_bytes,
+                                           kernel.local_bytes_per_thread})};
+    return recent.id;
   }
 
   void add(const MemoryOpRecord& found, Process& process) {
@@ -212,7 +224,7 @@ class GpuReader : public RecordReader {
     const int64_t ns = run_.clocks.from_unix(overhead.start_unix_ns);
     if (run_.is_in_window(ns) && overhead.end_unix_ns >= overhead.start_unix_ns) {
       run_.report.table("overheads", "start_ns, duration_ns, thread_id, kind")
-          .add({ns, overhead.end_unix_ns - overhead.start_unix_ns,
+          .add({ns, elapsed_ns(overhead.start_unix_ns, overhead.end_unix_ns),
                 run_.thread(process, overhead.tid).id,
                 name_in(kOverheadKinds, overhead.kind >> 16)});
     }
@@ -223,8 +235,7 @@ class GpuReader : public RecordReader {
   std::deque<Waiting> waiting_;
   std::unordered_map<int64_t, Id> functions_;
   std::set<std::pair<Id, uint64_t>> allocated_;
-  LaunchConfig last_config_;
-  Id last_config_id_ = 0;
+  std::array<RecentConfig, 2048> recent_configs_;
 };
 
 const ReaderKind kGpuWork({KernelRecord::kType, MemoryOpRecord::kType, GraphLaunchRecord::kType,

@@ -1,7 +1,5 @@
 #include "ingest/ingest.hpp"
 
-#include <unistd.h>
-
 #include "base/error.hpp"
 #include "ingest/record_reader.hpp"
 #include "journal/batches.hpp"
@@ -18,7 +16,10 @@ std::vector<const ReaderKind*>& reader_kinds() {
 
 class Ingest {
  public:
-  explicit Ingest(ReportWriter& report) : run_(report) {
+  Ingest(ReportWriter& report, bool is_live) : run_(report) {
+    run_.is_live = is_live;
+    // DuckDB's own threads would only spin while they wait for each other, on the program's cores.
+    report.database().execute("SET threads = 1");
     for (const ReaderKind* kind : reader_kinds()) {
       readers_.push_back(kind->make(run_));
       for (const RecordType type : kind->types) {
@@ -45,7 +46,10 @@ class Ingest {
   }
 
   void finish(int64_t damaged_blocks, const std::string& failure) {
-    run_.count_loss("journal", damaged_blocks, "blocks of the journal were damaged");
+    run_.count_loss("journal", damaged_blocks,
+                    damaged_blocks < kMostDamagedBlocks
+                        ? "blocks of the journal were damaged"
+                        : "blocks of the journal were damaged, and the rest was not read");
     for (Process& process : run_.processes()) {
       end_process(process);
     }
@@ -82,7 +86,7 @@ ReaderKind::ReaderKind(std::vector<RecordType> types, Make make)
 
 int64_t ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end) {
   JournalReader reader(journal);
-  Ingest ingest(report);
+  Ingest ingest(report, wait_for_end != nullptr);
   std::optional<std::string> end;
   while (true) {
     while (const auto block = reader.next_block(end.has_value())) {
@@ -91,7 +95,7 @@ int64_t ingest_journal(const Path& journal, ReportWriter& report, const JournalE
     if (end) {
       break;
     }
-    end = wait_for_end();
+    end = wait_for_end ? wait_for_end() : "";
   }
   ingest.finish(reader.damaged_blocks(), *end);
   return reader.damaged_blocks();
@@ -105,15 +109,20 @@ Path recover_report(const Path& journal) {
   const bool is_ours = journal.string().ends_with(text("{}{}", kReportSuffix, kJournalSuffix));
   Path path = is_ours ? Path(journal).replace_extension()
                       : Path(journal.string() + std::string(kReportSuffix));
-  const bool is_beside = access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) == 0;
-  if (!is_beside) {
+  ReportWriter report;
+  const int64_t damaged_blocks = ingest_journal(journal, report);
+  report.build();
+  bool is_beside = true;
+  try {
+    report.finish(path);
+  } catch (const Error& error) {
+    notice("{} The report is built for this command alone.", error.what());
     static const ScratchFolder until_exit;
+    is_beside = false;
     path = until_exit.path() /
            text("{}-{}", std::hash<std::string>()(journal), path.filename().string());
+    report.finish(path);
   }
-  ReportWriter report;
-  const int64_t damaged_blocks = ingest_journal(journal, report, [] { return ""; });
-  report.finish(path);
   if (damaged_blocks > 0) {
     notice("{} is damaged: {} of its blocks could not be read. It is kept.", journal.string(),
            damaged_blocks);

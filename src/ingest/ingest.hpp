@@ -12,12 +12,13 @@ namespace warpglass {
 // Otherwise it returns why the journal was cut short, or "" if it knows of no reason.
 using JournalEnd = std::function<std::optional<std::string>()>;
 
-// Returns how many blocks were damaged.
-int64_t ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end);
+// Returns how many blocks were damaged. `wait_for_end` is given only for a recording in progress.
+int64_t ingest_journal(const Path& journal, ReportWriter& report,
+                       const JournalEnd& wait_for_end = {});
 
 // Builds NAME.warpglass from a NAME.warpglass.journal that was left behind, removes the journal,
-// and returns the report's path. A journal that is damaged or has another name is kept. For one in
-// a read-only folder, the report is a temporary file.
+// and returns the report's path. A journal that is damaged or has another name is kept. Where the
+// folder is read-only or full, the journal is kept too, and the report is a temporary file.
 Path recover_report(const Path& journal);
 
 }  // namespace warpglass

@@ -64,6 +64,10 @@ class Run {
   Clocks clocks;
   GpuLayout gpus;
 
+  // False for a journal that was found lying about. It may be a stranger's, so the files that it
+  // names must not be read.
+  bool is_live = false;
+
   std::map<std::string, std::string> properties;
   std::map<std::string, std::string> environment;
   std::optional<int64_t> window_end_ns;

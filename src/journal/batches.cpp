@@ -31,8 +31,16 @@ char* BatchBuffer::grow(Origin origin, size_t size) {
 }
 
 void BatchBuffer::add_stored(Origin origin, std::string_view records) {
-  if (!records.empty()) {
-    std::memcpy(grow(origin, records.size()), records.data(), records.size());
+  while (!records.empty()) {
+    std::string_view rest = records.size() > kLongestBatch ? records : std::string_view();
+    for (Record record; records.size() - rest.size() < kLongestBatch && !rest.empty();) {
+      if (!record.take_from(rest)) {
+        rest = {};
+      }
+    }
+    const size_t size = records.size() - rest.size();
+    std::memcpy(grow(origin, size), records.data(), size);
+    records = rest;
   }
 }
 

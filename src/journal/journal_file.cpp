@@ -20,7 +20,7 @@ constexpr size_t kBlockHeaderBytes = kMarker.size() + sizeof(uint32_t);
 // A damaged block loses all that is in it, so blocks are kept small.
 constexpr size_t kBlockBytes = 1 << 20;
 // A claim of more than this is damage.
-constexpr size_t kLongestBlock = 64 << 20;
+constexpr size_t kLongestBlock = 8 << 20;
 
 std::string_view bytes_of(const uint32_t& number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
@@ -118,9 +118,9 @@ bool JournalReader::read_at(int64_t offset, size_t size, std::string& bytes) con
 }
 
 std::optional<std::string_view> JournalReader::next_block(bool is_final) {
-  while (read_at(offset_, kBlockHeaderBytes, frame_)) {
+  while (damaged_blocks_ < kMostDamagedBlocks && read_at(offset_, kBlockHeaderBytes, frame_)) {
     const uint32_t size = number_at(frame_, kMarker.size());
-    const bool is_plausible = frame_.starts_with(kMarker) && size <= kLongestBlock;
+    const bool is_plausible = frame_.starts_with(kMarker) && size > 0 && size <= kLongestBlock;
     const bool is_cut = is_plausible && !read_at(offset_ + kBlockHeaderBytes, size, frame_);
     if (is_cut && !is_final) {
       break;

@@ -15,6 +15,9 @@ namespace warpglass {
 
 constexpr uint32_t kJournalFormat = 1;
 constexpr size_t kJournalHeaderBytes = 16;
+// A reader gives up after this many. Each can cost as much as reading the longest block, so a file
+// of false starts would take hours.
+constexpr int64_t kMostDamagedBlocks = 1000;
 constexpr std::string_view kJournalSuffix = ".journal";  // After the report's whole name.
 
 class JournalWriter {

@@ -3,8 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <map>
-#include <set>
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -12,11 +11,38 @@
 
 namespace warpglass {
 
+namespace {
+
+// The `count` bytes at `offset`, with zeros for those that cannot be read.
+std::string header_bytes(const Path& path, off_t offset, size_t count) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string bytes(count, '\0');
+  return pread(file.get(), bytes.data(), count, offset) > 0 ? bytes : std::string(count, '\0');
+}
+
+// DuckDB's own number for the layout of the file, which follows its magic.
+bool needs_newer_engine(const Path& path) {
+  constexpr off_t kVersionOffset = 12;
+  constexpr unsigned char kNewestVersion = 67;
+  return static_cast<unsigned char>(header_bytes(path, kVersionOffset, 1)[0]) > kNewestVersion;
+}
+
+// The file's real tables. One that computes a column would run the file's own SQL, and is left out.
+std::vector<std::string> plain_tables(const Database& report) {
+  const Table found = report.query(
+      "SELECT table_name FROM duckdb_tables() WHERE database_name = 'report_file' "
+      "AND schema_name = 'stored' AND NOT contains(sql, 'GENERATED ALWAYS AS')");
+  std::vector<std::string> names;
+  std::ranges::transform(found.rows, std::back_inserter(names),
+                         [](const Row& row) { return as_text(row[0]); });
+  return names;
+}
+
+}  // namespace
+
 bool looks_like_report(const Path& path) {
   constexpr off_t kMagicOffset = 8;
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string magic(4, '\0');
-  return file && pread(file.get(), magic.data(), magic.size(), kMagicOffset) > 0 && magic == "DUCK";
+  return header_bytes(path, kMagicOffset, 4) == "DUCK";
 }
 
 Report::Report(const Path& path) : path_(path) {
@@ -32,6 +58,9 @@ Report::Report(const Path& path) : path_(path) {
     adopt_tables();
     format = scalar("SELECT max(version) FROM stored.format");
   } catch (const Error& error) {
+    if (needs_newer_engine(path)) {
+      fail("{} was written by a newer version. Upgrade Warpglass to open it.", path.string());
+    }
     fail("{} is damaged or cut short ({}). Copy it again from where it was recorded.",
          path.string(), error.what());
   }
@@ -44,41 +73,35 @@ Report::Report(const Path& path) : path_(path) {
   }
 }
 
+// Through a link in our own folder, DuckDB looks for no log beside the file, and the file's name
+// need not be UTF-8.
 void Report::attach() {
-  execute(text(
-      "SET temp_directory = {};"
-      "ATTACH {} AS report_file (READ_ONLY, TYPE duckdb);"
-      "SET enable_external_access = false;"
-      "SET lock_configuration = true;",
-      sql_string(spill_.path().string()), sql_string(std::filesystem::absolute(path_).string())));
+  const Path link = spill_.path() / "report";
+  std::filesystem::create_symlink(std::filesystem::absolute(path_), link);
+  execute(
+      text("SET temp_directory = {};"
+           "ATTACH {} AS report_file (READ_ONLY, TYPE duckdb);"
+           "SET enable_external_access = false;"
+           "SET lock_configuration = true;",
+           sql_string(spill_.path().string()), sql_string(link.string())));
 }
 
-// Declares every table empty, then swaps in those that the file has as real tables.
+// Every table of our schema becomes a view of what the file has of it.
 void Report::adopt_tables() {
-  execute("BEGIN;" + schema_tables_sql());
-  const Table columns = query(
-      "SELECT database_name, table_name, column_name, data_type FROM duckdb_columns() "
-      "WHERE schema_name = 'stored' AND (database_name, table_name) IN ("
-      "  SELECT database_name, table_name FROM duckdb_tables() WHERE schema_name = 'stored') "
-      "ORDER BY database_name DESC, column_index");
-  std::map<std::string, std::set<std::string>> in_file;
-  std::map<std::string, std::vector<std::string>> select_lists;
-  for (const Row& row : columns.rows) {
-    const std::string table = as_text(row[1]);
-    const std::string column = sql_name(as_text(row[2]));
-    if (as_text(row[0]) == "report_file") {
-      in_file[table].insert(column);
-    } else if (in_file.contains(table)) {
-      select_lists[table].push_back(text("{}::{} AS {}",
-                                         in_file[table].contains(column) ? column : "NULL",
-                                         as_text(row[3]), column));
+  const std::vector<std::string> in_file = plain_tables(*this);
+  std::string sql = "BEGIN; CREATE SCHEMA stored;";
+  for (const StoredTable& table : schema_tables()) {
+    const bool is_present = std::ranges::count(in_file, table.name) > 0;
+    const std::string source = is_present ? "FROM report_file.stored." + table.name : "WHERE false";
+    const std::vector<Column> present = is_present ? columns(source) : std::vector<Column>();
+    std::vector<std::string> select_list;
+    for (const auto& [name, type] : table.columns) {
+      const bool has_column = std::ranges::count(present, name, &Column::name) > 0;
+      select_list.push_back(
+          text("{}::{} AS {}", has_column ? sql_name(name) : "NULL", type, sql_name(name)));
     }
-  }
-  std::string sql;
-  for (const auto& [table, select_list] : select_lists) {
-    sql += text(
-        "DROP TABLE stored.{0}; CREATE VIEW stored.{0} AS SELECT {1} FROM report_file.stored.{0};",
-        table, join(select_list, ", "));
+    sql +=
+        text("CREATE VIEW stored.{} AS SELECT {} {};", table.name, join(select_list, ", "), source);
   }
   execute(sql + schema_views_sql() + "COMMIT;");
 }

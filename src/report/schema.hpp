@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpglass {
 
@@ -13,5 +14,17 @@ constexpr std::string_view kReportSuffix = ".warpglass";
 
 std::string schema_tables_sql();
 std::string schema_views_sql();
+
+struct StoredTable {
+  struct Column {
+    std::string name;
+    std::string type;  // One word.
+  };
+  std::string name;
+  std::vector<Column> columns;
+};
+
+// What schema_tables_sql() declares. Asking DuckDB would take longer than most queries do.
+std::vector<StoredTable> schema_tables();
 
 }  // namespace warpglass

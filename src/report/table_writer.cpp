@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "report/background_tasks.hpp"
 
 namespace warpglass {
 namespace {
@@ -32,38 +33,44 @@ bool is_ascii(std::string_view bytes) {
 
 }  // namespace
 
-TableWriter::TableWriter(const Database& database, const std::string& table,
-                         std::string_view columns)
-    : capacity_(duckdb_vector_size()) {
+TableWriter::TableWriter(const Database& database, BackgroundTasks& storing,
+                         const std::string& table, std::string_view columns)
+    : storing_(storing), capacity_(duckdb_vector_size()) {
   const std::vector<Column> declared = database.columns("FROM stored." + table);
   check(duckdb_appender_create(database.connection(), "stored", table.c_str(), &appender_) ==
         DuckDBSuccess);
-  std::vector<duckdb_logical_type> types;
   for (size_t i = 0; i < declared.size(); ++i) {
-    types.push_back(duckdb_appender_column_type(appender_, i));
+    types_.push_back(duckdb_appender_column_type(appender_, i));
     unused_columns_.push_back(i);
   }
-  chunk_ = duckdb_create_data_chunk(types.data(), types.size());
   for (std::string& name : split(columns, ',')) {
     std::erase(name, ' ');
     const size_t index = std::ranges::find(declared, name, &Column::name) - declared.begin();
     if (std::erase(unused_columns_, index) == 0) {
       throw std::logic_error(text("stored.{} has no column {}", table, name));
     }
-    slots_.push_back({index, duckdb_get_type_id(types[index])});
-  }
-  for (duckdb_logical_type& type : types) {
-    duckdb_destroy_logical_type(&type);
+    slots_.push_back({index, duckdb_get_type_id(types_[index])});
   }
   start_chunk();
 }
 
 TableWriter::~TableWriter() {
-  duckdb_destroy_data_chunk(&chunk_);
+  for (duckdb_data_chunk& chunk : all_chunks_) {
+    duckdb_destroy_data_chunk(&chunk);
+  }
+  for (duckdb_logical_type& type : types_) {
+    duckdb_destroy_logical_type(&type);
+  }
   duckdb_appender_destroy(&appender_);
 }
 
 void TableWriter::start_chunk() {
+  if (const std::scoped_lock lock(spare_mutex_); spare_chunks_.empty()) {
+    chunk_ = all_chunks_.emplace_back(duckdb_create_data_chunk(types_.data(), types_.size()));
+  } else {
+    chunk_ = spare_chunks_.back();
+    spare_chunks_.pop_back();
+  }
   duckdb_data_chunk_reset(chunk_);
   rows_ = 0;
   for (Slot& slot : slots_) {
@@ -118,14 +125,22 @@ void TableWriter::add(std::initializer_list<Cell> cells) {
 
 void TableWriter::append_chunk() {
   duckdb_data_chunk_set_size(chunk_, rows_);
-  const bool appended = duckdb_append_data_chunk(appender_, chunk_) == DuckDBSuccess;
+  duckdb_data_chunk full = chunk_;
   start_chunk();
-  check(appended);
+  storing_.add([this, full] {
+    check(duckdb_append_data_chunk(appender_, full) == DuckDBSuccess);
+    const std::scoped_lock lock(spare_mutex_);
+    spare_chunks_.push_back(full);
+  });
 }
 
 void TableWriter::flush() {
+  storing_.wait();
   if (rows_ > 0) {
-    append_chunk();
+    duckdb_data_chunk_set_size(chunk_, rows_);
+    check(duckdb_append_data_chunk(appender_, chunk_) == DuckDBSuccess);
+    spare_chunks_.push_back(chunk_);
+    start_chunk();
   }
   check(duckdb_appender_flush(appender_) == DuckDBSuccess);
 }
@@ -133,7 +148,8 @@ void TableWriter::flush() {
 void TableWriter::check(bool succeeded) const {
   if (!succeeded) {
     const char* reason = duckdb_appender_error(appender_);
-    fail("cannot write the report: {}", reason ? reason : "the report engine gave no reason");
+    fail("cannot build the report: {}. Set TMPDIR to a folder with more room.",
+         reason ? reason : "the report engine gave no reason");
   }
 }
 

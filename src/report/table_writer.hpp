@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <initializer_list>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,9 +13,12 @@
 
 struct _duckdb_appender;
 struct _duckdb_data_chunk;
+struct _duckdb_logical_type;
 struct _duckdb_vector;
 
 namespace warpglass {
+
+class BackgroundTasks;
 
 // Ids start at 1, and 0 stands for "none".
 using Id = int64_t;
@@ -47,8 +51,10 @@ inline Cell or_null(std::string_view text) { return text.empty() ? Cell() : Cell
 
 class TableWriter {
  public:
-  // `columns` is a comma-separated list. The table's other columns stay null.
-  TableWriter(const Database& database, const std::string& table, std::string_view columns);
+  // `columns` is a comma-separated list. The table's other columns stay null. Full chunks of rows
+  // are stored by `storing`, which must be idle now and at destruction.
+  TableWriter(const Database& database, BackgroundTasks& storing, const std::string& table,
+              std::string_view columns);
   TableWriter(const TableWriter&) = delete;
   TableWriter& operator=(const TableWriter&) = delete;
   ~TableWriter();
@@ -73,8 +79,13 @@ class TableWriter {
   void set(Slot& slot, const Cell& cell) const;
   void check(bool succeeded) const;
 
+  BackgroundTasks& storing_;
   _duckdb_appender* appender_ = nullptr;
+  std::vector<_duckdb_logical_type*> types_;
   _duckdb_data_chunk* chunk_ = nullptr;
+  std::vector<_duckdb_data_chunk*> all_chunks_;
+  std::mutex spare_mutex_;
+  std::vector<_duckdb_data_chunk*> spare_chunks_;
   std::vector<Slot> slots_;
   std::vector<size_t> unused_columns_;
   size_t capacity_ = 0;

@@ -3,10 +3,14 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "report/background_tasks.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
 namespace {
+
+// Of 2,048 rows. DuckDB compresses many at once, and this covers that pause in at most 50 MB.
+constexpr size_t kMostWaitingChunks = 256;
 
 std::vector<std::string> tables_sharing_ids(const std::string& name) {
   const std::vector<std::vector<std::string>> groups = {{"kernels", "memory_ops", "graph_launches"},
@@ -19,18 +23,29 @@ std::vector<std::string> tables_sharing_ids(const std::string& name) {
   return {name};
 }
 
+void write_to_disk(const Database& database, const ScratchFolder& folder, const std::string& sql) {
+  try {
+    database.execute(sql);
+  } catch (const Error& error) {
+    fail("cannot build the report in {}: {}. Set TMPDIR to a folder with more room.",
+         folder.path().parent_path().string(), error.what());
+  }
+}
+
 }  // namespace
 
-ReportWriter::ReportWriter(const std::optional<Path>& extended) : has_views_(extended) {
+ReportWriter::ReportWriter(const std::optional<Path>& extended)
+    : has_views_(extended), storing_(std::make_unique<BackgroundTasks>(kMostWaitingChunks)) {
   const Path file = folder_.path() / "report";
   if (extended) {
     publish_file(*extended, file);
   }
   // Small blocks keep a short recording small. One transaction lets DuckDB compress and write each
   // row group as it fills, with no log beside it.
-  database_.execute(text("SET temp_directory = {}; ATTACH {} AS report {}; USE report; BEGIN;",
-                         sql_string((folder_.path() / "spill").string()), sql_string(file.string()),
-                         extended ? "" : "(BLOCK_SIZE 65536, STORAGE_VERSION 'v1.2.0')"));
+  write_to_disk(database_, folder_,
+                text("SET temp_directory = {}; ATTACH {} AS report {}; USE report; BEGIN;",
+                     sql_string((folder_.path() / "spill").string()), sql_string(file.string()),
+                     extended ? "" : "(BLOCK_SIZE 65536, STORAGE_VERSION 'v1.2.0')"));
   if (!extended) {
     database_.execute(schema_tables_sql());
     table("format", "version").add({kReportFormat});
@@ -42,7 +57,8 @@ ReportWriter::~ReportWriter() = default;
 TableWriter& ReportWriter::table(const std::string& name, const std::string& columns) {
   auto& table = tables_[{name, columns}];
   if (!table) {
-    table = std::make_unique<TableWriter>(database_, name, columns);
+    storing_->wait();
+    table = std::make_unique<TableWriter>(database_, *storing_, name, columns);
   }
   return *table;
 }
@@ -51,6 +67,7 @@ Id& ReportWriter::last_id(const std::string& name) {
   const std::vector<std::string> group = tables_sharing_ids(name);
   const auto [entry, is_new] = last_ids_.try_emplace(group.front(), 0);
   if (is_new && has_views_) {
+    storing_->wait();
     for (const std::string& table : group) {
       entry->second = std::max(entry->second,
                                as_integer(database_.scalar("SELECT max(id) FROM stored." + table)));
@@ -66,15 +83,18 @@ const Database& ReportWriter::database() {
   return database_;
 }
 
-void ReportWriter::finish(const Path& path) {
+void ReportWriter::build() {
   database();
   tables_.clear();
-  try {
-    database_.execute((has_views_ ? "" : schema_views_sql()) +
-                      "COMMIT; CHECKPOINT; USE memory; DETACH report;");
-  } catch (const Error& error) {
-    fail("cannot build the report in {}: {}. Set TMPDIR to a folder with more room.",
-         folder_.path().parent_path().string(), error.what());
+  write_to_disk(
+      database_, folder_,
+      (has_views_ ? "" : schema_views_sql()) + "COMMIT; CHECKPOINT; USE memory; DETACH report;");
+  is_built_ = true;
+}
+
+void ReportWriter::finish(const Path& path) {
+  if (!is_built_) {
+    build();
   }
   publish_file(folder_.path() / "report", path);
 }

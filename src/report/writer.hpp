@@ -25,14 +25,19 @@ class ReportWriter {
   // The database under construction, with all rows so far. Its views appear only in `finish`.
   const Database& database();
 
+  // Completes the report on local disk, after which it takes no more rows.
+  void build();
+  // Builds it unless that is done, and puts a copy at `path`.
   void finish(const Path& path);
 
  private:
   ScratchFolder folder_;
   Database database_;
   bool has_views_;
+  bool is_built_ = false;
   std::map<std::pair<std::string, std::string>, std::unique_ptr<TableWriter>> tables_;
   std::map<std::string, Id> last_ids_;
+  std::unique_ptr<BackgroundTasks> storing_;  // Last, so that it stops before the tables go.
 };
 
 }  // namespace warpglass

@@ -26,7 +26,8 @@ SELECT o.start_ns, o.start_ns + o.duration_ns AS end_ns, t.pid, t.tid, o.kind, o
        o.thread_id, t.process_id, t.run_id
 FROM stored.overheads o JOIN threads t ON t.id = o.thread_id;
 
--- Every range in each scope that a call was made in. `distance` is 0 for the innermost.
+-- Every range in each scope that a call was made in. `distance` is 0 for the innermost. An outer
+-- scope is older and so has a lower id, which keeps a damaged file's chain from going round for ever.
 CREATE VIEW scope_ranges AS
 WITH RECURSIVE links AS (
   SELECT id, id AS range_id, outer_scope_id FROM stored.ranges
@@ -37,5 +38,6 @@ WITH RECURSIVE links AS (
   UNION ALL
   SELECT w.scope_id, l.range_id, l.outer_scope_id, w.distance + 1
   FROM walk w JOIN links l ON l.id = w.outer_scope_id
+  WHERE coalesce(l.outer_scope_id < l.id, true)
 )
 SELECT scope_id, range_id, distance FROM walk;

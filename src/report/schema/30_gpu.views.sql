@@ -50,7 +50,7 @@ WITH RECURSIVE walk AS (
   FROM stored.graph_nodes n JOIN stored.captured_ranges r ON r.id = n.captured_range_id
   UNION ALL
   SELECT w.graph_node_id, r.id, r.outer_id, r.label_id, w.distance + 1
-  FROM walk w JOIN stored.captured_ranges r ON r.id = w.outer_id
+  FROM walk w JOIN stored.captured_ranges r ON r.id = w.outer_id WHERE r.id < w.id
 )
 SELECT w.graph_node_id, w.id AS captured_range_id, w.outer_id, l.domain, l.name, l.style, w.distance
 FROM walk w JOIN stored.range_labels l ON l.id = w.label_id;

@@ -77,6 +77,21 @@ TEST(Journal, ADamagedByteLosesAtMostItsOwnBlock) {
   }));
 }
 
+TEST(Journal, ManyRecordsOfOneThreadAreCutIntoBlocksThatCanBeRead) {
+  const std::string text(kLongestTail, 'x');
+  std::string stored(stored_size<NoticeRecord>(text), '\0');
+  store_record(stored.data(), NoticeRecord{}, text);
+  std::string records;
+  for (int i = 0; i < 600; ++i) {
+    records += stored;
+  }
+  BatchBuffer batches;
+  batches.add_stored({1, 0}, records);
+  Journal journal({});
+  JournalWriter::create(journal.path, true)->append(batches.bytes());
+  EXPECT_EQ(journal.read(read_file(journal.path)).size(), 600);
+}
+
 TEST(Journal, ANewerFormatAsksForAnUpgrade) {
   Journal journal({"one"});
   journal.bytes[kJournalHeaderBytes - sizeof kJournalFormat] = kJournalFormat + 1;
