@@ -1,0 +1,2 @@
+add_executable(training_journal training_journal.cpp)
+target_link_libraries(training_journal PRIVATE wg_journal Threads::Threads)
