@@ -1,0 +1,59 @@
+# Builds the project under sanitizers. scripts/sanitize.sh passes this file as CMAKE_PROJECT_INCLUDE,
+# with WARPGLASS_SANITIZER set to `address` (which includes undefined behaviour) or `thread`.
+
+set(WARPGLASS_UNSANITIZED "^$" CACHE STRING "A pattern of further targets to build as usual")
+
+if(WARPGLASS_SANITIZER STREQUAL "address")
+  set(sanitizer_flags -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+else()
+  set(sanitizer_flags -fsanitize=thread)
+endif()
+
+# Programs whose exact stacks and calls the tests know, one that is static, and those that need a GPU.
+set(plain_pattern "^(host_.*|static_program|tap|floor|libc_turns)$")
+
+function(warpglass_sanitize_target target)
+  # The shims stand in for the same libc functions as a sanitizer's library does, so they get only
+  # the checks that need none.
+  if(target MATCHES "^shim_")
+    target_compile_options(${target} PRIVATE -fsanitize=undefined -fsanitize-trap=undefined)
+    return()
+  endif()
+  target_link_options(${target} PRIVATE ${sanitizer_flags})
+  if(target MATCHES "${WARPGLASS_UNSANITIZED}")
+    return()
+  endif()
+  # Instrumented code makes the compiler warn of what cannot happen.
+  target_compile_options(${target} PRIVATE ${sanitizer_flags} -O1 -g1 -w)
+  # Unoptimized and with the standard headers parsed once, the program is much quicker to build.
+  if(target MATCHES "^(wg_.*|warpglass|.*_test|sanitized_headers)$")
+    target_compile_options(${target} PRIVATE -O0 -fPIC)
+    if(NOT target STREQUAL "sanitized_headers")
+      target_precompile_headers(${target} REUSE_FROM sanitized_headers)
+    endif()
+  endif()
+endfunction()
+
+function(warpglass_sanitize_folder folder)
+  get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(NOT type MATCHES "UTILITY|INTERFACE_LIBRARY" AND NOT target MATCHES "${plain_pattern}")
+      warpglass_sanitize_target(${target})
+    endif()
+  endforeach()
+  get_directory_property(subfolders DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(subfolder IN LISTS subfolders)
+    warpglass_sanitize_folder("${subfolder}")
+  endforeach()
+endfunction()
+
+function(warpglass_sanitize)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(sanitized_headers OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
+  target_precompile_headers(sanitized_headers PRIVATE cmake/standard_headers.hpp)
+  warpglass_sanitize_folder("${PROJECT_SOURCE_DIR}")
+endfunction()
+
+# Once all targets are declared.
+cmake_language(DEFER CALL warpglass_sanitize)

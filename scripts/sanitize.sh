@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Builds in build-SANITIZER and runs the tests there. Run by ./dev sanitize.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+sanitizer=${1:-}
+if [[ $sanitizer != address && $sanitizer != thread ]]; then
+  echo "usage: ./dev sanitize address|thread [ARG...]    ARGs go to pytest" >&2
+  exit 2
+fi
+shift
+export WARPGLASS_BUILD=$PWD/build-$sanitizer
+if [[ ! -f $WARPGLASS_BUILD/build.ninja ]]; then
+  cmake -S . -B "$WARPGLASS_BUILD" -G Ninja --toolchain cmake/toolchain.cmake \
+    -DCMAKE_PROJECT_INCLUDE="$PWD/cmake/sanitizers.cmake" -DWARPGLASS_SANITIZER="$sanitizer" >&2
+fi
+cmake --build "$WARPGLASS_BUILD" --parallel "${WARPGLASS_JOBS:-$(nproc)}" >&2
+
+# Many tests expect a process to fail, so findings go to files, and any file fails the run.
+findings=$WARPGLASS_BUILD/findings
+rm -rf "$findings"
+mkdir -m 777 "$findings"
+log=log_path=$findings/log
+export ASAN_OPTIONS=$log:detect_leaks=0:verify_asan_link_order=0
+export UBSAN_OPTIONS=$log:print_stacktrace=1
+export TSAN_OPTIONS=$log:suppressions=$PWD/tests/faults/thread_suppressions.txt:die_after_fork=0
+status=0
+pytest "$@" || status=$?
+if compgen -G "$findings/*" >/dev/null; then
+  grep -h -E '^SUMMARY|runtime error' "$findings"/* | sort | uniq -c >&2
+  echo "The sanitizer's reports are in $findings." >&2
+  status=1
+fi
+exit $status
