@@ -1,19 +1,28 @@
 """Runs the built program as a user would."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+BUILD = Path(os.environ.get("WARPGLASS_BUILD", ROOT / "build"))
 DATA = ROOT / "tests" / "data"
 WARPGLASS = Path(os.environ.get("WARPGLASS", BUILD / "bin" / "warpglass"))
+
+# With STAND_IN in the environment, PLAY acts as the program on a tape did on a real GPU.
+PLAY = BUILD / "tests" / "recording" / "play"
+STAND_IN = {"WARPGLASS_CUPTI": str(PLAY.with_name("libstand_in_cupti.so"))}
+ALL_TAPE = DATA / "recording" / "all.tape"
+WINDOWS_TAPE = DATA / "recording" / "windows.tape"
 
 
 def warpglass(*arguments, status=0, env=None, **options):
     """Returns the finished process. `status=None` accepts any exit status."""
-    options.setdefault("timeout", 300)
+    options = {"timeout": 300, "errors": "replace"} | options
     result = subprocess.run(
         [WARPGLASS, *map(str, arguments)],
         capture_output=True,
@@ -22,6 +31,34 @@ def warpglass(*arguments, status=0, env=None, **options):
         **options,
     )
     assert status in (None, result.returncode), f"{result.returncode}: {result.stderr}"
+    return result
+
+
+@contextlib.contextmanager
+def in_background(*arguments, env=None, **options):
+    """Yields the running process, with pipes. Its process group is killed afterwards."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = subprocess.Popen(
+        [WARPGLASS, *map(str, arguments)],
+        text=True,
+        start_new_session=True,
+        env={**os.environ, **(env or {})},
+        **pipes | options,
+    )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def wait_for(condition):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
     return result
 
 
@@ -36,3 +73,7 @@ def tuples(report, sql):
 
 def scalar(report, sql):
     return tuples(report, sql)[0][0]
+
+
+def notices(report):
+    return " ".join(text for (text,) in tuples(report, "SELECT text FROM notices"))

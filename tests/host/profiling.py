@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, rows, scalar, tuples, warpglass
+from harness import BUILD, rows, scalar, warpglass
 
 PROGRAMS = BUILD / "tests" / "host"
 THREADS = PROGRAMS / "host_threads"
@@ -22,10 +22,6 @@ def line_of(source, comment):
     lines = (SOURCES / source).read_text().splitlines()
     (number,) = [index + 1 for index, line in enumerate(lines) if line.endswith(comment)]
     return number
-
-
-def notices(report=REPORT):
-    return " ".join(text for (text,) in tuples(report, "SELECT text FROM notices"))
 
 
 def need_perf(report=REPORT):

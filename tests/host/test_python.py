@@ -4,7 +4,7 @@ import importlib.util
 import sys
 
 import pytest
-from harness import scalar, tuples
+from harness import notices, scalar, tuples
 from host.profiling import (
     REPORT,
     SOURCES,
@@ -12,7 +12,6 @@ from host.profiling import (
     find_python,
     line_of,
     need_perf,
-    notices,
     profile,
 )
 
@@ -59,7 +58,7 @@ def test_timer_samples_have_python_frames():
 def test_an_unknown_version_is_named_and_runs():
     flags = ["--python-sampling", "--python-backtrace=cuda"]
     assert profile(*flags, find_python("3.9"), WORK).stdout == "done\n"
-    assert "Python 3.9 is not supported" in notices()
+    assert "Python 3.9 is not supported" in notices(REPORT)
     assert scalar(REPORT, "SELECT count(*) FROM stack_frames WHERE is_python") == 0
     assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE name = 'select'") == 4
 

@@ -11,7 +11,7 @@ import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, rows, scalar, tuples, warpglass
+from harness import BUILD, WARPGLASS, notices, rows, scalar, tuples, warpglass
 from host.profiling import (
     PROGRAMS,
     REPORT,
@@ -20,7 +20,6 @@ from host.profiling import (
     line_of,
     need,
     need_perf,
-    notices,
     profile,
     stack_of,
 )

@@ -3,10 +3,8 @@
 import contextlib
 import os
 import signal
-import subprocess
-import time
 
-from harness import BUILD, WARPGLASS, scalar, warpglass
+from harness import BUILD, in_background, scalar, warpglass
 
 PROGRAMS = BUILD / "tests" / "recording"
 ANNOTATED = PROGRAMS / "annotated"
@@ -26,35 +24,15 @@ def count_ranges(name, report=REPORT):
 @contextlib.contextmanager
 def started(*arguments, env=None, first_line="ready\n", **options):
     """Yields the recorder, in a process group of its own, once the program is ready."""
-    recorder = subprocess.Popen(
-        [WARPGLASS, *PROFILE, *map(str, arguments)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        env={**os.environ, "TMPDIR": os.getcwd(), **(env or {})},
-        **options,
-    )
-    try:
+    environment = {"TMPDIR": os.getcwd(), **(env or {})}
+    with in_background(*PROFILE, *arguments, env=environment, **options) as recorder:
         assert recorder.stdout.readline() == first_line
         yield recorder
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(recorder.pid, signal.SIGKILL)
-        recorder.wait()
 
 
 def send(recorder, text="\n"):
     recorder.stdin.write(text)
     recorder.stdin.flush()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def kill_program(recorder, signal_number=signal.SIGKILL):

@@ -6,14 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import DATA, rows, scalar, tuples
-from recording.running import PROGRAMS, REPORT, kill_program, profile, started
+from harness import ALL_TAPE, PLAY, STAND_IN, WINDOWS_TAPE, rows, scalar, tuples
+from recording.running import REPORT, kill_program, profile, started
 from recording.tour_checks import TOUR_CHECKS, check_window
 
-PLAY = PROGRAMS / "play"
-ALL = DATA / "recording" / "all.tape"
-WINDOWS = DATA / "recording" / "windows.tape"
-STAND_IN = {"WARPGLASS_CUPTI": str(PROGRAMS / "libstand_in_cupti.so")}
 KIND_MEMCPY, KIND_DEVICE, KIND_PEER_COPY = 1, 8, 22
 
 
@@ -24,7 +20,7 @@ def play(*arguments, **environment):
 def edited_tape(name, edit):
     """Writes the tour with each record replaced by the list that `edit(kind, bytes)` gives."""
     lines = []
-    for line in ALL.read_text().splitlines():
+    for line in ALL_TAPE.read_text().splitlines():
         words = line.split(" ")
         if words[0] != "record":
             lines.append(line)
@@ -43,7 +39,7 @@ def other_device(record, ordinal):
 
 
 def test_the_tour():
-    summary = play(PLAY, ALL).stderr
+    summary = play(PLAY, ALL_TAPE).stderr
     assert "NVIDIA H100" in summary and "spin" in summary
     for check in TOUR_CHECKS:
         check(REPORT)
@@ -52,21 +48,21 @@ def test_the_tour():
 
 
 def test_trivial_calls_on_request_and_allocations_off():
-    play("--cuda-trace-all-apis", "--cuda-memory-usage=false", PLAY, ALL)
+    play("--cuda-trace-all-apis", "--cuda-memory-usage=false", PLAY, ALL_TAPE)
     assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE name = 'cudaGetLastError'") == 1
     assert scalar(REPORT, "SELECT count(*) FROM allocations") == 0
 
 
 @pytest.mark.parametrize("trigger", [["-c", "cudaProfilerApi"], ["-c", "nvtx", "-p", "window"]])
 def test_windows_keep_the_ranges_of_a_graph_built_before(trigger):
-    play(*trigger, "--capture-range-end", "repeat", PLAY, WINDOWS)
+    play(*trigger, "--capture-range-end", "repeat", PLAY, WINDOWS_TAPE)
     check_window("r.1.warpglass", 1)
     check_window("r.2.warpglass", 2)
 
 
 def test_processes_that_number_different_gpus_alike():
     tape = edited_tape("t", lambda kind, r: [other_device(r, 0) if kind == KIND_DEVICE else r])
-    play("sh", "-c", f"{PLAY} {ALL}; CUDA_VISIBLE_DEVICES=5 {PLAY} {tape}; {PLAY} {ALL}")
+    play("sh", "-c", f"{PLAY} {ALL_TAPE}; CUDA_VISIBLE_DEVICES=5 {PLAY} {tape}; {PLAY} {ALL_TAPE}")
     assert tuples(
         REPORT,
         "SELECT device, count(DISTINCT k.process_id), count(*) FROM kernels k JOIN api_calls c "
@@ -93,7 +89,9 @@ def test_a_copy_between_gpus_has_both_devices():
 
 def test_a_hung_kernel_hides_no_earlier_work():
     hung = STAND_IN | {"STAND_IN_HANG": "spin"}
-    with started(PLAY, ALL, "cudaEventSynchronize", env=hung, first_line="stopped\n") as recorder:
+    with started(
+        PLAY, ALL_TAPE, "cudaEventSynchronize", env=hung, first_line="stopped\n"
+    ) as recorder:
         time.sleep(1.5)
         kill_program(recorder)
         assert recorder.wait(60) == -signal.SIGKILL
@@ -105,7 +103,7 @@ def test_a_hung_kernel_hides_no_earlier_work():
 
 
 def test_exit_does_not_wait_for_a_hung_kernel_and_reads_nothing_twice():
-    play(PLAY, ALL, STAND_IN_HANG="spin", STAND_IN_DROPS="17")
+    play(PLAY, ALL_TAPE, STAND_IN_HANG="spin", STAND_IN_DROPS="17")
     assert tuples(REPORT, "SELECT type, count(*) FROM gpu_ops GROUP BY 1 ORDER BY 1") == [
         ("copy", 3),
         ("kernel", 11),
@@ -118,13 +116,13 @@ def test_exit_does_not_wait_for_a_hung_kernel_and_reads_nothing_twice():
 
 
 def test_a_rival_subscriber_is_named_and_kernels_are_still_recorded():
-    assert "Kineto" in play(PLAY, ALL, STAND_IN_RIVAL="Kineto").stderr
+    assert "Kineto" in play(PLAY, ALL_TAPE, STAND_IN_RIVAL="Kineto").stderr
     assert tuples(REPORT, "SELECT count(*), count(api_call_id) FROM kernels") == [(12, 0)]
 
 
 def test_a_cuda_12_driver_gets_the_users_cupti(tmp_path):
     (tmp_path / "libcupti.so.12").symlink_to(STAND_IN["WARPGLASS_CUPTI"])
-    profile(PLAY, ALL, env={"STAND_IN_DRIVER": "12040", "WARPGLASS_CUDA_PATH": str(tmp_path)})
+    profile(PLAY, ALL_TAPE, env={"STAND_IN_DRIVER": "12040", "WARPGLASS_CUDA_PATH": str(tmp_path)})
     properties = dict(tuples(REPORT, "SELECT name, value FROM properties"))
     assert properties["driver_version"] == "12.4"
     assert "stand_in" in properties["cupti_path"]
@@ -132,7 +130,7 @@ def test_a_cuda_12_driver_gets_the_users_cupti(tmp_path):
 
 
 def test_a_driver_with_no_cupti_says_so_and_keeps_the_ranges():
-    result = profile(PLAY, ALL, env={"STAND_IN_DRIVER": "11080"})
+    result = profile(PLAY, ALL_TAPE, env={"STAND_IN_DRIVER": "11080"})
     assert "no CUPTI for this CUDA 11.8 driver" in result.stderr
     assert rows(REPORT, "FROM kernels") == []
     assert scalar(REPORT, "SELECT count(*) FROM ranges WHERE name = 'layer'") == 3

@@ -3,8 +3,8 @@
 import os
 
 import pytest
-from harness import scalar, tuples
-from recording.running import ANNOTATED, REPORT, count_ranges, profile, started, wait_for
+from harness import scalar, tuples, wait_for
+from recording.running import ANNOTATED, REPORT, count_ranges, profile, started
 
 NAMES = "SELECT name, end_ns IS NOT NULL FROM ranges ORDER BY start_ns, id"
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -13,6 +14,7 @@
 #include <cstring>
 #include <latch>
 #include <map>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -179,6 +181,23 @@ void burst_on_input() {
   range("after");
 }
 
+// Texts that no range uses take room in the journal, and none in the report.
+void fills_journal() {
+  for (int i = 0; i < count; ++i) {
+    range("kept");
+  }
+  say("ready");
+  std::getchar();
+  std::minstd_rand random;
+  std::string text(20'000, ' ');
+  for (int i = 0; i < 400; ++i) {
+    std::ranges::generate(text, [&] { return static_cast<char>(1 + random() % 255); });
+    nvtxDomainRegisterStringA(nullptr, text.c_str());
+  }
+  std::getchar();
+  say("done");
+}
+
 void counts_signals() {
   static volatile std::sig_atomic_t seen = 0;
   std::signal(SIGUSR1, [](int) { seen = seen + 1; });
@@ -211,6 +230,7 @@ int main(int argc, char** argv) {
                                                    {"dies", dies},
                                                    {"ticks", ticks_until_input_ends},
                                                    {"burst", burst_on_input},
+                                                   {"fills", fills_journal},
                                                    {"signals", counts_signals},
                                                    {"errno", keeps_errno}};
   count = argc > 2 ? std::stoi(argv[2]) : 1;

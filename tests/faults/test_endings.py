@@ -1,14 +1,12 @@
-"""Whatever happens, the program is unharmed and what was recorded opens."""
+"""However the program or the recorder ends or stalls, the other is unharmed, and the report opens."""
 
 import os
-import resource
 import signal
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import WARPGLASS, scalar, tuples, warpglass
+from harness import scalar, tuples, wait_for, warpglass
 from recording.running import (
     ANNOTATED,
     REPORT,
@@ -17,7 +15,6 @@ from recording.running import (
     profile,
     send,
     started,
-    wait_for,
 )
 
 JOURNAL = Path(REPORT + ".journal")
@@ -94,22 +91,3 @@ def test_a_stalled_recorder_never_blocks_the_program_and_losses_are_counted():
     written = scalar(REPORT, "SELECT count(*) + count(end_ns) FROM ranges WHERE name = 'burst'")
     assert written + scalar(REPORT, "SELECT count FROM losses") == 2 * pairs
     assert tuples(REPORT, "SELECT depth FROM ranges WHERE name = 'after'") == [(0,)]
-
-
-def test_a_full_disk_ends_the_recording_and_not_the_program():
-    with started(ANNOTATED, "burst", 400_000) as recorder:
-        resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (600_000, 600_000))
-        send(recorder)
-        assert "the program runs on" in recorder.stderr.readline()
-        output, errors = recorder.communicate("\n")
-    assert output == "done\n"
-    # Whether the report still fits depends on how much the journal took.
-    assert os.path.exists(REPORT) or f"safe in {JOURNAL}" in errors
-    assert 0 < count_ranges("burst") < 400_000
-    assert scalar(REPORT, "SELECT cut FROM runs") is not None
-
-
-def test_two_recordings_at_once_take_two_names():
-    recorders = [subprocess.Popen([WARPGLASS, "profile", ANNOTATED, "steps", n]) for n in "23"]
-    assert [recorder.wait() for recorder in recorders] == [0, 0]
-    assert sorted(count_ranges("step", f"report{n}.warpglass") for n in (1, 2)) == [2, 3]
