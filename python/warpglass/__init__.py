@@ -1,6 +1,6 @@
 """Read Warpglass reports, and mark ranges and capture windows in a recorded program.
 
-Reading runs the `warpglass` program, which is found through the variable WARPGLASS or on PATH.
+Reading runs the `warpglass` program, which a wheel may bring. The variable WARPGLASS names another.
 """
 
 from warpglass._annotations import capture, mark, range

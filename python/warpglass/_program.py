@@ -2,25 +2,50 @@
 
 from __future__ import annotations
 
+import importlib.metadata
+import json
 import os
 import shutil
 import subprocess
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlparse
 
 if TYPE_CHECKING:
     import pandas
 
 StrPath = str | os.PathLike[str]
+PACKAGES = Path(__file__).resolve().parent.parent
 
 
 class WarpglassError(Exception):
     """The program failed. The message is its own."""
 
 
-def run(*arguments: str) -> str:
-    program = shutil.which(os.environ.get("WARPGLASS", "warpglass"))
+def installed_from() -> list[Path]:
+    """The checkout that pip took this package from, if that is on this machine."""
+    found = importlib.metadata.distributions(name="warpglass", path=[str(PACKAGES)])
+    records = [json.loads(package.read_text("direct_url.json") or "{}") for package in found]
+    urls = [urlparse(record.get("url", "")) for record in records if "archive_info" not in record]
+    folders = [Path(unquote(url.path)) for url in urls if url.scheme == "file"]
+    return [folder.parent if folder.name == "python" else folder for folder in folders]
+
+
+def candidates() -> Iterator[StrPath]:
+    if named := os.environ.get("WARPGLASS"):
+        yield named
+        return
+    prefix = PACKAGES.parents[2] if PACKAGES.name.endswith("-packages") else PACKAGES
+    yield prefix / "bin" / "warpglass"
+    yield "warpglass"
+    for checkout in [PACKAGES.parent] if PACKAGES.name == "python" else installed_from():
+        yield checkout / "build" / "bin" / "warpglass"
+
+
+def run(*arguments: str, warns: bool = True) -> str:
+    program = next(filter(None, map(shutil.which, map(str, candidates()))), None)
     if program is None:
         raise WarpglassError(
             "cannot find the warpglass program. Put its folder on PATH, or set WARPGLASS to it."
@@ -32,7 +57,7 @@ def run(*arguments: str) -> str:
         message = result.stderr.strip().removeprefix("warpglass: ")
         raise WarpglassError(message or f"warpglass ended with status {result.returncode}.")
     for notice in result.stderr.split("warpglass: "):
-        if notice.strip() and not notice.startswith("wrote "):
+        if warns and notice.strip() and not notice.startswith("wrote "):
             warnings.warn(notice.strip(), stacklevel=3)
     return result.stdout
 
@@ -43,10 +68,13 @@ def absolute(paths: StrPath | Sequence[StrPath]) -> list[str]:
     return [os.path.join(os.getcwd(), path) for path in listed]
 
 
-def data_frame(rows: list[dict[str, Any]]) -> pandas.DataFrame:
+def data_frame(rows: list[dict[str, Any]], columns: Iterable[str]) -> pandas.DataFrame:
     """Integers stay exact beside nulls, which as floats they would not."""
     import pandas
 
     return pandas.DataFrame(
-        {name: pandas.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
+        {
+            name: pandas.array([row[name] for row in rows], dtype=None if rows else object)
+            for name in columns
+        }
     )

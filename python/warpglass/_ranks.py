@@ -30,7 +30,7 @@ class Job:
 
     def table(self, name: str = "ranks") -> pandas.DataFrame:
         """One of `ranks`, `collectives`, `gpu_work` and `calls`."""
-        return data_frame(self.result[name])
+        return data_frame(self.result[name], self.result["columns"][name])
 
 
 def summarize(path: str) -> str:

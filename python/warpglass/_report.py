@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import os
 import shutil
@@ -35,14 +37,18 @@ class Report:
         return f"Report({self.path!r})"
 
     def _rows(self, sql: str) -> list[dict[str, Any]]:
-        return list(json.loads(run("query", "--format", "json", "--", self._file, sql)))
+        return list(json.loads(run("query", "--format=json", "--", self._file, sql)))
+
+    def _table(self, command: str, *arguments: str) -> pandas.DataFrame:
+        if rows := json.loads(run(command, "--format=json", *arguments)):
+            return data_frame(rows, rows[0])
+        # JSON names the columns only in its rows.
+        heading = run(command, "--format=csv", *arguments, warns=False)
+        return data_frame([], next(csv.reader(io.StringIO(heading))))
 
     def query(self, sql: str) -> pandas.DataFrame:
         """The result of one SELECT statement."""
-        if rows := self._rows(sql):
-            return data_frame(rows)
-        names = [column["column_name"] for column in self._rows(f"DESCRIBE {sql}")]
-        return data_frame([dict.fromkeys(names)]).head(0)
+        return self._table("query", "--", self._file, sql)
 
     def view(self, name: str) -> pandas.DataFrame:
         """A whole view, such as `kernels`. `views` lists them."""
@@ -54,7 +60,7 @@ class Report:
 
     def stats(self, name: str) -> pandas.DataFrame:
         """A report of `warpglass stats`, such as `cuda_gpu_kern_sum`."""
-        return data_frame(json.loads(run("stats", f"--report={name}", "--format=json", self._file)))
+        return self._table("stats", f"--report={name}", self._file)
 
     def analyze(self, *, range: str = "", what_if: Sequence[str] = ()) -> dict[str, Any]:
         """All that `warpglass analyze --format json` prints."""

@@ -51,7 +51,7 @@ Words files_in(const Path& folder) {
 
 JobSummary summarize_file(const std::string& file) {
   if (looks_like_summary(file)) {
-    return decode_summary(read_file(file), file);
+    return read_summary(file);
   }
   const Report report(report_file(file));
   return summarize_job(report, report_name(report));
@@ -82,6 +82,9 @@ JobSummary summarize_files(const Words& files) {
 
 Path merge(const JobSummary& summary, const Words& arguments) {
   const JobAnalysis job = analyze_job(summary);
+  for (const std::string& doubt : job.doubts) {
+    notice("{}", doubt);
+  }
   std::vector<MergePart> parts;
   for (const RankResult& rank : job.ranks) {
     const Path path = report_file(rank.source);

@@ -23,7 +23,7 @@ int run_ranks(Options& options) {
   options.examples(
       "  warpglass ranks job/\n"
       "  warpglass ranks --table collectives --format csv job/\n"
-      "  warpglass ranks --summary /scratch/rank*.warpglass > node7.summary     on each node\n"
+      "  warpglass ranks --summary /scratch/rank*.warpglass > node7.summary     # on each node\n"
       "  warpglass ranks *.summary");
   options.parse();
   if (lists_files) {

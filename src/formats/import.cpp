@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "formats/input_file.hpp"
-#include "formats/ncu_table.hpp"
+#include "formats/ncu/table.hpp"
 #include "report/report.hpp"
 
 namespace warpglass {
@@ -18,7 +18,7 @@ bool is_sqlite(std::string_view head) { return head.starts_with("SQLite format 3
 // An object, or an array of them. A log line such as "[INFO] starting" is neither.
 bool is_json(std::string_view head) {
   std::string start;
-  for (const char letter : head.substr(head.starts_with("\xEF\xBB\xBF") ? 3 : 0, 4096)) {
+  for (const char letter : head.substr(0, 4096)) {
     start.append(std::isspace(static_cast<unsigned char>(letter)) ? 0 : 1, letter);
   }
   return start.starts_with("{\"") || start.starts_with("[{") || start == "[]" || start == "{}";
@@ -43,6 +43,35 @@ void refuse_closed_formats(const Path& path, std::string_view head) {
         "{} is in Nsight Compute's closed format. Export it, and give Warpglass the result:\n"
         "  ncu --import {} --csv --page raw > {}",
         path.string(), file, beside(".csv"));
+  }
+}
+
+void refuse_wrappings(const Path& path, std::string_view head) {
+  constexpr std::pair<std::string_view, std::string_view> kTools[] = {
+      {"PK\x03\x04", "unzip"},
+      {"\x28\xB5\x2F\xFD", "unzstd"},
+      {"\xFD"
+       "7zXZ",
+       "unxz"},
+      {"BZh", "bunzip2"},
+      {"\x1F\x8B", "gunzip"}};
+  constexpr size_t kTarMagicAt = 257;
+  std::string_view tool = head.substr(std::min(kTarMagicAt, head.size())).starts_with("ustar") &&
+                                  head.find('\0') < kTarMagicAt
+                              ? "tar -xf"
+                              : "";
+  for (const auto& [magic, unpacker] : kTools) {
+    tool = head.starts_with(magic) ? unpacker : tool;
+  }
+  if (head.starts_with("PK") && (path.extension() == ".xlsx" || path.extension() == ".ods")) {
+    fail("{} is a spreadsheet's own file. Save it as CSV.", path.string());
+  }
+  if (!tool.empty()) {
+    fail("{} is packed. Unpack it with `{}`, and give Warpglass what it holds.", path.string(),
+         tool);
+  }
+  if (head.starts_with("version https://git-lfs")) {
+    fail("{} only points to a file in Git LFS. Fetch that with `git lfs pull`.", path.string());
   }
 }
 
@@ -78,6 +107,7 @@ void import_file(const Path& source, const Path& target) {
     fail("{} is empty. Record or export it again.", source.string());
   }
   if (!is_sqlite(head)) {
+    refuse_wrappings(source, head);
     refuse_closed_formats(source, head);
   }
   ReportWriter report;

@@ -2,6 +2,8 @@
 
 namespace warpglass {
 
+constexpr int kMostFrames = 512;
+
 uint32_t ImportedStacks::frame(const ImportedFrame& frame) {
   const auto [entry, is_new] = frames_.try_emplace(frame, frames_.size() + 1);
   if (is_new) {
@@ -27,7 +29,7 @@ Id ImportedStacks::stored(Node node) {
   if (id == 0 && node != 0) {
     id = ++last_stack_id_;
     TableWriter& rows = report_.table("stack_frames", "stack_id, depth, frame_id");
-    for (int depth = 0; node != 0; node = links_[node].caller) {
+    for (int depth = 0; node != 0 && depth < kMostFrames; node = links_[node].caller) {
       rows.add({id, depth++, links_[node].frame});
     }
   }

@@ -1,20 +1,16 @@
 #include "formats/imported_timeline.hpp"
 
 #include <algorithm>
-#include <queue>
 
 #include "base/error.hpp"
+#include "formats/imported_times.hpp"
+#include "formats/range_replay.hpp"
 #include "gpu/cuda_calls.hpp"
-#include "report/thread_ranges.hpp"
 
 namespace warpglass {
 namespace {
 
 constexpr Id kRunId = 1;
-constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
-constexpr int64_t kSecondNs = 1'000'000'000;
-
-int64_t end_or_never(const auto& event) { return event.end_ns == kAbsent ? kNever : event.end_ns; }
 
 // By start, and the outer one first where two start together.
 void sort_by_time(auto& events) {
@@ -26,78 +22,6 @@ void sort_by_time(auto& events) {
   }
 }
 
-// Replays one thread's finished ranges as starts and ends.
-class RangeReplay {
- public:
-  RangeReplay(ReportWriter& report, const ImportedThread& thread, ImportedStacks& stacks,
-              const std::vector<std::string>& payloads, int64_t zero_ns)
-      : ranges_(report, thread.id),
-        next_(thread.ranges.begin()),
-        last_(thread.ranges.end()),
-        stacks_(stacks),
-        payloads_(payloads),
-        zero_ns_(zero_ns) {}
-
-  // Leaves open what holds an event from `start_ns` to `end_ns`.
-  void advance(int64_t start_ns, int64_t end_ns) {
-    for (; next_ != last_ && next_->start_ns <= start_ns; ++next_) {
-      close_before(next_->start_ns, end_or_never(*next_));
-      const bool nests = next_->nesting != ImportedRange::kStartEnd;
-      const Id id = ranges_.open(next_->start_ns - zero_ns_, next_->label_id,
-                                 nests ? std::optional<int64_t>(next_->nesting) : std::nullopt,
-                                 payloads_[next_->payload]);
-      open_.push_back({id, &*next_});
-      ends_.emplace(end_or_never(*next_), -id);
-    }
-    close_before(start_ns, end_ns);
-  }
-
-  void finish() {
-    advance(kNever, kNever);
-    ranges_.close_all(std::nullopt);
-  }
-
-  Id scope_id() { return ranges_.scope_id(); }
-
-  // The stack that the open ranges imply.
-  ImportedStacks::Node stack() {
-    ImportedStacks::Node node = 0;
-    for (Open& open : open_) {
-      if (open.range->frame != 0 && open.node == 0) {
-        open.node = stacks_.call(node, open.range->frame);
-      }
-      node = open.range->stack != 0 ? open.range->stack : open.node != 0 ? open.node : node;
-    }
-    return node;
-  }
-
- private:
-  struct Open {
-    Id id;
-    const ImportedRange* range;
-    ImportedStacks::Node node = 0;
-  };
-
-  // Coarse clocks make ties common: an event of no length at a range's end is taken as inside it.
-  void close_before(int64_t start_ns, int64_t end_ns) {
-    while (!ends_.empty() && ends_.top().first <= start_ns && ends_.top().first < end_ns) {
-      const auto open = std::ranges::lower_bound(open_, -ends_.top().second, {}, &Open::id);
-      ranges_.close(open->id, open->range->end_ns - zero_ns_, open->range->end_thread_id);
-      open_.erase(open);
-      ends_.pop();
-    }
-  }
-
-  using End = std::pair<int64_t, Id>;  // The id is negated, so that the inner range ends first.
-  ThreadRanges ranges_;
-  std::vector<ImportedRange>::const_iterator next_, last_;
-  ImportedStacks& stacks_;
-  const std::vector<std::string>& payloads_;
-  int64_t zero_ns_;
-  std::vector<Open> open_;
-  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
-};
-
 }  // namespace
 
 // Turns an ImportedTimeline into rows.
@@ -107,7 +31,7 @@ class ImportedRows {
       : timeline_(timeline), writer_(timeline.writer), report_(writer_.report()) {}
 
   void write() {
-    choose_zero();
+    zero_ns_ = settle_times(timeline_);
     for (auto& [pid, process] : timeline_.processes) {
       for (auto& [tid, thread] : process.threads) {
         write_calls_and_ranges(pid, thread);
@@ -129,44 +53,6 @@ class ImportedRows {
 
     auto operator<=>(const CallKey&) const = default;
   };
-
-  // The file's own zero is kept, so that times match the other tool's, unless the file is silent
-  // for longer than it then lasts: it was trimmed, or counts from 1970.
-  void choose_zero() {
-    int64_t first = kNever;
-    int64_t last = kAbsent;
-    const auto cover = [&](const auto& events) {
-      for (const auto& event : events) {
-        if constexpr (requires { event.time_ns; }) {
-          first = std::min(first, event.time_ns);
-          last = std::max(last, event.time_ns);
-        } else {
-          first = std::min(first, event.start_ns);
-          last = std::max({last, event.start_ns, event.end_ns});
-        }
-      }
-    };
-    cover(timeline_.ops);
-    cover(timeline_.samples);
-    for (const auto& [pid, process] : timeline_.processes) {
-      for (const auto& [tid, thread] : process.threads) {
-        cover(thread.calls);
-        cover(thread.ranges);
-        cover(thread.marks);
-        cover(thread.samples);
-        cover(thread.states);
-      }
-    }
-    ImportedRun& run = timeline_.run;
-    if (!run.duration_ns && first <= last) {
-      zero_ns_ = first < 0 || first > std::max(kSecondNs, last - first) ? first : 0;
-      run.duration_ns = last - zero_ns_;
-    }
-    run.duration_ns = run.duration_ns.value_or(0);
-    if (run.unix_ns_at_zero) {
-      *run.unix_ns_at_zero += zero_ns_;
-    }
-  }
 
   Span span_of(const auto& event) const {
     return {event.start_ns - zero_ns_,
@@ -222,23 +108,36 @@ class ImportedRows {
     TableWriter& states =
         report_.table("thread_states", "start_ns, duration_ns, thread_id, cpu, state");
     for (const ImportedPeriod& state : thread.states) {
-      states.add({state.start_ns - zero_ns_, state.end_ns - state.start_ns, thread.id, state.cpu,
+      states.add({state.start_ns - zero_ns_, duration_of(span_of(state)), thread.id, state.cpu,
                   state.kind});
     }
     TableWriter& overheads = report_.table("overheads", "start_ns, duration_ns, thread_id, kind");
     for (const ImportedPeriod& period : thread.overheads) {
       const int64_t start_ns = std::max(period.start_ns, zero_ns_);
-      if (period.end_ns >= start_ns && start_ns - zero_ns_ <= *timeline_.run.duration_ns) {
-        overheads.add({start_ns - zero_ns_, period.end_ns - start_ns, thread.id, period.kind});
+      const int64_t end_ns = std::min(period.end_ns, zero_ns_ + *timeline_.run.duration_ns);
+      if (end_ns >= start_ns) {
+        overheads.add({start_ns - zero_ns_, end_ns - start_ns, thread.id, period.kind});
       }
     }
   }
 
+  // Whether the calls with this one's correlation id, of which it is the first, share its process.
+  bool is_of_one_process(std::vector<CallKey>::const_iterator call) {
+    if (call + 1 == calls_.end() || call[1].correlation != call->correlation) {
+      return true;
+    }
+    const auto other = std::ranges::upper_bound(call, calls_.cend(),
+                                                CallKey{call->correlation, call->pid, kNever});
+    const bool is_shared = other != calls_.end() && other->correlation == call->correlation;
+    has_shared_correlations_ = has_shared_correlations_ || is_shared;
+    return !is_shared;
+  }
+
   // The outermost call with the place's correlation id, or 0. Also settles the place's process.
-  Id resolve(GpuPlace& place) const {
+  Id resolve(GpuPlace& place) {
     const auto call = std::ranges::lower_bound(calls_, CallKey{place.correlation, place.pid, 0});
     if (call != calls_.end() && call->correlation == place.correlation &&
-        (place.pid == kAbsent || place.pid == call->pid)) {
+        (place.pid == kAbsent ? is_of_one_process(call) : place.pid == call->pid)) {
       place.pid = call->pid;
       return call->id;
     }
@@ -293,7 +192,12 @@ class ImportedRows {
             {id, known.operation, known.bytes, or_null(known.communicator), known.size});
       }
     }
-    if (without_call > 0) {
+    if (has_shared_correlations_) {
+      timeline_.run.notices.push_back(text(
+          "The file joins the traces of several processes, and does not say which of them launched "
+          "{} of its {} GPU operations. Give Warpglass the folder of separate traces.",
+          without_call, timeline_.ops.size()));
+    } else if (without_call > 0) {
       timeline_.run.notices.push_back(
           text("The file lacks the launch call of {} of its {} GPU operations. They count in all "
                "totals, but belong to no range.",
@@ -351,6 +255,7 @@ class ImportedRows {
   ReportWriter& report_;
   int64_t zero_ns_ = 0;
   std::vector<CallKey> calls_;
+  bool has_shared_correlations_ = false;
   std::optional<int64_t> calling_pid_;
   std::map<std::tuple<int64_t, int64_t, int32_t>, Id> streams_;  // By pid, stream and device.
   std::map<std::pair<int64_t, int64_t>, Id> graph_nodes_;
@@ -421,6 +326,12 @@ uint32_t ImportedTimeline::payload(std::string text) {
   return payloads_.size() - 1;
 }
 
-void ImportedTimeline::write() { ImportedRows(*this).write(); }
+void ImportedTimeline::write(const Path& source) {
+  try {
+    ImportedRows(*this).write();
+  } catch (const Error& error) {
+    fail("{}: {}", source.string(), error.what());
+  }
+}
 
 }  // namespace warpglass

@@ -15,6 +15,9 @@ namespace warpglass {
 // For a number that the file does not give, such as the end of what never finished.
 constexpr int64_t kAbsent = std::numeric_limits<int64_t>::min();
 
+// A petabyte. Sizes up to this can be multiplied and summed without overflow.
+constexpr int64_t kMostBytes = int64_t{1} << 50;
+
 inline std::optional<int64_t> if_present(int64_t value) {
   return value == kAbsent ? std::nullopt : std::optional(value);
 }
@@ -162,7 +165,8 @@ class ImportedTimeline {
   std::string_view keep(std::string_view text);
   uint32_t payload(std::string text);
 
-  void write();
+  // `source` is the file as the user knows it.
+  void write(const Path& source);
 
   TimelineWriter writer;
   ImportedStacks stacks;

@@ -1,8 +1,9 @@
 """PyTorch traces of a simulated job, in which every time is known."""
 
+import random
 from pathlib import Path
 
-from foreign_files import kernel, span, write_trace
+from formats.foreign_files import kernel, span, write_trace
 
 BASE_NS = 1_700_000_000_000_000_000
 LOAD_US, COMPUTE_US, TRANSFER_US, EXTRA_US = 100, 1000, 200, 500
@@ -52,3 +53,30 @@ def write_job(folder, ranks=4, steps=10, slow_rank=None, fault="load", skew_ns=0
             distributedInfo={"rank": rank, "world_size": ranks},
         )
     return folder
+
+
+def write_pair(steps, windows, offset_us=0.0, drift=0.0, hosts="ab", jitter_us=300):
+    """Two ranks that recorded the steps of their `windows`. Rank 1 is always EXTRA_US late."""
+    generator = random.Random(1)
+    ends = [0]
+    for _ in range(steps):
+        ends.append(ends[-1] + 2000 + generator.randint(0, jitter_us))
+    for rank, window in enumerate(windows):
+        length = TRANSFER_US + EXTRA_US * (1 - rank)
+        starts = [end - length for end in ends[1:][window]]
+        write_trace(
+            f"{rank}.json",
+            [
+                kernel(
+                    "ncclKernel_AllReduce",
+                    round(start + rank * (offset_us + drift * start), 3),
+                    length,
+                    0,
+                )
+                for start in starts
+            ],
+            host_name=hosts[rank],
+            baseTimeNanoseconds=BASE_NS,
+            distributedInfo={"rank": rank},
+        )
+    return "0.json", "1.json"

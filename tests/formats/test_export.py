@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from foreign_files import nsys_tables, training_events, write_sqlite, write_trace
+from formats.foreign_files import nsys_tables, training_events, write_sqlite, write_trace
 from harness import ROOT, warpglass
 
 TRACES = ROOT.parent / "shared" / "traces"

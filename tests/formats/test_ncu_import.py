@@ -1,81 +1,9 @@
 import csv
-import io
 from pathlib import Path
 
 import pytest
+from formats.ncu_files import METRICS, as_csv, details, raw, with_numbers
 from harness import tuples, warpglass
-
-HEADINGS = [
-    "ID",
-    "Process ID",
-    "Process Name",
-    "Host Name",
-    "Kernel Name",
-    "Context",
-    "Stream",
-    "Block Size",
-    "Grid Size",
-    "Device",
-    "CC",
-]
-LAUNCH = [
-    "0",
-    "77",
-    "app",
-    "node1",
-    "unnamed>::scale(float *, int)",
-    "1",
-    "7",
-    "(256, 1, 1)",
-    "(64, 2, 1)",
-    "0",
-    "9.0",
-]
-METRICS = [
-    ("Duration", "gpu__time_duration.sum", "usecond", "1,234.56", 1_234_560, "ns"),
-    ("Memory Throughput", "dram__bytes.sum.per_second", "Gbyte/s", "1.50", 1.5e9, "byte/s"),
-    (
-        "Memory Throughput",
-        "gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed",
-        "%",
-        "61.84",
-        61.84,
-        "%",
-    ),
-    ("SM Frequency", "gpc__cycles_elapsed.avg.per_second", "cycle/nsecond", "1.25", 1.25e9, "hz"),
-    ("Grid Size", "launch__grid_size", "", "128", 128, ""),
-    ("Executed Instructions", "smsp__inst_executed.sum", "inst", "163,072", 163_072, "inst"),
-    ("L2 Hit Rate", "lts__t_sector_hit_rate.pct", "%", "n/a", None, "%"),
-]
-
-
-def details(metrics=METRICS):
-    return [
-        [*HEADINGS, "Section Name", "Metric Name", "Metric Unit", "Metric Value", "Rule Name"],
-        *([*LAUNCH, "Section", label, unit, value] for label, _, unit, value, *_ in metrics),
-        [*LAUNCH, "Launch Statistics", "Function Cache Configuration", "", "CachePreferNone"],
-    ]
-
-
-def raw():
-    _, names, units, values, *_ = zip(*METRICS, strict=True)
-    return [[*HEADINGS, *names], [*[""] * len(HEADINGS), *units], [*LAUNCH, *values]]
-
-
-def as_csv(rows, **options):
-    text = io.StringIO()
-    csv.writer(text, **({"quoting": csv.QUOTE_ALL, "lineterminator": "\n"} | options)).writerows(
-        rows
-    )
-    return text.getvalue()
-
-
-def with_numbers(rows, old, new):
-    table = str.maketrans(old, new)
-    return [
-        [*row[:11], *(cell.translate(table) if cell[:1].isdigit() else cell for cell in row[11:])]
-        for row in rows
-    ]
 
 
 def as_people_save_it(rows, form):
@@ -151,3 +79,19 @@ def test_a_lone_separator_is_ambiguous_only_after_a_spreadsheet():
 def test_a_broken_table_is_refused_with_its_line(old, new, message):
     Path("out.csv").write_text(as_csv(details()).replace(old, new))
     assert message in warpglass("stats", "out.csv", status=1).stderr
+
+
+def test_outputs_joined_without_the_second_header():
+    again = details([("Duration", "", "usecond", "99.50")])
+    Path("out.csv").write_text(as_csv(details() + again[1:]))
+    assert "line 10: ID 0 has a second duration" in warpglass("stats", "out.csv", status=1).stderr
+
+
+def test_the_labels_of_2019():
+    Path("out.csv").write_text(
+        as_csv(details([("SM [%]", "", "%", "5.5"), ("SOL FB", "", "%", "90")]))
+    )
+    assert tuples("out.csv", "SELECT metric, value FROM kernel_metrics ORDER BY value") == [
+        ("sm__throughput.avg.pct_of_peak_sustained_elapsed", 5.5),
+        ("gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed", 90),
+    ]

@@ -1,9 +1,11 @@
 import gzip
+import json
+import struct
 from pathlib import Path
 
 import duckdb
 import pytest
-from foreign_files import nsys_tables, write_sqlite
+from formats.foreign_files import global_id, nsys_tables, write_sqlite
 from harness import scalar, tuples, warpglass
 
 
@@ -107,3 +109,98 @@ def test_the_names_that_mean_a_report():
     assert "run.warpglass exists" in warpglass("import", "app.sqlite", "-o", "run", status=1).stderr
     warpglass("import", "app.sqlite", "-o", "run.warpglass", "-f")
     assert "cannot read nothing" in warpglass("stats", "nothing", status=1).stderr
+
+
+def with_strings(*strings):
+    return {"StringIds": [dict(id=id, value=value) for id, value in enumerate(strings)]}
+
+
+def test_mpi_calls_and_ranks():
+    def call(start, name, **more):
+        return dict(start=start, end=start + 5, globalTid=global_id(10, 10), textId=name, **more)
+
+    tables = with_strings("MPI_Init", "MPI_Isend", "MPI_Waitall", "MPI_Bcast") | {
+        "MPI_RANKS": [dict(globalTid=global_id(10, 10), rank=3)],
+        "MPI_OTHER_EVENTS": [call(10, 0)],
+        "MPI_P2P_EVENTS": [call(20, 1, size=64)],
+        "MPI_START_WAIT_EVENTS": [call(30, 2, requestHandle=handle) for handle in (1, 2)],
+        "MPI_COLLECTIVES_EVENTS": [call(40, 3, size=None, recvSize=128)],
+    }
+    warpglass("import", write_sqlite("app.sqlite", tables))
+    assert scalar("app", "SELECT rank FROM processes") == 3
+    assert tuples("app", "SELECT name, category, bytes FROM api_calls ORDER BY start_ns") == [
+        ("MPI_Init", "set-up", None),
+        ("MPI_Isend", "message", 64),
+        ("MPI_Waitall", "wait", None),
+        ("MPI_Bcast", "collective", 128),
+    ]
+
+
+def test_graphs_traced_whole_and_by_node():
+    tables = nsys_tables()
+    for row in (kernels := tables["CUPTI_ACTIVITY_KIND_KERNEL"]):
+        row["graphNodeId"] = (4 << 32) + 1
+    tables["CUPTI_ACTIVITY_KIND_GRAPH_TRACE"] = [kernels.pop() | {"graphId": 6}]
+    result = warpglass("import", write_sqlite("app.sqlite", tables))
+    assert "--cuda-graph-trace=node" in result.stderr
+    assert scalar("app", "SELECT graph FROM stored.graph_nodes") == 4
+    assert tuples(
+        "app",
+        "SELECT graph, g.duration_ns, c.start_ns FROM stored.graph_launches g JOIN api_calls c ON c.id = api_call_id",
+    ) == [(6, 300, 200)]
+
+
+def test_each_process_may_call_another_gpu_device_0():
+    tables = nsys_tables()
+    tables["TARGET_INFO_CUDA_DEVICE"] = [
+        dict(gpuId=gpu, cudaId=0, pid=pid) for gpu, pid in ((2, 10), (5, 20))
+    ]
+    write_sqlite("app.sqlite", tables)
+    assert tuples("app.sqlite", "SELECT pid, device FROM kernels ORDER BY 1") == [(10, 2), (20, 5)]
+
+
+def test_the_innermost_launcher_gives_the_rank():
+    tables = nsys_tables()
+    del tables["CUPTI_ACTIVITY_KIND_KERNEL"][0]
+    tables["META_DATA_CAPTURE"] += [
+        dict(name="PROCESS_0:ENVIRONMENT_VARIABLE", value=value)
+        for value in ("SLURM_PROCID=1", "RANK=11")
+    ]
+    assert scalar(write_sqlite("app.sqlite", tables), "SELECT max(rank) FROM processes") == 11
+
+
+@pytest.mark.parametrize("has_blobs", [True, False])
+def test_nccl_payloads_tell_sizes_and_communicators_apart(has_blobs):
+    fields = [(0, 18, "NCCL communicator ID", None), (1, 22, "Message size [bytes]", 8)]
+    tables = with_strings("ncclAllReduce", "cuLaunchKernelEx", "ncclDevKernel_Generic") | {
+        "NVTX_PAYLOAD_SCHEMAS": [dict(domainId=1, schemaId=77, type=1)],
+        "NVTX_PAYLOAD_SCHEMA_ENTRIES": [
+            dict(domainId=1, schemaId=77, idx=index, type=kind, name=name, offset=offset)
+            for index, kind, name, offset in fields
+        ],
+    }
+    for pid in range(1, 5):
+        group, start = (pid - 1) // 2, 1000 * ((pid + 1) // 2)
+        blob = (
+            struct.pack("<6Q", 1, 77, 16, 48, 2**63 + group, 4096 << group) if has_blobs else None
+        )
+        on_host = dict(globalTid=global_id(pid, pid))
+        on_gpu = dict(globalPid=global_id(pid), deviceId=pid, streamId=7, correlationId=1)
+        for table, row in {
+            "NVTX_EVENTS": dict(
+                start=10, end=30, eventType=59, textId=0, domainId=1, binaryData=blob, **on_host
+            ),
+            "CUPTI_ACTIVITY_KIND_RUNTIME": dict(
+                start=15, end=20, nameId=1, correlationId=1, **on_host
+            ),
+            "CUPTI_ACTIVITY_KIND_KERNEL": dict(
+                start=start, end=start + 500, demangledName=2, **on_gpu
+            ),
+        }.items():
+            tables.setdefault(table, []).append(row)
+    result = warpglass("import", write_sqlite("app.sqlite", tables))
+    assert ("--include-blobs" in result.stderr) != has_blobs
+    rows = json.loads(warpglass("ranks", "-f", "json", "app").stdout)["collectives"]
+    assert [(row["Communicator"], row["Ranks"], row["Size (byte)"]) for row in rows] == (
+        [(str(2**63), 2, 4096), (str(2**63 + 1), 2, 8192)] if has_blobs else [(None, 4, None)]
+    )

@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from foreign_files import PID, kernel, span, trace_text, training_events, write_trace
+from formats.foreign_files import PID, kernel, span, trace_text, training_events, write_trace
 from harness import scalar, tuples, warpglass
 
 WORK = "SELECT name, duration_ns, stream FROM gpu_ops ORDER BY start_ns"
@@ -44,12 +44,15 @@ def test_a_step_is_stored_as_a_recording_would_be():
     ]
 
 
-@pytest.mark.parametrize("form", ["gzip", "windows", "bare array", "open array", "sorted keys"])
+@pytest.mark.parametrize(
+    "form", ["gzip", "windows", "powershell", "bare array", "open array", "sorted keys"]
+)
 def test_every_way_of_saving_reads_the_same(form):
     events = training_events()
     content = {
         "gzip": gzip.compress(trace_text(events).encode()),
         "windows": trace_text(events, indent=2).replace("\n", "\r\n").encode("utf-8-sig"),
+        "powershell": trace_text(events, indent=2).encode("utf-16"),
         "bare array": json.dumps(events).encode(),
         "open array": json.dumps(events)[:-1].encode() + b",\n",
         "sorted keys": json.dumps({"traceEvents": events, "z": [{}, {}]}, sort_keys=True).encode(),
@@ -162,11 +165,66 @@ def test_a_broken_event_is_refused_with_its_line(old, new, message):
         (trace_text(training_events()).encode() * 2, "line 1"),
         (trace_text([]).encode(), "holds no events"),
         (b'{"model": "gpt"}', 'no "traceEvents"'),
+        (json.dumps(training_events()).encode() * 2, "two files are joined. Copy"),
+        (trace_text(training_events()).encode("utf-16")[:-1], "not valid UTF-16"),
+        (b"PK\x03\x04\0", "Unpack it with `unzip`"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"", "is empty"),
         (b"hello\n", "is not a Warpglass report, an nsys"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_broken_file_is_refused(content, message):
     Path("t.json").write_bytes(content)
     assert message in warpglass("query", "t.json", "SELECT 1", status=1).stderr
+
+
+def test_the_json_that_pytorch_prints_by_hand():
+    Path("t.json").write_text("""{"traceEvents": [
+  {
+    "ph": "X", "cat": "python_function", "name": "{"dtype": "f\x01}(3): run", "pid": 5, "tid": 5,
+    "ts": 1, "dur": 18446744073709551.000
+  },
+  {
+    "ph": "X", "cat": "kernel", "name": "say \\"nccl\\"", "pid": 0, "tid": 7,
+    "ts": 2, "dur": 3,
+    "args": {
+      "blocks per SM": 7,757576, "Process Group Description": , "grid": [4,2,1],
+      "context": 18446744073709551615
+    }
+  }]}""")
+    assert tuples("t.json", "SELECT name, end_ns FROM ranges") == [("{'dtype': 'f?}(3): run", None)]
+    assert tuples("t.json", "SELECT name, grid_x, grid_y FROM kernels") == [('say "nccl"', 4, 2)]
+
+
+@pytest.mark.parametrize("base_us", [5_000_000, 1_700_000_000_000_000])
+def test_gpu_work_with_no_start_time_stays_at_its_launch(base_us):
+    events = [
+        span("cuda_runtime", "cudaLaunchKernel", base_us + 10 * id, 2, correlation=id)
+        for id in (1, 2, 3)
+    ]
+    events += [
+        kernel("sound", base_us + 15, 50, 1),
+        kernel("no start", 0, base_us + 40, 2),
+        kernel("length only", 0, 4, 3),
+    ]
+    result = warpglass("import", write_trace("t.json", events))
+    assert "start time of 2 of the events" in result.stderr
+    assert tuples("t", "SELECT start_ns, duration_ns FROM kernels ORDER BY id") == [
+        (5_000, 50_000),
+        (12_000, 0),
+        (22_000, 4_000),
+    ]
+    assert scalar("t", "SELECT duration_ns FROM runs") == 55_000
+
+
+def test_a_range_that_truly_starts_at_zero_stays_there():
+    write_trace("t.json", [span("cpu_op", "main", 0, 9e6), kernel("k", 8e6, 1, 1)])
+    assert tuples("t.json", "SELECT start_ns, end_ns FROM ranges") == [(0, 9 * 10**9)]
+
+
+def test_joined_traces_do_not_swap_their_launches():
+    events = [span("cuda_runtime", "cudaLaunchKernel", 1, 1, pid, correlation=1) for pid in (8, 9)]
+    events += [kernel("k", 3, 1, 1, device=device) for device in (0, 1)]
+    assert "joins the traces" in warpglass("import", write_trace("t.json", events)).stderr
+    assert scalar("t", "SELECT count(api_call_id) FROM kernels") == 0

@@ -5,9 +5,9 @@ import statistics
 from pathlib import Path
 
 import pytest
-from foreign_files import kernel, span, write_trace
+from formats.foreign_files import kernel, span, write_trace
+from formats.job_traces import BASE_NS, EXTRA_US, MESSAGE_BYTES, TRANSFER_US, write_job, write_pair
 from harness import DATA, tuples, warpglass
-from job_traces import EXTRA_US, MESSAGE_BYTES, TRANSFER_US, write_job
 
 
 def job(*paths):
@@ -54,6 +54,37 @@ def test_a_rank_that_started_recording_later():
         6 * EXTRA_US * 1000,
         7,
     )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"hosts": "aa"}, {"jitter_us": 0}, {"offset_us": 7300}, {"offset_us": 900_000}],
+    ids=["one host", "even steps", "skewed clock", "clock off by more than the recording"],
+)
+def test_equal_counts_that_start_at_different_collectives(settings):
+    result = job(*write_pair(43, [slice(0, 40), slice(3, 43)], **settings))
+    assert column(result, "Clock Offset (ns)") == [0, -1000 * settings.get("offset_us", 0)]
+    assert column(result, "Waiting (ns)") == [37 * EXTRA_US * 1000, 0]
+    assert "did not start recording at the same collective" in result["caveats"][0]
+
+
+def test_long_recordings_that_start_at_different_collectives():
+    result = job(*write_pair(5100, [slice(0, 5000), slice(100, 5100)], offset_us=3000))
+    assert column(result, "Clock Offset (ns)") == [0, -3_000_000]
+    assert column(result, "Waiting (ns)")[0] == pytest.approx(4900 * EXTRA_US * 1000, rel=0.1)
+
+
+def test_a_drifting_clock():
+    """In these 4 s the clocks part by more than a collective lasts."""
+    result = job(*write_pair(2000, [slice(None)] * 2, offset_us=5000, drift=400e-6))
+    assert column(result, "Clock Drift (ppm)") == [0, pytest.approx(-400, abs=0.5)]
+    assert column(result, "Waiting (ns)") == [pytest.approx(2000 * EXTRA_US * 1000, rel=1e-3), 0]
+
+
+def test_a_clock_that_is_far_off_may_be_another_run():
+    files = write_pair(20, [slice(None)] * 2, offset_us=3600e6)
+    assert "it is of another run" in job(*files)["caveats"][0]
+    assert "it is of another run" in warpglass("stats", *files).stderr
 
 
 def test_a_long_job_is_sampled_and_says_so():
@@ -114,6 +145,37 @@ def test_two_runs_are_not_taken_for_one_job():
     assert "both hold rank 0" in warpglass("ranks", "a", "b", status=1).stderr
     Path("empty").mkdir()
     assert "holds no report" in warpglass("ranks", "empty", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "first, second, message",
+    [
+        (
+            {"baseTimeNanoseconds": BASE_NS},
+            {"baseTimeNanoseconds": BASE_NS + 9 * 10**9},
+            "ran 9.00 s apart",
+        ),
+        ({"baseTimeNanoseconds": BASE_NS}, {"baseTimeNanoseconds": BASE_NS}, "the same recording"),
+        ({}, {"baseTimeNanoseconds": 1}, "share no rank numbers"),
+        (
+            {"distributedInfo": {"rank": 0, "world_size": 2}},
+            {"distributedInfo": {"rank": 1, "world_size": 8}},
+            "runs of 2 and 8 ranks",
+        ),
+    ],
+)
+def test_reports_that_are_no_job(first, second, message):
+    events = [kernel("k", 1, 50, 1)]
+    files = write_trace("a.json", events, **first), write_trace("b.json", events, **second)
+    for command in ("analyze", "stats"):
+        assert message in warpglass(command, *files, status=1).stderr
+
+
+def test_ranks_with_no_numbers_that_ran_together():
+    for index in range(2):
+        write_trace(f"{index}.json", [kernel("k", 1 + index, 50, 1)], baseTimeNanoseconds=BASE_NS)
+    assert column(job("0.json", "1.json"), "Rank") == [0, 1]
+    assert "numbered in order of file" in warpglass("stats", "0.json", "1.json").stderr
 
 
 def test_traced_nccl_calls_give_kernels_their_operation_and_size():

@@ -46,7 +46,7 @@ bool is_counted_by_share(std::string_view operation) {
 // does what they asked. Inside a group, that is during the outermost ncclGroupEnd.
 class NcclRequests {
  public:
-  void add(std::string_view name, Interval time, int64_t bytes) {
+  void add(std::string_view name, Interval time, int64_t bytes, std::string_view communicator) {
     const std::string_view operation = operation_in(name);
     if (name.starts_with("nccl:")) {
       annotations_.push_back({time, "nccl", operation, bytes, operation == "AllGather"});
@@ -55,6 +55,7 @@ class NcclRequests {
     if (!operation.empty()) {
       const bool is_mixed = !pending_.operation.empty() && pending_.operation != operation;
       pending_.operation = is_mixed ? "Group" : operation;
+      pending_.communicator = communicator;
       pending_.counts_one_share = is_counted_by_share(pending_.operation);
       (name == "ncclRecv" ? received_bytes_ : pending_.bytes) += bytes;
     }
@@ -85,14 +86,17 @@ class NcclRequests {
   int depth_ = 0;
 };
 
-// Other tools store these calls as ranges. PyTorch's ranges have their bytes as payload.
+// Other tools store these calls as ranges. PyTorch's ranges have their bytes as payload, and NCCL's
+// own have a JSON object.
 constexpr const char* kHostSide = R"(
-  SELECT process_id, thread_id, start_ns, duration_ns, e.name, bytes FROM (
-    SELECT thread_id, start_ns, duration_ns, n.name, bytes
+  SELECT process_id, thread_id, start_ns, duration_ns, e.name, bytes, communicator FROM (
+    SELECT thread_id, start_ns, duration_ns, n.name, bytes, NULL AS communicator
     FROM stored.api_calls c JOIN stored.call_names n ON n.id = c.name_id
     WHERE n.domain IN ('nccl', 'mpi') AND c.parent_id IS NULL
     UNION ALL
-    SELECT thread_id, start_ns, duration_ns, l.name, try_cast(payload AS BIGINT)
+    SELECT thread_id, start_ns, duration_ns, l.name, coalesce(try_cast(payload AS BIGINT),
+             try_cast(regexp_extract(payload, 'Message size \[bytes\]": ?(\d+)', 1) AS BIGINT)),
+           regexp_extract(payload, 'NCCL communicator ID": ?(\d+)', 1)
     FROM stored.ranges r JOIN stored.range_labels l ON l.id = r.label_id
     WHERE l.name LIKE 'nccl:%' OR l.name LIKE 'gloo:%' OR l.domain = 'MPI'
        OR (l.domain = 'NCCL' AND NOT EXISTS (FROM stored.call_names WHERE domain = 'nccl'))
@@ -126,7 +130,8 @@ std::map<int64_t, std::vector<Exchange>> read_exchanges(const Report& report) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       const std::string_view name = batch.text(row, 4);
       if (name.starts_with("nccl")) {
-        requests[batch.integer(row, 1)].add(name, time_of(batch, row), batch.integer(row, 5));
+        requests[batch.integer(row, 1)].add(name, time_of(batch, row), batch.integer(row, 5),
+                                            batch.text(row, 6));
       } else if (!is_set_up(name)) {
         const std::string_view operation = operation_in(name);
         const bool blocks = operation != kSendRecv && !name.starts_with("MPI_I");
@@ -148,7 +153,8 @@ std::map<int64_t, std::vector<Exchange>> read_exchanges(const Report& report) {
       exchange.operation =
           exchange.operation.empty() ? operation_in(batch.text(row, 4)) : exchange.operation;
       exchange.operation = exchange.operation.empty() ? "Group" : exchange.operation;
-      exchange.communicator = batch.text(row, 8);
+      exchange.communicator =
+          batch.is_null(row, 8) ? exchange.communicator : std::string(batch.text(row, 8));
       exchange.size = batch.integer(row, 9);
       exchanges[batch.integer(row, 0)].push_back(std::move(exchange));
     }

@@ -5,7 +5,7 @@
 
 #include "analysis/ranks/communication.hpp"
 #include "analysis/ranks/job_findings.hpp"
-#include "analysis/ranks/matching.hpp"
+#include "analysis/ranks/one_job.hpp"
 #include "analysis/timeline/intervals.hpp"
 #include "base/error.hpp"
 
@@ -14,6 +14,8 @@ namespace {
 
 // Parts of one collective may miss each other by the error of their clocks.
 constexpr int64_t kClockSlackNs = 20'000;
+
+using Parts = std::vector<Collective>;
 
 Value known_if(bool is_known, Value value) { return is_known ? std::move(value) : Value(); }
 
@@ -25,13 +27,24 @@ struct SizeTotals {
   bool has_waits = false;
 };
 
+int64_t last_arrival(const Parts& parts) {
+  return std::ranges::max(parts, {}, &Collective::start_ns).start_ns;
+}
+
+// Whether all parts ran at one moment. Otherwise they are not one collective, or none waited.
+bool meets(const Parts& parts) {
+  return parts.size() > 1 &&
+         last_arrival(parts) <=
+             std::ranges::min(parts, {}, &Collective::end_ns).end_ns + kClockSlackNs;
+}
+
 class JobAnalyzer {
  public:
-  explicit JobAnalyzer(const JobSummary& summary) : summary_(summary), ranks_(summary.ranks) {}
+  explicit JobAnalyzer(const JobSummary& summary)
+      : summary_(summary), ranks_(summary.ranks), matching_(match_collectives(ranks_)) {}
 
   JobAnalysis run() {
-    std::vector<MatchedSeries> matched = match_collectives(ranks_);
-    offsets_ = refine_clocks(ranks_, matched);
+    std::vector<MatchedSeries>& matched = matching_.series;
     place_ranks();
     Table collectives{"collectives",
                       "Collectives",
@@ -49,8 +62,8 @@ class JobAnalyzer {
     for (MatchedSeries& series : matched) {
       keep_first_rank_unless_lined_up(series);
       for (const auto& parts : series.instances) {
-        if (meets(series, parts)) {
-          started_up_ns_ = std::min(started_up_ns_, last_arrival(series, parts));
+        if (meets(parts)) {
+          started_up_ns_ = std::min(started_up_ns_, last_arrival(parts));
         }
       }
     }
@@ -75,13 +88,7 @@ class JobAnalyzer {
     int64_t unused_number = ranks_.back().rank + 1;
     for (size_t i = 0; i < ranks_.size(); ++i) {
       const RankSummary& rank = ranks_[i];
-      if (i > 0 && rank.rank >= 0 && rank.rank == ranks_[i - 1].rank) {
-        fail(
-            "{} and {} both hold rank {}, so they are not one job. Give the reports of one run, or "
-            "compare two runs with `warpglass diff`.",
-            ranks_[i - 1].source, rank.source, rank.rank);
-      }
-      const int64_t zero_ns = rank.start_unix_ns + offsets_[i].value_or(0);
+      const int64_t zero_ns = rank.start_unix_ns + offset_of(i);
       job_.ranks.push_back(
           {rank.rank >= 0 ? rank.rank : unused_number++, rank.source, rank.pid, zero_ns});
       whole = {std::min(whole.start_ns, zero_ns + rank.first_ns),
@@ -90,33 +97,16 @@ class JobAnalyzer {
     job_.wall_ns = whole.length();
   }
 
-  int64_t zero_of(const MatchedSeries& series, size_t member) const {
-    return job_.ranks[series.members[member]].zero_unix_ns;
-  }
-
-  int64_t last_arrival(const MatchedSeries& series, const std::vector<Collective>& parts) const {
-    int64_t last_ns = std::numeric_limits<int64_t>::min();
-    for (size_t i = 0; i < parts.size(); ++i) {
-      last_ns = std::max(last_ns, zero_of(series, i) + parts[i].start_ns);
-    }
-    return last_ns;
-  }
-
-  // Whether all parts ran at one moment. Otherwise they are not one collective, or none waited.
-  bool meets(const MatchedSeries& series, const std::vector<Collective>& parts) const {
-    const int64_t last_ns = last_arrival(series, parts);
-    for (size_t i = 0; i < parts.size(); ++i) {
-      if (zero_of(series, i) + parts[i].end_ns + kClockSlackNs < last_ns) {
-        return false;
-      }
-    }
-    return parts.size() > 1;
+  // Halfway through its recording.
+  int64_t offset_of(size_t rank) const {
+    const int64_t middle_ns =
+        ranks_[rank].start_unix_ns + ranks_[rank].first_ns + ranks_[rank].wall_ns() / 2;
+    return matching_.clocks[rank].value_or(Clock{}).convert(middle_ns) - middle_ns;
   }
 
   // Parts that overlap by chance would give waits that never were.
   void keep_first_rank_unless_lined_up(MatchedSeries& series) {
-    const size_t met = std::ranges::count_if(
-        series.instances, [&](const auto& parts) { return meets(series, parts); });
+    const size_t met = std::ranges::count_if(series.instances, meets);
     if (series.members.size() == 1 || !holds_all_ranks(series.first->operation) ||
         met * 2 > series.instances.size()) {
       return;
@@ -134,20 +124,19 @@ class JobAnalyzer {
     }
   }
 
-  void add_meeting(const MatchedSeries& series, const std::vector<Collective>& parts,
-                   SizeTotals& totals) {
-    const int64_t last_ns = last_arrival(series, parts);
+  void add_meeting(const MatchedSeries& series, const Parts& parts, SizeTotals& totals) {
+    const int64_t last_ns = last_arrival(parts);
     std::vector<int64_t> arrivals_ns;
     arrivals_ns.reserve(parts.size());
     for (size_t i = 0; i < parts.size(); ++i) {
-      arrivals_ns.push_back(zero_of(series, i) + parts[i].start_ns);
+      arrivals_ns.push_back(parts[i].start_ns);
     }
     const int64_t median_ns = median_of(arrivals_ns);
     const int64_t weight = last_ns > started_up_ns_ ? series.weight : 0;
     for (size_t i = 0; i < parts.size(); ++i) {
       RankResult& rank = job_.ranks[series.members[i]];
       const int64_t waiting_ns =
-          series.weight * std::min(last_ns - arrivals_ns[i], parts[i].end_ns - parts[i].start_ns);
+          series.weight * std::min(last_ns - arrivals_ns[i], parts[i].length_ns());
       rank.waiting_ns += waiting_ns;
       totals.waiting_ns += waiting_ns;
       rank.late_ns += weight * std::max<int64_t>(0, arrivals_ns[i] - median_ns);
@@ -167,21 +156,21 @@ class JobAnalyzer {
                              : std::max<int64_t>(std::ssize(ranks_), ranks_.front().world_size);
     std::map<int64_t, SizeTotals> by_bytes;
 
-    for (const std::vector<Collective>& parts : series.instances) {
+    for (const Parts& parts : series.instances) {
       const int64_t bytes = std::ranges::max(parts, {}, &Collective::bytes).bytes;
       SizeTotals& totals = by_bytes[bytes * (first.counts_one_share ? size : 1)];
       // The last rank to arrive waits for no other, so the shortest part is the transfer alone.
       // Where a rank can leave early, it is what follows the last arrival.
       int64_t shortest_ns = std::numeric_limits<int64_t>::max();
       int64_t after_last_ns = 0;
-      const int64_t last_ns = last_arrival(series, parts);
+      const int64_t last_ns = last_arrival(parts);
       for (size_t i = 0; i < parts.size(); ++i) {
-        shortest_ns = std::min(shortest_ns, parts[i].end_ns - parts[i].start_ns);
-        after_last_ns = std::max(after_last_ns, zero_of(series, i) + parts[i].end_ns - last_ns);
-        totals.time_ns += series.weight * (parts[i].end_ns - parts[i].start_ns);
+        shortest_ns = std::min(shortest_ns, parts[i].length_ns());
+        after_last_ns = std::max(after_last_ns, parts[i].end_ns - last_ns);
+        totals.time_ns += series.weight * parts[i].length_ns();
       }
       totals.transfers_ns.push_back(holds_all_ranks(first.operation) ? shortest_ns : after_last_ns);
-      if (meets(series, parts)) {
+      if (meets(parts)) {
         add_meeting(series, parts, totals);
       }
     }
@@ -216,17 +205,20 @@ class JobAnalyzer {
                  {"Late", "ns"},
                  {"Times Last"},
                  {"Clock Offset", "ns"},
+                 {"Clock Drift", "ppm"},
                  {"PID"},
                  {"Report"}}};
     for (size_t i = 0; i < ranks_.size(); ++i) {
       const RankSummary& rank = ranks_[i];
       const RankResult& result = job_.ranks[i];
-      table.rows.push_back(
-          {result.rank, known_if(!rank.host.empty(), rank.host), rank.wall_ns(), rank.compute_ns,
-           rank.copy_ns, rank.exposed_ns,
-           rank.wall_ns() - rank.compute_ns - rank.copy_ns - rank.exposed_ns, rank.communication_ns,
-           result.waiting_ns, result.late_ns, result.times_last,
-           known_if(offsets_[i].has_value(), offsets_[i].value_or(0)), rank.pid, rank.source});
+      const std::optional<Clock>& clock = matching_.clocks[i];
+      table.rows.push_back({result.rank, known_if(!rank.host.empty(), rank.host), rank.wall_ns(),
+                            rank.compute_ns, rank.copy_ns, rank.exposed_ns,
+                            rank.wall_ns() - rank.compute_ns - rank.copy_ns - rank.exposed_ns,
+                            rank.communication_ns, result.waiting_ns, result.late_ns,
+                            result.times_last, known_if(clock.has_value(), offset_of(i)),
+                            clock ? Value(std::round(clock->drift * 1e9) / 1e3) : Value(), rank.pid,
+                            rank.source});
     }
     return table;
   }
@@ -248,36 +240,40 @@ class JobAnalyzer {
 
   void add_caveats(const std::vector<MatchedSeries>& matched) {
     std::vector<std::string>& caveats = job_.caveats;
+    job_.doubts = doubts_of_one_job(ranks_, matching_);
+    caveats.insert(caveats.begin(), job_.doubts.begin(), job_.doubts.end());
     if (const int64_t world = ranks_.front().world_size; world > std::ssize(ranks_)) {
       caveats.push_back(text(
           "These are {} of the job's {} ranks. The one that all wait for may be among the others.",
           ranks_.size(), world));
     }
-    if (ranks_.front().rank < 0 && ranks_.size() > 1) {
+    if (std::count(matching_.is_shifted.begin(), matching_.is_shifted.end(), true) > 0) {
       caveats.emplace_back(
-          "Ranks that the recording does not number are numbered in order of file and GPU.");
+          "The ranks did not start recording at the same collective. Only those that all recorded "
+          "are compared.");
     }
     if (matched.empty()) {
       caveats.emplace_back(
           "No collectives were recorded, so no straggler can be found. Record with --trace "
           "cuda,nvtx,nccl,mpi.");
     }
-    if (const auto unaligned = std::ranges::count(offsets_, std::optional<int64_t>())) {
-      caveats.push_back(text(
-          "{} of the {} ranks are aligned by wall time alone, since too few collectives match.",
-          unaligned, ranks_.size()));
+    if (const auto unaligned =
+            std::ranges::count_if(matching_.clocks, [](const auto& clock) { return !clock; })) {
+      caveats.push_back(
+          text("Too few collectives match for {} of the {} ranks, which wall time alone aligns.",
+               unaligned, ranks_.size()));
     }
     if (std::ranges::any_of(matched,
                             [](const MatchedSeries& series) { return series.weight > 1; })) {
       caveats.emplace_back(
-          "Waits, lateness and the table of collectives are scaled up from a sample of over 1,000 "
-          "collectives of each kind.");
+          "Waits, lateness and the table of collectives are scaled up from a sample of the "
+          "collectives.");
     }
   }
 
   const JobSummary& summary_;
   const std::vector<RankSummary>& ranks_;
-  std::vector<std::optional<int64_t>> offsets_;
+  Matching matching_;
   int64_t started_up_ns_ = std::numeric_limits<int64_t>::max();
   Meetings meetings_;
   JobAnalysis job_;
@@ -289,6 +285,7 @@ JobAnalysis analyze_job(const JobSummary& summary) {
   if (summary.ranks.empty()) {
     fail("there is no process to analyze. Give the reports of a job's ranks.");
   }
+  require_one_job(summary.ranks);
   return JobAnalyzer(summary).run();
 }
 

@@ -9,7 +9,7 @@ struct RankResult {
   int64_t rank = 0;  // As recorded, or else by order.
   std::string source;
   int64_t pid = 0;
-  int64_t zero_unix_ns = 0;  // Its report's time zero, on the first rank's clock.
+  int64_t zero_unix_ns = 0;  // Its report's time zero, on the first rank's clock, drift aside.
   int64_t waiting_ns = 0;    // Inside collectives, before the last rank arrived.
   int64_t late_ns = 0;       // By how much it arrived after the median rank, summed.
   int64_t times_last = 0;
@@ -22,9 +22,10 @@ struct JobAnalysis {
   std::vector<Finding> findings;
   std::vector<Table> tables;  // Named ranks, collectives, gpu_work and calls.
   std::vector<std::string> caveats;
+  std::vector<std::string> doubts;  // Those of the caveats that ask whether this is one job.
 };
 
-// Fails where two reports hold the same rank.
+// Fails where the reports are not of one job.
 JobAnalysis analyze_job(const JobSummary& summary);
 
 }  // namespace warpglass

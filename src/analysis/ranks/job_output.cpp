@@ -84,35 +84,17 @@ std::string job_findings_text(const JobAnalysis& job, const Style& style) {
 }
 
 Json job_json(const JobAnalysis& job) {
-  Json findings = Json::array();
-  for (const Finding& finding : job.findings) {
-    Json evidence = Json::array();
-    for (const Evidence& fact : finding.evidence) {
-      evidence.add(Json().set("name", fact.name).set("value", fact.value).set("unit", fact.unit));
-    }
-    findings.add(Json()
-                     .set("rule", finding.rule)
-                     .set("subject", finding.subject)
-                     .set("title", finding.title)
-                     .set("detail", finding.detail)
-                     .set("saving_ns", finding.saving_ns)
-                     .set("evidence", std::move(evidence))
-                     .set("advice", finding.advice)
-                     .set("location", Json()));
-  }
-  Json caveats = Json::array();
-  for (const std::string& caveat : job.caveats) {
-    caveats.add(caveat);
-  }
   Json json = Json()
                   .set("schema", 1)
                   .set("wall_ns", job.wall_ns)
-                  .set("findings", std::move(findings))
-                  .set("caveats", std::move(caveats));
+                  .set("findings", json_list(job.findings))
+                  .set("caveats", json_list(job.caveats));
+  Json columns;
   for (const Table& table : job.tables) {
     json.set(table.name, table_json(table));
+    columns.set(table.name, json_list(table.columns, heading_of));
   }
-  return json;
+  return json.set("columns", std::move(columns));
 }
 
 void add_job_findings(const JobAnalysis& job, Analysis& analysis) {
@@ -125,7 +107,8 @@ void add_job_findings(const JobAnalysis& job, Analysis& analysis) {
       });
       findings.insert(
           smaller,
-          {finding, finding.saving_ns ? "the rank then arrives with the median rank" : ""});
+          {finding, finding.saving_ns ? "the rank then arrives with the median rank"
+                                      : "other work is ready to run while the collectives do"});
     }
   }
 }

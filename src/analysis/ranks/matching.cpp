@@ -1,3 +1,5 @@
+// Every rank issues a series in one order, but ranks may start recording at different moments. A
+// rank's "shift" is how many more collectives it recorded before those that the first rank has too.
 #include "analysis/ranks/matching.hpp"
 
 #include <algorithm>
@@ -7,78 +9,127 @@
 namespace warpglass {
 namespace {
 
-// With fewer, any two series would seem to agree.
-constexpr size_t kFewestForClocks = 3;
+// How far from what the wall clock says a shift is sought, and with how many collectives.
+constexpr int64_t kShiftsAround = 8;
+constexpr size_t kFewestCompared = 8;
+constexpr size_t kMostCompared = 128;
+// A shift is believed over the expected one where it fits this many times better.
+constexpr int64_t kClearlyBetter = 3;
+// Two ends that are closer than this do not fall together by chance.
+constexpr int64_t kTogetherNs = 20'000;
 
 struct Member {
   size_t rank = 0;
   const CollectiveSeries* series = nullptr;
-  int64_t start_unix_ns = 0;
+  int64_t zero_unix_ns = 0;
+  std::string_view clock;
+
+  const Collective* at(int64_t index) const {
+    const auto found = std::ranges::lower_bound(series->kept, index, {}, &Collective::index);
+    return found != series->kept.end() && found->index == index ? &*found : nullptr;
+  }
 };
 
-// How many more collectives `other` had before those that both recorded. Ranks that started
-// recording at different moments differ in that, and only the wall clock can tell by how much.
-int64_t index_shift(const Member& first, const Member& other) {
+// Empty where the two did not record at the same time.
+std::optional<int64_t> shift_by_wall_clock(const Member& first, const Member& other) {
   const std::vector<Collective>& theirs = other.series->kept;
-  if (first.series->count == other.series->count ||
-      first.series->thinning + other.series->thinning > 0) {
-    return 0;
-  }
   std::vector<int64_t> shifts;
   for (const Collective& ours : first.series->kept) {
-    const int64_t end_ns = ours.end_ns + (first.start_unix_ns - other.start_unix_ns);
-    auto nearest = std::ranges::lower_bound(theirs, end_ns, {}, &Collective::end_ns);
-    if (nearest != theirs.begin() && nearest != theirs.end()) {
-      nearest -= end_ns - nearest[-1].end_ns < nearest->end_ns - end_ns ? 1 : 0;
-      shifts.push_back(nearest->index - ours.index);
+    const int64_t end_ns = ours.end_ns + (first.zero_unix_ns - other.zero_unix_ns);
+    const auto after = std::ranges::lower_bound(theirs, end_ns, {}, &Collective::end_ns);
+    if (after != theirs.begin() && after != theirs.end()) {
+      const Collective& before = after[-1];
+      const double share =
+          static_cast<double>(end_ns - before.end_ns) / (after->end_ns - before.end_ns);
+      shifts.push_back(before.index + std::llround(share * (after->index - before.index)) -
+                       ours.index);
     }
   }
-  return median_of(std::move(shifts));
+  return shifts.empty() ? std::nullopt : std::optional(median_of(std::move(shifts)));
 }
 
-MatchedSeries match(const std::vector<Member>& members) {
+// How well the ends of two series agree under a shift.
+struct Fit {
+  size_t compared = 0;
+  int64_t gap_ns = 0;
+  // How the gap changes from one collective to the next. Under a wrong shift, this has the jitter
+  // of the program's steps. No offset or drift of a clock adds to it.
+  int64_t scatter_ns = 0;
+};
+
+Fit fit_of(const Member& first, const Member& other, int64_t shift) {
+  std::vector<int64_t> gaps;
+  std::vector<int64_t> changes;
+  for (const Collective& ours : first.series->kept) {
+    if (const Collective* theirs =
+            gaps.size() < kMostCompared ? other.at(ours.index + shift) : nullptr) {
+      gaps.push_back(first.zero_unix_ns - other.zero_unix_ns + ours.end_ns - theirs->end_ns);
+      if (gaps.size() > 1) {
+        changes.push_back(std::abs(gaps.back() - gaps.end()[-2]));
+      }
+    }
+  }
+  return {gaps.size(), median_of(gaps), median_of(std::move(changes))};
+}
+
+// For collectives that end together on all ranks.
+int64_t shift_by_ends(const Member& first, const Member& other) {
+  const int64_t extra = other.series->count - first.series->count;
+  const std::optional<int64_t> by_wall = shift_by_wall_clock(first, other);
+  const Fit wall_fit = by_wall ? fit_of(first, other, *by_wall) : Fit();
+  const bool trusts_wall = extra != 0 || first.clock == other.clock ||
+                           (wall_fit.compared > 1 && std::abs(wall_fit.gap_ns) <= kTogetherNs);
+  const int64_t expected = trusts_wall ? by_wall.value_or(0) : 0;
+  std::vector<int64_t> candidates = {0, extra};
+  for (int64_t step = -kShiftsAround; step <= kShiftsAround; ++step) {
+    candidates.insert(candidates.end(), {step, by_wall.value_or(0) + step});
+  }
+  int64_t best = expected;
+  int64_t best_scatter_ns = fit_of(first, other, expected).scatter_ns / kClearlyBetter;
+  for (const int64_t shift : candidates) {
+    const Fit fit = fit_of(first, other, shift);
+    // On one clock, ends that agree only after an offset are those of two different collectives.
+    const bool is_possible = first.clock != other.clock || std::abs(fit.gap_ns) <= kTogetherNs;
+    if (is_possible && fit.compared >= kFewestCompared && fit.scatter_ns < best_scatter_ns) {
+      best = shift;
+      best_scatter_ns = fit.scatter_ns;
+    }
+  }
+  return best;
+}
+
+// `shift_of` takes the first member and another.
+MatchedSeries match(const std::vector<Member>& members, const auto& shift_of) {
   MatchedSeries matched{members.front().series, members.size()};
   std::vector<int64_t> shifts;
+  int64_t first_shared = 0;
+  int64_t end_of_shared = matched.first->count;
   for (const Member& member : members) {
     matched.members.push_back(member.rank);
     matched.weight = std::max(matched.weight, int64_t{1} << member.series->thinning);
-    shifts.push_back(index_shift(members.front(), member));
+    shifts.push_back(shifts.empty() ? 0 : shift_of(members.front(), member));
+    first_shared = std::max(first_shared, -shifts.back());
+    end_of_shared = std::min(end_of_shared, member.series->count - shifts.back());
   }
   for (const Collective& ours : matched.first->kept) {
     std::vector<Collective> parts;
     for (size_t i = 0; i < members.size() && parts.size() == i; ++i) {
-      const std::vector<Collective>& kept = members[i].series->kept;
-      const auto part =
-          std::ranges::lower_bound(kept, ours.index + shifts[i], {}, &Collective::index);
-      if (part != kept.end() && part->index == ours.index + shifts[i]) {
-        parts.push_back(*part);
+      if (const Collective* part = members[i].at(ours.index + shifts[i])) {
+        parts.push_back({part->index, members[i].zero_unix_ns + part->start_ns,
+                         members[i].zero_unix_ns + part->end_ns, part->bytes});
       }
     }
     if (parts.size() == members.size()) {
       matched.instances.push_back(std::move(parts));
     }
   }
+  // Shifted samples share fewer collectives.
+  if (matched.weight > 1 && !matched.instances.empty() &&
+      std::ranges::count(shifts, 0) < std::ssize(shifts)) {
+    matched.weight =
+        std::max(matched.weight, (end_of_shared - first_shared) / std::ssize(matched.instances));
+  }
   return matched;
-}
-
-// Two parts of one collective, on two clocks.
-struct EndGap {
-  int64_t gap_ns = 0;  // The first one's end less the second's.
-  int64_t first_length_ns = 0;
-  int64_t second_length_ns = 0;
-};
-
-// What to add to the second clock, if most of the parts then overlap.
-std::optional<int64_t> agreed_offset(const std::vector<EndGap>& gaps) {
-  std::vector<int64_t> values(gaps.size());
-  std::ranges::transform(gaps, values.begin(), &EndGap::gap_ns);
-  const int64_t offset_ns = median_of(std::move(values));
-  const size_t overlapping = std::ranges::count_if(gaps, [&](const EndGap& gap) {
-    return gap.gap_ns - offset_ns <= gap.first_length_ns &&
-           offset_ns - gap.gap_ns <= gap.second_length_ns;
-  });
-  return overlapping >= kFewestForClocks && overlapping * 2 > gaps.size() ? std::optional(offset_ns)
-                                                                          : std::nullopt;
 }
 
 }  // namespace
@@ -92,68 +143,50 @@ int64_t median_of(std::vector<int64_t> values) {
   return *middle;
 }
 
-std::vector<MatchedSeries> match_collectives(std::span<const RankSummary> ranks) {
+Matching match_collectives(std::span<const RankSummary> ranks) {
   std::map<std::array<std::string_view, 3>, std::vector<Member>> by_kind;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     for (const CollectiveSeries& series : ranks[rank].collectives) {
       by_kind[{series.library, series.operation, series.communicator}].push_back(
-          {rank, &series, ranks[rank].start_unix_ns});
+          {rank, &series, ranks[rank].start_unix_ns, clock_name(ranks[rank])});
     }
   }
-  std::vector<MatchedSeries> matched;
-  matched.reserve(by_kind.size());
+  Matching matching{.is_shifted = std::vector<bool>(ranks.size())};
   for (const auto& [kind, members] : by_kind) {
-    matched.push_back(match(members));
+    if (holds_all_ranks(kind[1])) {
+      matching.series.push_back(match(members, [&](const Member& first, const Member& other) {
+        const int64_t shift = shift_by_ends(first, other);
+        matching.is_shifted[other.rank] = matching.is_shifted[other.rank] || shift != 0;
+        return shift;
+      }));
+    }
   }
-  return matched;
-}
-
-std::vector<std::optional<int64_t>> refine_clocks(std::span<const RankSummary> ranks,
-                                                  std::span<const MatchedSeries> matched) {
-  // A clock is known by the first rank that uses it.
-  std::map<std::string_view, size_t> first_user;
-  std::vector<size_t> clock_of;
-  for (const RankSummary& rank : ranks) {
-    clock_of.push_back(
-        first_user.try_emplace(rank.host.empty() ? rank.source : rank.host, clock_of.size())
-            .first->second);
+  matching.clocks = refine_clocks(ranks, matching.series);
+  const auto convert = [&](size_t rank, int64_t& unix_ns) {
+    unix_ns = matching.clocks[rank].value_or(Clock{}).convert(unix_ns);
+  };
+  // A rank may leave the other collectives early, so their ends say less than their count does.
+  const auto shift_by_count = [&](Member first, Member other) {
+    convert(first.rank, first.zero_unix_ns);
+    convert(other.rank, other.zero_unix_ns);
+    const bool is_in_step = first.series->count == other.series->count &&
+                            !matching.is_shifted[first.rank] && !matching.is_shifted[other.rank];
+    return is_in_step ? 0 : shift_by_wall_clock(first, other).value_or(0);
+  };
+  for (const auto& [kind, members] : by_kind) {
+    if (!holds_all_ranks(kind[1])) {
+      matching.series.push_back(match(members, shift_by_count));
+    }
   }
-  std::map<std::pair<size_t, size_t>, std::vector<EndGap>> gaps;
-  for (const MatchedSeries& series : matched) {
-    const size_t first = series.members.front();
-    for (size_t i = 1; i < series.members.size() && holds_all_ranks(series.first->operation); ++i) {
-      const size_t other = series.members[i];
-      std::vector<EndGap>& between = gaps[{clock_of[first], clock_of[other]}];
-      for (const std::vector<Collective>& parts : series.instances) {
-        between.push_back({ranks[first].start_unix_ns - ranks[other].start_unix_ns +
-                               parts[0].end_ns - parts[i].end_ns,
-                           parts[0].end_ns - parts[0].start_ns,
-                           parts[i].end_ns - parts[i].start_ns});
+  for (MatchedSeries& series : matching.series) {
+    for (std::vector<Collective>& parts : series.instances) {
+      for (size_t i = 0; i < parts.size(); ++i) {
+        convert(series.members[i], parts[i].start_ns);
+        convert(series.members[i], parts[i].end_ns);
       }
     }
   }
-  std::multimap<size_t, std::pair<size_t, int64_t>> links;
-  for (const auto& [clocks, between] : gaps) {
-    if (const std::optional<int64_t> offset_ns = agreed_offset(between)) {
-      links.insert({clocks.first, {clocks.second, *offset_ns}});
-      links.insert({clocks.second, {clocks.first, -*offset_ns}});
-    }
-  }
-  std::vector<std::optional<int64_t>> offsets(ranks.size());
-  offsets.at(0) = 0;
-  std::vector<size_t> reached = {0};
-  for (size_t next = 0; next < reached.size(); ++next) {
-    for (auto [link, end] = links.equal_range(reached[next]); link != end; ++link) {
-      if (const auto [clock, offset_ns] = link->second; !offsets[clock]) {
-        offsets[clock] = *offsets[link->first] + offset_ns;
-        reached.push_back(clock);
-      }
-    }
-  }
-  for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    offsets[rank] = offsets[clock_of[rank]];
-  }
-  return offsets;
+  return matching;
 }
 
 }  // namespace warpglass

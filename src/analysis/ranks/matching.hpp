@@ -1,9 +1,7 @@
-// Which collectives of different ranks are the same one, and what that says of the ranks' clocks.
+// Which collectives of different ranks are the same one.
 #pragma once
 
-#include <span>
-
-#include "analysis/ranks/summary.hpp"
+#include "analysis/ranks/clocks.hpp"
 
 namespace warpglass {
 
@@ -13,17 +11,17 @@ struct MatchedSeries {
   size_t holders = 0;           // How many ranks have the series.
   std::vector<size_t> members;  // Indices of ranks.
   int64_t weight = 1;           // How many collectives each instance stands for.
-  // Each has the part of every member, in their order, on that member's own clock.
+  // Each has the part of every member, in their order, in nanoseconds since 1970.
   std::vector<std::vector<Collective>> instances;
 };
 
-std::vector<MatchedSeries> match_collectives(std::span<const RankSummary> ranks);
+struct Matching {
+  std::vector<MatchedSeries> series;  // On the first rank's clock, as far as that is known.
+  std::vector<std::optional<Clock>> clocks;
+  std::vector<bool> is_shifted;  // By rank: it did not start recording where the others did.
+};
 
-// For each rank, what to add to its wall clock to get the first rank's. Ranks of one host share a
-// clock. Between hosts the difference is the median gap between the ends of collectives that hold
-// all ranks, since those end together. Empty where too few of them agree.
-std::vector<std::optional<int64_t>> refine_clocks(std::span<const RankSummary> ranks,
-                                                  std::span<const MatchedSeries> matched);
+Matching match_collectives(std::span<const RankSummary> ranks);
 
 // The lower one of two middle values, or 0 for none.
 int64_t median_of(std::vector<int64_t> values);

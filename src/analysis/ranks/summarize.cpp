@@ -126,7 +126,8 @@ class Summarizer {
           by_kind[{exchange.library, exchange.operation, exchange.communicator}];
       series.size = exchange.size;
       series.counts_one_share = series.counts_one_share || exchange.counts_one_share;
-      series.add({0, exchange.time.start_ns, exchange.time.end_ns, exchange.bytes});
+      series.add(
+          {0, exchange.time.start_ns, exchange.time.end_ns, std::max<int64_t>(exchange.bytes, 0)});
     }
     for (auto& [kind, series] : by_kind) {
       std::tie(series.library, series.operation, series.communicator) = kind;

@@ -1,6 +1,7 @@
 #include "analysis/ranks/summary.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -9,13 +10,14 @@
 namespace warpglass {
 
 void to_json(nlohmann::json& json, const Collective& collective) {
-  json = {collective.index, collective.start_ns, collective.end_ns - collective.start_ns,
-          collective.bytes};
+  json = {collective.index, collective.start_ns, collective.length_ns(), collective.bytes};
 }
 
 void from_json(const nlohmann::json& json, Collective& collective) {
   const auto fields = json.get<std::array<int64_t, 4>>();
-  collective = {fields[0], fields[1], fields[1] + fields[2], fields[3]};
+  // `is_sound` refuses what wraps around.
+  collective = {fields[0], fields[1],
+                static_cast<int64_t>(static_cast<uint64_t>(fields[1]) + fields[2]), fields[3]};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Durations, count, total_ns, min_ns, max_ns, buckets)
@@ -30,9 +32,70 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobSummary, ranks, gpu_work, calls)
 namespace {
 
 constexpr size_t kMostKept = 2048;
-constexpr int kMostThinning = 40;
 constexpr int kSummaryFormat = 1;
 constexpr std::string_view kMagic = R"({"warpglass_summary":)";
+constexpr uintmax_t kMostBytes = 512 << 20;
+constexpr int kMostNesting = 16;
+
+// Bounds far past any real job's, within which the analysis cannot overflow.
+constexpr int64_t kMostRanks = 1 << 22;
+constexpr int64_t kMostEvents = int64_t{1} << 40;
+constexpr int64_t kMostMessageBytes = int64_t{1} << 40;
+constexpr int64_t kLongestNs = int64_t{1} << 56;
+constexpr int64_t kLatestUnixNs = 3'000'000'000'000'000'000;
+
+bool are_within(std::initializer_list<int64_t> values, int64_t least, int64_t most) {
+  return std::ranges::min(values) >= least && std::ranges::max(values) <= most;
+}
+
+bool is_sound(const CollectiveSeries& series) {
+  if (!are_within({series.count}, 1, kMostEvents) || !are_within({series.size}, 0, kMostRanks) ||
+      !are_within({series.thinning}, 0,
+                  std::bit_width(static_cast<uint64_t>(series.count) / kMostKept) + 1)) {
+    return false;
+  }
+  int64_t index = -1;
+  return std::ranges::all_of(series.kept, [&](const Collective& part) {
+    return are_within({part.index}, std::exchange(index, part.index) + 1, series.count - 1) &&
+           are_within({part.start_ns, part.end_ns}, -kLongestNs, kLongestNs) &&
+           are_within({part.length_ns()}, 0, kLongestNs >> series.thinning) &&
+           are_within({part.bytes}, 0, kMostMessageBytes);
+  });
+}
+
+bool is_sound(const RankSummary& rank) {
+  return are_within({rank.rank, rank.world_size}, -1, kMostRanks) &&
+         are_within({rank.start_unix_ns}, -kLongestNs, kLatestUnixNs) &&
+         are_within({rank.first_ns, rank.last_ns}, -kLongestNs, kLongestNs) &&
+         are_within({rank.compute_ns, rank.exposed_ns, rank.copy_ns, rank.communication_ns}, 0,
+                    kLongestNs) &&
+         std::ranges::all_of(rank.collectives,
+                             [](const auto& series) { return is_sound(series); }) &&
+         std::ranges::all_of(rank.activities, [](const Activity& activity) {
+           return are_within({activity.count, activity.total_ns}, 0, kLongestNs);
+         });
+}
+
+bool is_sound(const std::pair<const std::string, Durations>& named) {
+  const Durations& times = named.second;
+  return are_within({times.count, times.total_ns, times.min_ns, times.max_ns}, 0,
+                    kLongestNs * 16) &&
+         std::ranges::all_of(times.buckets, [](const auto& bucket) {
+           return are_within({bucket.first, bucket.second}, 0, kLongestNs);
+         });
+}
+
+bool nests_too_deep(std::string_view encoded) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < encoded.size() && depth <= kMostNesting;
+       at += encoded[at] == '\\' ? 2 : 1) {
+    const char letter = encoded[at];
+    in_string = in_string != (letter == '"');
+    depth += in_string ? 0 : (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
+  }
+  return depth > kMostNesting;
+}
 
 }  // namespace
 
@@ -78,26 +141,37 @@ std::string encode_summary(const JobSummary& summary) {
       nlohmann::json(summary).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
-JobSummary decode_summary(std::string_view encoded, const std::string& name) {
+JobSummary read_summary(const Path& path) {
+  const std::string name = path.string();
+  if (std::filesystem::file_size(path) > kMostBytes) {
+    fail("{} is over the limit of 512 MB for a summary. Make one for each node.", name);
+  }
+  const auto refuse = [&](std::string_view problem) {
+    fail("{} is a damaged summary ({}). Make it again with `warpglass ranks --summary`.", name,
+         problem);
+  };
+  const std::string encoded = read_file(path);
+  if (nests_too_deep(encoded)) {
+    refuse("it nests deeper than the limit of 16");
+  }
+  JobSummary summary;
   try {
     const nlohmann::json json = nlohmann::json::parse(encoded);
     if (json.at("warpglass_summary") != kSummaryFormat) {
       fail("{} is a summary from another version of Warpglass. Use one version on every machine.",
            name);
     }
-    auto summary = json.at("job").get<JobSummary>();
-    for (const RankSummary& rank : summary.ranks) {
-      for (const CollectiveSeries& series : rank.collectives) {
-        if (series.thinning < 0 || series.thinning > kMostThinning) {
-          fail("{} is a damaged summary. Make it again with `warpglass ranks --summary`.", name);
-        }
-      }
-    }
-    return summary;
+    json.at("job").get_to(summary);
   } catch (const nlohmann::json::exception& error) {
-    fail("{} is a damaged summary ({}). Make it again with `warpglass ranks --summary`.", name,
-         error.what());
+    refuse(text("{:.200}", error.what()));
   }
+  const auto are_sound = [](const auto& items) {
+    return std::ranges::all_of(items, [](const auto& item) { return is_sound(item); });
+  };
+  if (!are_sound(summary.ranks) || !are_sound(summary.gpu_work) || !are_sound(summary.calls)) {
+    refuse("a count or time is out of range");
+  }
+  return summary;
 }
 
 bool looks_like_summary(const Path& path) {

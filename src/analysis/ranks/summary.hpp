@@ -17,6 +17,8 @@ struct Collective {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
   int64_t bytes = 0;  // 0 where unknown.
+
+  int64_t length_ns() const { return end_ns - start_ns; }
 };
 
 // A rank's collectives of one operation on one communicator. Every rank of a communicator issues
@@ -85,9 +87,9 @@ bool may_hold_many_ranks(const Report& report);
 // loaders, count as one.
 JobSummary summarize_job(const Report& report, const std::string& source);
 
-// A summary as one line of JSON, and back. `name` is for messages.
+// A summary as one line of JSON, and back from a file.
 std::string encode_summary(const JobSummary& summary);
-JobSummary decode_summary(std::string_view encoded, const std::string& name);
+JobSummary read_summary(const Path& path);
 bool looks_like_summary(const Path& path);
 
 }  // namespace warpglass

@@ -1,4 +1,4 @@
-#include "formats/ncu_metrics.hpp"
+#include "formats/ncu/metrics.hpp"
 
 #include <cstdlib>
 #include <optional>
@@ -13,21 +13,22 @@ struct Alias {
   std::string_view label;
   std::string_view before_volta;
   std::string_view older_label;
+  std::string_view oldest_label;
 };
 
 constexpr Alias kAliases[] = {
     {"gpu__time_duration.sum", "Duration", "gpu__time_duration"},
     {"sm__throughput.avg.pct_of_peak_sustained_elapsed", "Compute (SM) Throughput", "sm__sol_pct",
-     "Compute (SM) [%]"},
+     "Compute (SM) [%]", "SM [%]"},
     {"gpu__compute_memory_throughput.avg.pct_of_peak_sustained_elapsed", "Memory Throughput",
      "gpu__compute_memory_sol_pct", "Memory [%]"},
     {"gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed", "DRAM Throughput", "fbpa__sol_pct",
-     "SOL DRAM"},
+     "SOL DRAM", "SOL FB"},
     {"l1tex__throughput.avg.pct_of_peak_sustained_active", "L1/TEX Cache Throughput", "",
-     "SOL L1/TEX Cache"},
+     "SOL L1/TEX Cache", "SOL TEX"},
     {"l1tex__throughput.avg.pct_of_peak_sustained_elapsed", "", "tex__sol_pct"},
     {"lts__throughput.avg.pct_of_peak_sustained_elapsed", "L2 Cache Throughput", "ltc__sol_pct",
-     "SOL L2 Cache"},
+     "SOL L2 Cache", "SOL L2"},
     {"dram__cycles_elapsed.avg.per_second", "DRAM Frequency", "dram__frequency",
      "Memory Frequency"},
     {"gpc__cycles_elapsed.avg.per_second", "SM Frequency", "gpc__frequency"},
@@ -160,7 +161,8 @@ std::string cupti_metric_name(std::string_view name, std::string_view base_unit)
            "_per_issue_active.ratio";
   }
   for (const Alias& alias : kAliases) {
-    if (name == alias.label || name == alias.before_volta || name == alias.older_label) {
+    if (name == alias.label || name == alias.before_volta || name == alias.older_label ||
+        name == alias.oldest_label) {
       return std::string(alias.cupti);
     }
   }
@@ -180,7 +182,7 @@ std::vector<QuotedMetric> metrics_quoted_in(const std::string& rule_text) {
        "smsp__average_warps_issue_stalled_long_scoreboard_per_issue_active.ratio"},
       {"for local and global (LG) memory",
        "smsp__average_warps_issue_stalled_lg_throttle_per_issue_active.ratio"}};
-  const auto cycles = number_after(rule_text, "each warp of this kernel spends ");
+  const auto cycles = number_after(rule_text, " spends ");
   for (const auto& [words, metric] : kStalls) {
     if (cycles && rule_text.find(words) != kNone) {
       return {{metric, *cycles, ""}};

@@ -1,11 +1,12 @@
 // Each kind of event is one query. Its first columns are the fields ph, cat, name, pid, tid, ts,
 // dur and id, and each further column that is not null becomes the argument of its name.
+#include "formats/export.hpp"
+
 #include <fmt/format.h>
 #include <zlib.h>
 
 #include "base/error.hpp"
-#include "formats/export.hpp"
-#include "formats/pytorch_names.hpp"
+#include "formats/chrome/pytorch_names.hpp"
 
 namespace warpglass {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/pytorch_names.hpp"
+#include "formats/chrome/pytorch_names.hpp"
 
 #include <charconv>
 

@@ -1,4 +1,4 @@
-#include "formats/sqlite_file.hpp"
+#include "formats/nsys/sqlite_file.hpp"
 
 #include <sqlite3.h>
 
@@ -6,6 +6,14 @@
 #include "base/words.hpp"
 
 namespace warpglass {
+namespace {
+
+constexpr int kLongestValueBytes = 16 << 20;
+// Reading a table takes one of SQLite's steps for each value, and a few for each row.
+constexpr int64_t kStepsForEachByte = 8;
+constexpr int kStepsBetweenChecks = 1000;
+
+}  // namespace
 
 std::optional<int64_t> SqliteRow::maybe(int column) const {
   const int type = sqlite3_column_type(statement_, column);
@@ -54,10 +62,10 @@ class SqliteFile::Statement {
     return status == SQLITE_ROW;
   }
 
-  std::set<std::string> first_column() const {
+  std::set<std::string> column(int index) const {
     std::set<std::string> values;
     while (next()) {
-      values.emplace(SqliteRow(handle, file_.name_, "").text(0));
+      values.emplace(SqliteRow(handle, file_.name_, "").text(index));
     }
     return values;
   }
@@ -75,21 +83,42 @@ SqliteFile::SqliteFile(const Path& path, Path name, Mode mode)
   try {
     check(sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &database_,
                           flags | SQLITE_OPEN_NOMUTEX, nullptr) == SQLITE_OK);
-    execute("PRAGMA trusted_schema = OFF");
+    if (mode == Mode::kRead) {
+      distrust(std::filesystem::file_size(path));
+    }
     tables_ = Statement(*this, "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage")
-                  .first_column();
+                  .column(0);
   } catch (const Error&) {
     sqlite3_close(database_);
     throw;
   }
 }
 
+// The file's own SQL is never run. What is left is a damaged tree of pages that repeats its rows.
+void SqliteFile::distrust(uintmax_t file_bytes) {
+  for (const int ability : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER,
+                            SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
+    sqlite3_db_config(database_, ability, 0, nullptr);
+  }
+  sqlite3_limit(database_, SQLITE_LIMIT_LENGTH, kLongestValueBytes);
+  most_steps_ = kStepsForEachByte * static_cast<int64_t>(file_bytes);
+  const auto is_spent = [](void* file) -> int {
+    auto* self = static_cast<SqliteFile*>(file);
+    return (self->steps_ += kStepsBetweenChecks) > self->most_steps_;
+  };
+  sqlite3_progress_handler(database_, kStepsBetweenChecks, is_spent, this);
+}
+
 SqliteFile::~SqliteFile() { sqlite3_close(database_); }
 
 void SqliteFile::check(bool succeeded) const {
+  if (!succeeded && sqlite3_errcode(database_) == SQLITE_TOOBIG && mode_ == Mode::kRead) {
+    fail("{} holds a value over the limit of 16 MB. Export it again.", name_.string());
+  }
   if (!succeeded && mode_ == Mode::kRead) {
     fail("{} is damaged or cut short ({}). Copy or export it again.", name_.string(),
-         sqlite3_errmsg(database_));
+         steps_ > most_steps_ ? "a table has more rows than the file can hold"
+                              : sqlite3_errmsg(database_));
   }
   if (!succeeded) {
     fail("cannot write {}: {}.", name_.string(), sqlite3_errmsg(database_));
@@ -106,9 +135,15 @@ void SqliteFile::read(const std::string& table, std::string_view columns,
   if (!has_table(table)) {
     return;
   }
+  steps_ = 0;
   const std::set<std::string> present =
-      Statement(*this, text("SELECT name FROM pragma_table_info({})", sql_string(table)))
-          .first_column();
+      Statement(*this, text("PRAGMA table_info({})", sql_string(table))).column(1);
+  if (Statement(*this, text("PRAGMA table_xinfo({})", sql_string(table))).column(1) != present) {
+    fail(
+        "{}, table {}: it has a computed column, and a file's own SQL is not run. Export the file "
+        "again.",
+        name_.string(), table);
+  }
   std::string list;
   for (std::string& column : split(columns, ' ')) {
     const bool is_optional = std::erase(column, '?') > 0;

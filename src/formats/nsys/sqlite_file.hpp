@@ -61,12 +61,15 @@ class SqliteFile {
 
  private:
   class Statement;
+  void distrust(uintmax_t file_bytes);
   void check(bool succeeded) const;
 
   Path name_;
   Mode mode_;
   sqlite3* database_ = nullptr;
   std::set<std::string> tables_;
+  mutable int64_t steps_ = 0;  // Of the table being read.
+  int64_t most_steps_ = 0;
 };
 
 }  // namespace warpglass

@@ -1,29 +1,22 @@
 // Reads the traces of PyTorch's profiler, from 2021's capitalised categories to today's, for CUDA
 // and ROCm. Our own Chrome export uses the same categories, with a few more arguments.
+#include "formats/import.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "formats/chrome_events.hpp"
-#include "formats/import.hpp"
+#include "formats/chrome/events.hpp"
+#include "formats/chrome/metadata.hpp"
+#include "formats/chrome/pytorch_names.hpp"
 #include "formats/imported_timeline.hpp"
-#include "formats/pytorch_names.hpp"
 
 namespace warpglass {
 namespace {
 
 using Event = const ChromeEvent&;
-
-// Also "7.0", as a trace has it after a pass through pandas.
-std::optional<int64_t> integer_of(std::string_view word) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  const std::string_view rest = word.substr(end - word.data());
-  return error == std::errc() && (rest.empty() || rest == ".0") ? std::optional(value)
-                                                                : std::nullopt;
-}
 
 std::optional<int64_t> number(Event event, std::string_view key) {
   const std::string_view word = event.argument(key);
@@ -32,6 +25,15 @@ std::optional<int64_t> number(Event event, std::string_view key) {
     fail("`{}` is \"{:.40}\" where an integer belongs", key, word);
   }
   return value;
+}
+
+// 0 where it is not given, which PyTorch may also write as -1.
+int64_t size_of(Event event, std::string_view key) {
+  const int64_t size = number(event, key).value_or(0);
+  if (size > kMostBytes) {
+    fail("`{}` is {}, which is more than any memory holds", key, size);
+  }
+  return std::max<int64_t>(size, 0);
 }
 
 std::array<int64_t, 3> dimensions(std::string_view list) {
@@ -84,11 +86,10 @@ class ChromeImport {
       }
     }
     timeline_.run.command = source.filename().string();
-    read_run(metadata);
-    read_devices(metadata);
+    add_chrome_metadata(metadata, timeline_);
     name_tracks();
     note_what_is_missing();
-    timeline_.write();
+    timeline_.write(source);
   }
 
  private:
@@ -132,7 +133,7 @@ class ChromeImport {
       add_kernel(event);
     } else if (is_one_of(category, {"gpu_memcpy", "Memcpy", "gpu_memset", "Memset"})) {
       MemoryOp memory = describe_memory_op(event.name, category.ends_with("set"));
-      memory.bytes = number(event, "bytes").value_or(0);
+      memory.bytes = size_of(event, "bytes");
       memory.source_device = number(event, "fromDevice");
       memory.target_device = number(event, "toDevice");
       timeline_.add_memory_op(op_of(event), memory);
@@ -210,16 +211,16 @@ class ChromeImport {
     const std::string_view mangled = event.argument("mangled name");
     const std::string_view name = mangled.empty() ? event.name : mangled;
     // PyTorch gives only the sum of static and dynamic shared memory.
-    const int64_t dynamic_bytes = number(event, "dynamic shared memory").value_or(0);
+    const int64_t dynamic_bytes = size_of(event, "dynamic shared memory");
     op.detail = timeline_.writer.launch_config(
         {functions_.find(name, [&] { return timeline_.writer.kernel_function(name); }),
          dimensions(event.argument("grid")), dimensions(event.argument("block")),
          dimensions(event.argument("cluster")), number(event, "registers per thread").value_or(0),
-         number(event, "shared memory").value_or(0) - dynamic_bytes, dynamic_bytes,
+         size_of(event, "shared memory") - dynamic_bytes, dynamic_bytes,
          number(event, "local memory per thread").value_or(0)});
     if (const std::string_view operation = event.argument("Collective name"); !operation.empty()) {
-      const int64_t elements = std::max(number(event, "In msg nelems").value_or(0),
-                                        number(event, "Out msg nelems").value_or(0));
+      const int64_t elements =
+          std::max(size_of(event, "In msg nelems"), size_of(event, "Out msg nelems"));
       const int64_t bytes = elements * element_bytes(event.argument("dtype"));
       timeline_.collectives.push_back(
           {std::string(operation), bytes > 0 ? std::optional(bytes) : std::nullopt,
@@ -352,54 +353,6 @@ class ChromeImport {
     }
   }
 
-  static std::string at(const ChromeMetadata& metadata, const std::string& path) {
-    const auto found = metadata.find(path);
-    return found == metadata.end() ? "" : found->second;
-  }
-
-  void read_run(const ChromeMetadata& metadata) {
-    ImportedRun& run = timeline_.run;
-    run.source = "pytorch";
-    run.host = at(metadata, "host_name");
-    // Traces with no base count from 1970.
-    run.unix_ns_at_zero = integer_of(at(metadata, "baseTimeNanoseconds")).value_or(0);
-    run.duration_ns = integer_of(at(metadata, "warpglass/duration_ns"));
-    run.command = run.duration_ns ? at(metadata, "warpglass/command") : run.command;
-    for (const char* name : {"world_size", "backend", "nccl_version"}) {
-      if (const std::string value = at(metadata, text("distributedInfo/{}", name));
-          !value.empty()) {
-        run.properties[name] = value;
-      }
-    }
-    const std::optional<int64_t> rank = integer_of(at(metadata, "distributedInfo/rank"));
-    for (auto& [pid, process] : timeline_.processes) {
-      process.rank = rank ? rank : integer_of(at(metadata, text("warpglass/ranks/{}", pid)));
-      process.host = at(metadata, text("warpglass/hosts/{}", pid));
-    }
-  }
-
-  void read_devices(const ChromeMetadata& metadata) {
-    for (int index = 0; metadata.contains(text("deviceProperties/{}/id", index)); ++index) {
-      const auto field = [&](const char* name) {
-        return at(metadata, text("deviceProperties/{}/{}", index, name));
-      };
-      timeline_.run.devices[integer_of(field("id")).value_or(index)] = {
-          .name = field("name"),
-          .compute_major = integer_of(field("computeMajor")),
-          .compute_minor = integer_of(field("computeMinor")),
-          .sm_count = integer_of(field("numSms")),
-          .memory_bytes = integer_of(field("totalGlobalMem"))};
-    }
-    // The trace lists every GPU of the machine.
-    std::set<int> used;
-    for (const ImportedOp& op : timeline_.ops) {
-      used.insert(op.place.device);
-    }
-    std::erase_if(timeline_.run.devices, [&](const auto& device) {
-      return !used.empty() && !used.contains(device.first);
-    });
-  }
-
   void name_tracks() {
     for (auto& [pid, process] : timeline_.processes) {
       process.command = track_names_[{pid, kAbsent}];
@@ -418,8 +371,9 @@ class ChromeImport {
   void note_what_is_missing() {
     std::vector<std::string>& notices = timeline_.run.notices;
     if (negative_lengths_ > 0) {
-      notices.push_back(text("{} events have a negative length, and are taken as unfinished.",
-                             negative_lengths_));
+      notices.push_back(
+          text("Events with a negative length are taken as unfinished. The trace has {}.",
+               negative_lengths_));
     }
     if (timeline_.ops.empty()) {
       notices.emplace_back(

@@ -1,8 +1,9 @@
+#include "formats/export.hpp"
+
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "formats/export.hpp"
-#include "formats/nsys_schema.hpp"
-#include "formats/sqlite_file.hpp"
+#include "formats/nsys/schema.hpp"
+#include "formats/nsys/sqlite_file.hpp"
 
 namespace warpglass {
 namespace {

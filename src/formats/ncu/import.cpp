@@ -1,20 +1,23 @@
 // Reads `ncu --csv`: the details page, with a row for each metric, and the raw page, with a column
 // for each. The file has no times of day, so the launches are laid end to end.
+#include "formats/import.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
 #include "base/error.hpp"
-#include "formats/import.hpp"
 #include "formats/imported_timeline.hpp"
-#include "formats/ncu_metrics.hpp"
-#include "formats/ncu_table.hpp"
+#include "formats/ncu/local_numbers.hpp"
+#include "formats/ncu/metrics.hpp"
+#include "formats/ncu/table.hpp"
 
 namespace warpglass {
 namespace {
 
 constexpr std::string_view kDuration = "gpu__time_duration.sum";
 constexpr double kLargestCount = 1e17;
+constexpr double kLongestKernelNs = 86'400e9;
 
 struct Reading {
   std::string_view name;
@@ -28,14 +31,37 @@ struct Metric {
   std::string unit;
 };
 
+bool is_metric(std::string_view heading) { return heading.find("__") != std::string_view::npos; }
+
 struct Launch {
   const NcuTable* table = nullptr;
-  const CsvRecord* row = nullptr;  // Its first.
-  std::vector<Reading> readings;
+  const CsvRecord* row = nullptr;    // Its first.
+  const CsvRecord* units = nullptr;  // Of the raw page.
+  std::vector<const CsvRecord*> rows;
   std::map<std::string, Metric, std::less<>> metrics;
   std::string device_name;
 
   std::string_view field(std::string_view heading) const { return row->at(table->column(heading)); }
+
+  std::vector<Reading> readings() const {
+    const std::optional<size_t> name = table->column("Metric Name");
+    const std::optional<size_t> unit = table->column("Metric Unit");
+    const std::optional<size_t> value = table->column("Metric Value");
+    const std::vector<std::string_view>& headings = table->header.fields;
+    std::vector<Reading> found;
+    for (const CsvRecord* own : rows) {
+      if (!own->at(name).empty()) {
+        found.push_back({own->at(name), own->at(unit), own->at(value), own->line});
+      }
+      for (size_t column = 0; !name && column < headings.size(); ++column) {
+        if (is_metric(headings[column]) && !own->at(column).empty()) {
+          found.push_back(
+              {headings[column], units ? units->at(column) : "", own->at(column), own->line});
+        }
+      }
+    }
+    return found;
+  }
 
   std::optional<int64_t> count(std::string_view metric) const {
     const auto found = metrics.find(metric);
@@ -94,14 +120,14 @@ class NcuImport {
       refuse(file_.tables.back().header.line, "no launch follows this header");
     }
     for (Launch& launch : launches_) {
-      for (const Reading& reading : launch.readings) {
+      for (const Reading& reading : launch.readings()) {
         numbers_.observe(reading.value, reading.line);
       }
     }
     for (Launch& launch : launches_) {
-      std::ranges::for_each(launch.readings,
-                            [&](const Reading& reading) { convert(reading, launch); });
+      read_metrics(launch);
       write(launch);
+      launch.metrics.clear();
     }
     write_run();
   }
@@ -119,11 +145,7 @@ class NcuImport {
     const std::optional<size_t> name = table.column("Metric Name");
     const std::optional<size_t> unit = table.column("Metric Unit");
     const std::optional<size_t> value = table.column("Metric Value");
-    const std::optional<size_t> rule = table.column("Rule Description");
-    const std::vector<std::string>& headings = table.header.fields;
-    const auto is_metric = [](const std::string& heading) {
-      return heading.find("__") != std::string::npos;
-    };
+    const std::vector<std::string_view>& headings = table.header.fields;
     if (!id ||
         (name || value ? !name || !value || !unit : std::ranges::none_of(headings, is_metric))) {
       refuse(table.header.line,
@@ -144,10 +166,10 @@ class NcuImport {
         if (row.fields.size() >= fewest_fields && !row.at(kernel).empty()) {
           refuse(row.line, text("the launch's ID is \"{:.40}\", not a number", row.at(id)));
         }
-        file_.skipped_lines.push_back(row.line);
+        file_.skip(row.line);
         continue;
       }
-      const auto is_filled = [](const std::string& field) { return !field.empty(); };
+      const auto is_filled = [](std::string_view field) { return !field.empty(); };
       if (row.fields.size() < fewest_fields ||
           std::any_of(row.fields.begin() + std::min(row.fields.size(), headings.size()),
                       row.fields.end(), is_filled)) {
@@ -156,22 +178,23 @@ class NcuImport {
       }
       const auto [entry, is_new] = known.try_emplace({row.at(id), row.at(pid)}, launches_.size());
       Launch& launch =
-          is_new ? launches_.emplace_back(Launch{&table, &row}) : launches_[entry->second];
+          is_new ? launches_.emplace_back(Launch{&table, &row, units}) : launches_[entry->second];
       if (launch.row->at(kernel) != row.at(kernel) || row.at(kernel).empty()) {
         refuse(row.line, text("the kernel's name is missing, or is not that of ID {} on line {}",
                               row.at(id), launch.row->line));
       }
-      for (const QuotedMetric& metric : metrics_quoted_in(std::string(row.at(rule)))) {
-        launch.metrics[std::string(metric.name)] = {metric.value, std::string(metric.unit)};
-      }
-      if (name && !row.at(name).empty()) {
-        launch.readings.push_back({row.at(name), row.at(unit), row.at(value), row.line});
-      }
-      for (size_t column = 0; !name && column < headings.size(); ++column) {
-        if (is_metric(headings[column]) && !row.at(column).empty()) {
-          launch.readings.push_back(
-              {headings[column], units ? units->at(column) : "", row.at(column), row.line});
-        }
+      launch.rows.push_back(&row);
+    }
+  }
+
+  void read_metrics(Launch& launch) const {
+    for (const Reading& reading : launch.readings()) {
+      convert(reading, launch);
+    }
+    const std::optional<size_t> rule = launch.table->column("Rule Description");
+    for (const CsvRecord* row : launch.rows) {
+      for (const QuotedMetric& metric : metrics_quoted_in(std::string(row->at(rule)))) {
+        launch.metrics.insert({std::string(metric.name), {metric.value, std::string(metric.unit)}});
       }
     }
   }
@@ -198,10 +221,18 @@ class NcuImport {
       refuse(reading.line,
              text("{} is \"{:.40}\", which is no number", reading.name, reading.value));
     }
-    if (name == kDuration && value && (unit.name != "ns" || *value < 0)) {
+    if (name == kDuration && value &&
+        (unit.name != "ns" || *value < 0 || *value * unit.scale > kLongestKernelNs)) {
       refuse(reading.line,
              text("the duration is \"{:.40}\" in the unit \"{:.20}\", which is no time",
                   reading.value, reading.unit));
+    }
+    if (const auto known = launch.count(kDuration);
+        name == kDuration && known && value &&
+        std::abs(*value * unit.scale - *known) > 0.01 * *known + 10) {
+      refuse(reading.line, text("ID {} has a second duration, as when two outputs are joined "
+                                "without the second header",
+                                launch.field("ID")));
     }
     launch.metrics.insert(
         {name, {value ? std::optional(*value * unit.scale) : std::nullopt, unit.name}});
@@ -302,11 +333,11 @@ class NcuImport {
       run_.notices.push_back(
           text("{} launches have no duration. ncu gives it as {}.", untimed_, kDuration));
     }
-    if (!file_.skipped_lines.empty()) {
+    if (file_.skipped_lines > 0) {
       run_.notices.push_back(
           text("{} lines below the header are no rows of the table and were skipped; the first is "
                "line {}.",
-               file_.skipped_lines.size(), std::ranges::min(file_.skipped_lines)));
+               file_.skipped_lines, file_.first_skipped_line));
     }
     write_imported_run(report_, run_, "counters");
   }

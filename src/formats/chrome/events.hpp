@@ -1,6 +1,7 @@
 // Streams the events of a Chrome JSON trace, the format that PyTorch writes, in bounded memory.
 #pragma once
 
+#include <charconv>
 #include <functional>
 #include <map>
 #include <optional>
@@ -11,6 +12,16 @@
 #include "base/files.hpp"
 
 namespace warpglass {
+
+// Also "7.0", as a trace has it after a pass through pandas. An unsigned id keeps its 64 bits.
+inline std::optional<int64_t> integer_of(std::string_view word) {
+  const bool is_negative = word.starts_with('-');
+  uint64_t size = 0;
+  const auto [end, error] = std::from_chars(word.begin() + is_negative, word.end(), size);
+  return error == std::errc() && (end == word.end() || std::string_view(end, word.end()) == ".0")
+             ? std::optional(static_cast<int64_t>(is_negative ? -size : size))
+             : std::nullopt;
+}
 
 struct ChromeArgument {
   std::string_view key;
@@ -39,12 +50,14 @@ struct ChromeEvent {
   }
 };
 
-// The plain values beside the events, by path: "distributedInfo/rank", "deviceProperties/0/name".
+// The values beside the events that describe the run, by path:
+// "distributedInfo/rank", "deviceProperties/0/name".
 using ChromeMetadata = std::map<std::string, std::string>;
 
 // Gives `reader` every event but flow arrows, in the file's order. An event's text lives only for
 // that call. An Error from `reader` is thrown on with the file and line put before its message.
 ChromeMetadata read_chrome_events(const Path& path,
-                                  const std::function<void(const ChromeEvent&)>& reader);
+                                  const std::function<void(const ChromeEvent&)>& reader,
+                                  size_t block_bytes = 1 << 20);
 
 }  // namespace warpglass

@@ -1,0 +1,13 @@
+// Instruments: analysis/ranks/summary.cpp analysis/ranks/job*.cpp analysis/ranks/one_job.cpp
+// Instruments: analysis/ranks/clocks.cpp analysis/ranks/matching.cpp analysis/ranks/durations.cpp
+#include "analysis/ranks/job_output.hpp"
+#include "target.hpp"
+
+void warpglass::fuzz(std::string_view input) {
+  JobSummary summary;
+  summary.merge(read_summary(file_holding(input)));
+  const JobAnalysis job = analyze_job(summary);
+  job_text(job, Style(stderr));
+  job_findings_text(job, Style(stderr));
+  job_json(job).dump();
+}
