@@ -44,3 +44,4 @@ dependencies:
   - pandas
   - distributed
   - pytorch=2.6=cpu_generic*
+  - libiconv
