@@ -109,6 +109,22 @@ def test_a_process_that_holds_70_gb_is_spread(launches):
     assert caveats() == ""
 
 
+def test_pinned_memory_that_another_thread_fills_is_never_restored(launches):
+    result = measure(launches, "filled", 12)
+    assert result.stdout == "right\n"
+    assert "pinned" in result.stderr
+    assert tuples(REPORT, MEASURED) == [("count", "spread", 12), ("scale", "spread", 12)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "count"),
+    [(["--devices", "0"], 2), (["--devices", "1"], 0), (["--profile-from-start", "no"], 0)],
+)
+def test_devices_and_the_profiler_switch_choose(launches, flags, count):
+    measure("--metrics", LOADS, *flags, launches, "plain", 2)
+    assert len(tuples(REPORT, MEASURED)) == count
+
+
 def test_a_collective_is_not_replayed_and_ranges_choose(launches):
     flags = ["--replay-mode", "kernel", "--nvtx-exclude", "inner/"]
     assert "never replayed" in measure(*flags, launches, "ranges", 3).stderr

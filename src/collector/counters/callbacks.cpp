@@ -5,6 +5,7 @@
 #include "collector/counters/choosing.hpp"
 #include "collector/counters/device_measurements.hpp"
 #include "collector/counters/graph_unrolling.hpp"
+#include "collector/counters/pinned_memory.hpp"
 #include "collector/counters/plan.hpp"
 #include "collector/cuda/calls.hpp"
 #include "collector/cuda/tracing.hpp"
@@ -76,11 +77,7 @@ constinit Role roles[kMostIds];
 constinit pid_t measuring_pid = 0;
 // Waiting for the device would spoil a capture, so nothing is measured during one.
 constinit std::atomic<int> open_captures;
-// The thread that launched first. Another one that pins memory is likely to go on filling it.
-constinit std::atomic<pid_t> launching_thread;
-constinit std::atomic<pid_t> pinning_thread;
-constexpr pid_t kSeveralThreads = -1;
-constinit std::atomic<bool> has_warned_of_pinning;
+constinit std::atomic<bool> has_exit_handler;
 
 struct Everything {
   std::mutex mutex;
@@ -139,17 +136,11 @@ void hold_device(OpenCall& call) {
   call.lock = std::unique_lock(call.device->mutex);
 }
 
-void check_pinning() {
-  if (pinning_thread != 0 && launching_thread != 0 && pinning_thread != launching_thread) {
-    forbid_automatic_replay("another thread fills pinned memory, which a replay would restore");
-  }
-}
-
 void note_first_launch() {
-  if (launching_thread == 0 && launching_thread.exchange(syscall(SYS_gettid)) == 0) {
+  note_launch();
+  if (!has_exit_handler.exchange(true)) {
     // Handlers run in reverse order, so this one runs before those that tear CUDA down.
     std::atexit(rest_at_exit);
-    check_pinning();
   }
 }
 
@@ -265,19 +256,7 @@ void note_success(Role role, const CUpti_CallbackData& data) {
     forbid_automatic_replay(
         "the program has managed memory, or shares memory with another GPU or process");
   } else if (role == Role::kPinsMemory) {
-    const pid_t thread = syscall(SYS_gettid);
-    const pid_t earlier = pinning_thread.exchange(thread);
-    pinning_thread = earlier == 0 || earlier == thread ? thread : kSeveralThreads;
-    check_pinning();
-    // Frameworks pin a few bytes to read results back, which no other thread fills.
-    constexpr size_t kBufferBytes = 1 << 20;
-    const bool may_replay = plan().replay_mode == "auto" || plan().replay_mode == "kernel";
-    if (may_replay && reinterpret_cast<size_t>(words[1]) >= kBufferBytes &&
-        !has_warned_of_pinning.exchange(true)) {
-      tell_user(
-          "A replay also restores pinned host memory. If another thread fills this program's "
-          "pinned buffers, use --replay-mode spread.");
-    }
+    note_pinning(reinterpret_cast<size_t>(words[1]));
   } else if (role == Role::kInstantiate) {
     remember_graph(*static_cast<CUgraphExec*>(words[0]), static_cast<CUgraph>(words[1]));
   } else if (role == Role::kUpdateGraph) {

@@ -2,6 +2,7 @@
 
 #include "collector/counters/choosing.hpp"
 #include "collector/counters/messages.hpp"
+#include "collector/counters/pinned_memory.hpp"
 #include "collector/counters/plan.hpp"
 #include "collector/stepping/step_points.hpp"
 #include "collector/writing.hpp"
@@ -98,13 +99,18 @@ const char* DeviceMeasurements::why_not_replay(const Function& function) const {
   if (const char* hazard = replay_hazard) {
     return hazard;
   }
+  if (may_other_thread_write_pinned_memory()) {
+    return "another thread may fill pinned memory, which a replay would restore";
+  }
   size_t free = 0;
   size_t total = 0;
   DRIVER(cuMemGetInfo, &free, &total);
   if (total - free > std::min(free, kMostMemoryReplayed)) {
     return "too much device memory is in use to copy it for each pass";
   }
-  const bool is_slow = replayed_ns_ > kReplayAllowanceNs && has_seen_repeats_ && plan().count == 0;
+  const bool has_few_to_measure = plan().count > 0 || !plan().targets.empty();
+  const bool is_slow =
+      replayed_ns_ > kReplayAllowanceNs && has_seen_repeats_ && !has_few_to_measure;
   return is_slow ? "the program repeats its kernels, and replaying the first had taken 10 s"
                  : nullptr;
 }

@@ -1,12 +1,14 @@
 // Launches whose results show whether each ran exactly once. It prints "right" if so.
-// usage: launches plain|varying|graph|ranges|held|die REPEATS
+// usage: launches plain|varying|graph|ranges|held|filled|die REPEATS
 #include <cuda_runtime.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
+#include <thread>
 
 namespace {
 constexpr int kThreads = 256;
@@ -48,6 +50,22 @@ int main(int argc, char** argv) {
     cudaMemset(held, 1, size_t{70} * 1000 * 1000 * 1000);
   }
 
+  // A second thread counts in pinned memory, and notices if a count is ever undone.
+  std::atomic<bool> is_done = false;
+  bool was_undone = false;
+  std::thread filler;
+  if (mode == "filled") {
+    long* buffer = nullptr;
+    cudaMallocHost(&buffer, 1 << 16);
+    *buffer = 0;
+    filler = std::thread([&, counter = static_cast<volatile long*>(buffer)] {
+      for (long expected = 0; !is_done; *counter = ++expected) {
+        std::this_thread::yield();
+        was_undone = was_undone || *counter != expected;
+      }
+    });
+  }
+
   const auto step = [&](int size) {
     cudaMemsetAsync(values, 0, kValues * sizeof(float), stream);
     count<<<1, 32, 0, stream>>>(on_device, pinned);
@@ -78,6 +96,11 @@ int main(int argc, char** argv) {
     std::raise(SIGKILL);
   }
 
+  is_done = true;
+  if (filler.joinable()) {
+    filler.join();
+  }
+
   int counted = 0;
   int in_variable = 0;
   float first = 0;
@@ -85,7 +108,7 @@ int main(int argc, char** argv) {
   cudaMemcpy(&first, values, sizeof first, cudaMemcpyDeviceToHost);
   cudaMemcpyFromSymbol(&in_variable, variable, sizeof in_variable);
   const bool is_right = cudaGetLastError() == cudaSuccess && counted == repeats &&
-                        *pinned == repeats && in_variable == repeats && first == 1;
+                        *pinned == repeats && in_variable == repeats && first == 1 && !was_undone;
   std::puts(is_right ? "right" : "wrong");
   return is_right ? 0 : 1;
 }
