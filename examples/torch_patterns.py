@@ -10,7 +10,7 @@ import gc
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
@@ -163,7 +163,29 @@ def gil(fixed: bool) -> None:
     thread.join()
 
 
-CASES: list[Callable[[bool], None]] = [item, loader, unpinned, fp32, healthy, eager, garbage, gil]
+def shapes(fixed: bool) -> None:
+    """A Triton kernel that is compiled again for each length of its input."""
+    import triton
+    import triton.language as tl
+
+    @triton.jit  # type: ignore[misc]
+    def scale(values, size, limit: tl.constexpr):  # type: ignore[no-untyped-def]
+        offsets = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+        inside = (offsets < size) & (offsets < limit)
+        tl.store(values + offsets, tl.load(values + offsets, inside) * 0.5, inside)
+
+    trainer = Trainer(4096, 4, 8192)
+    values = torch.ones(1 << 20, device="cuda")
+    unseen = time.time_ns() % 50_000  # So that no cache on disk has these variants.
+    scale[(1024,)](values, len(values), len(values))
+    with timed("shapes", fixed):
+        for step in range(40):
+            size = len(values) - 16 * (unseen + step // 10)
+            scale[(1024,)](values, size, len(values) if fixed else size)
+            trainer.step()
+
+
+CASES = [item, loader, unpinned, fp32, healthy, eager, garbage, gil, shapes]
 VARIANTS = {"slow": [False], "fixed": [True], "both": [False, True]}
 
 
