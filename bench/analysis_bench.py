@@ -1,8 +1,9 @@
-"""Time and memory of analyze and stats on a large report, and with a GPU how right predictions are.
+"""Time and memory of analyze, and with a GPU how right predictions and the diff gate are.
 
-usage: ./dev bench analysis [MILLIONS_OF_EVENTS | predictions]
+usage: ./dev bench analysis [--parts large,pipelines,patterns,torch,gate] [--keep FOLDER]
 """
 
+import argparse
 import json
 import os
 import statistics
@@ -10,68 +11,154 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from paired import PROGRAMS, ROOT, WARPGLASS, has_gpu
 
+Command = Sequence[str | Path]
+Times = dict[str, float]
+
+EXAMPLES = ROOT / "build" / "examples"
 PIPELINES = ["sync", "pageable", "serial", "starved", "launches", "malloc", "lock"]
 BARE_RUNS = 3
+RERUNS = 20
+SLOWED_RUNS = 5
+PREDICTIONS = (
+    "| Case | Top finding | Traced | Replayed | Bare | Less our cost | Fixed | Predicted "
+    "| Left once fixed |\n|---|---|---|---|---|---|---|---|---|"
+)
 
 
-def measure(arguments: list[str | Path]) -> str:
-    start = time.perf_counter()
-    process = subprocess.Popen([WARPGLASS, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    wall = time.perf_counter() - start
-    if status != 0:
-        sys.exit(f"warpglass {arguments[0]} failed")
-    return (
-        f"{wall:.1f} s | {usage.ru_utime + usage.ru_stime:.1f} s | {usage.ru_maxrss / 1e6:.2f} GB"
-    )
-
-
-def large_report(millions: float, folder: Path) -> None:
+def large(folder: Path, millions: float) -> None:
     sql = (ROOT / "bench" / "analysis" / "training.sql").read_text()
     (folder / "large.sql").write_text(sql.replace("STEPS", str(round(millions * 1000))))
     report = folder / "large.warpglass"
     subprocess.run([PROGRAMS / "sql_report", folder / "large.sql", report], check=True)
-    print(f"| On {millions:g} million events | Wall | CPU | Peak memory |\n|---|---|---|---|")
-    for command in ("analyze", "stats", "stats -r cuda_gpu_trace -f csv"):
-        print(f"| `{command}` | {measure([*command.split(), report])} |", flush=True)
+    start = time.perf_counter()
+    process = subprocess.Popen([WARPGLASS, "analyze", report], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit("warpglass analyze failed")
+    print(
+        f"analyze on {millions:g} million events: {time.perf_counter() - start:.1f} s, "
+        f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB"
+    )
 
 
-def bare_ms(*arguments: str | Path) -> float:
-    outputs = (subprocess.check_output(arguments, text=True) for _ in range(BARE_RUNS))
-    return statistics.median(float(output.split()[-2]) for output in outputs)
+def bare_ms(command: Command) -> Times:
+    """The median of each line `NAME: TIME ms` that the program prints."""
+    times: dict[str, list[float]] = {}
+    for _ in range(BARE_RUNS):
+        for line in subprocess.check_output(command, text=True).splitlines():
+            name, _, rest = line.partition(":")
+            times.setdefault(name, []).append(float(rest.split()[0]))
+    return {name: statistics.median(values) for name, values in times.items()}
 
 
-def predictions(folder: Path) -> None:
-    program = ROOT / "build" / "examples" / "pipelines"
-    print("| Case | Top finding | Traced | Replayed | Less our cost | Bare | Predicted | Fixed |")
-    print("|---|---|---|---|---|---|---|---|")
+def record(report: Path, command: Command) -> Path:
+    diagnose: Command = [WARPGLASS, "diagnose", "--runs", "1", "-f", "true", "-o", report]
+    subprocess.run([*diagnose, *command], check=True, capture_output=True)
+    return report.with_name(report.name + ".warpglass")
+
+
+def analysis(report: Path, name: str) -> Any:
+    command: Command = [WARPGLASS, "analyze", "--range", name, "-f", "json", report]
+    return json.loads(subprocess.check_output(command))
+
+
+def print_prediction(case: str, slow: Any, fixed: Any, slow_ms: float, fixed_ms: float) -> None:
+    def beside(ns: float, ms: float) -> str:
+        return f"{ms:.1f} | {ns / 1e6:.1f} ({ns / 1e6 / ms - 1:+.0%})"
+
+    top = slow["findings"][0] if slow["findings"] else None
+    left = ", ".join(f"`{finding['rule']}`" for finding in fixed["findings"])
+    cells = [
+        f"`{case}`",
+        f"`{top['rule']}`" if top else "none",
+        f"{slow['wall_ns'] / 1e6:.1f} | {slow['replayed_ns'] / 1e6:.1f}",
+        beside(slow["unprofiled_ns"], slow_ms),
+        beside(top["predicted_ns"], fixed_ms) if top else " | ",
+        left,
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def pipelines(folder: Path) -> None:
     for case in PIPELINES:
-        report = folder / f"{case}.warpglass"
-        record: list[str | Path] = [WARPGLASS, "diagnose", "--runs", "1", "-o", report]
-        subprocess.run([*record, program, case], check=True, capture_output=True)
-        analyze: list[str | Path] = [WARPGLASS, "analyze", "--range", "work", "-f", "json"]
-        found = json.loads(subprocess.check_output([*analyze, report]))
-        top = found["findings"][0]
-        slow, fixed = bare_ms(program, case), bare_ms(program, case, "fixed")
-        unprofiled, predicted = found["unprofiled_ns"] / 1e6, top["predicted_ns"] / 1e6
+        slow: Command = [EXAMPLES / "pipelines", case]
+        fixed: Command = [*slow, "fixed"]
+        reports = [record(folder / case, slow), record(folder / f"{case}-fixed", fixed)]
+        (slow_ms,), (fixed_ms,) = bare_ms(slow).values(), bare_ms(fixed).values()
+        print_prediction(
+            case, analysis(reports[0], "work"), analysis(reports[1], "work"), slow_ms, fixed_ms
+        )
+
+
+def patterns(folder: Path) -> None:
+    command: Command = [EXAMPLES / "patterns", "all"]
+    slow = record(folder / "patterns", command)
+    fixed = record(folder / "patterns-fixed", [*command, "fixed"])
+    times = zip(bare_ms(command).items(), bare_ms([*command, "fixed"]).values(), strict=True)
+    for (name, slow_ms), fixed_ms in times:
+        case = name.split()[0]
+        print_prediction(case, analysis(slow, case), analysis(fixed, case), slow_ms, fixed_ms)
+
+
+def torch(folder: Path) -> None:
+    command: Command = [sys.executable, ROOT / "examples" / "torch_patterns.py", "all", "both"]
+    times = bare_ms(command)
+    report = record(folder / "torch", command)
+    for case in dict.fromkeys(name.split()[0] for name in times):
+        slow, fixed = analysis(report, f"{case}.slow"), analysis(report, f"{case}.fixed")
+        print_prediction(case, slow, fixed, times[f"{case} slow"], times[f"{case} fixed"])
+
+
+def gate(folder: Path) -> None:
+    def profile(name: str, launches: int, microseconds: int) -> Path:
+        report = folder / f"{name}.warpglass"
+        program: Command = [PROGRAMS / "steps", str(launches), str(microseconds)]
+        command: Command = [WARPGLASS, "profile", "-f", "true", "-o", report, *program]
+        subprocess.run(command, check=True, capture_output=True)
+        return report
+
+    def trips(before: Path, after: Path) -> bool:
+        command: Command = [WARPGLASS, "diff", "--fail-above", "5%", before, after]
+        status = subprocess.run(command, check=False, capture_output=True).returncode
+        if status not in (0, 3):
+            sys.exit("warpglass diff failed")
+        return status == 3
+
+    for limit, launches, microseconds in (("the GPU", 10, 50), ("its launches", 100, 0)):
+        runs = [profile(f"run-{launches}-{i}", launches, microseconds) for i in range(RERUNS + 1)]
+        false_alarms = sum(map(trips, runs, runs[1:]))
+        caught = sum(
+            trips(runs[-1 - i], profile(f"slow-{launches}-{i}", launches * 11 // 10, microseconds))
+            for i in range(SLOWED_RUNS)
+        )
         print(
-            f"| `{case}` | `{top['rule']}` | {found['wall_ns'] / 1e6:.1f} "
-            f"| {found['replayed_ns'] / 1e6:.1f} | {unprofiled:.1f} ({unprofiled / slow - 1:+.0%}) "
-            f"| {slow:.1f} | {predicted:.1f} ({predicted / fixed - 1:+.0%}) | {fixed:.1f} |",
+            f"A loop limited by {limit} tripped a 5% gate in {false_alarms} of {RERUNS} reruns, "
+            f"and with 10% more work in {caught} of {SLOWED_RUNS}.",
             flush=True,
         )
 
 
 def main(arguments: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        if arguments != ["predictions"]:
-            large_report(float(arguments[0]) if arguments else 10, Path(folder))
-        if arguments in ([], ["predictions"]):
-            if has_gpu():
-                predictions(Path(folder))
-            else:
-                print("The predictions need an NVIDIA GPU, and there is none here.")
+    on_gpu = {part.__name__: part for part in (pipelines, patterns, torch, gate)}
+    parser = argparse.ArgumentParser(prog="./dev bench analysis")
+    parser.add_argument("--parts", default=",".join(["large", *on_gpu]))
+    parser.add_argument("--millions", type=float, default=10, help="events in the large report")
+    parser.add_argument("--keep", type=Path, help="a folder to leave the reports in")
+    options = parser.parse_args(arguments)
+    parts = options.parts.split(",")
+    with tempfile.TemporaryDirectory() as scratch:
+        if "large" in parts:
+            large(Path(scratch), options.millions)
+        if not has_gpu() and on_gpu.keys() & parts:
+            print("The other parts need an NVIDIA GPU, and there is none here.")
+            return
+        if {"pipelines", "patterns", "torch"} & set(parts):
+            print(PREDICTIONS)
+        for name in filter(parts.__contains__, on_gpu):
+            on_gpu[name](options.keep or Path(scratch))
