@@ -19,6 +19,7 @@ Recorded record_interactively(CounterRequest request, RecordingPlan plan, Report
   // With a count, each chosen launch is measured by itself.
   request.count = INT32_MAX;
   request.ends_program = false;
+  request.shows_progress = false;
   plan_counters(request, plan);
 
   Path journal;

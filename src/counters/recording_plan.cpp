@@ -23,6 +23,9 @@ while [ "$run" -le "$runs" ]; do WARPGLASS_PROGRAM_RUN=$run "$@" || exit; run=$(
 // Shows progress. It also owns the files that the collector reads, since it lives as long as a run.
 class Progress : public Probe {
  public:
+  explicit Progress(const CounterRequest& request)
+      : is_shown_(request.shows_progress), targets_(std::ssize(request.targets)) {}
+
   Path write_list(const char* name, const std::vector<std::string>& lines) const {
     write_file(folder_.path() / name, join(lines, "\n"));
     return folder_.path() / name;
@@ -43,18 +46,22 @@ class Progress : public Probe {
 
   // The program shares the terminal, so this writes whole lines, and few.
   void poll() override {
-    constexpr int64_t kPauseNs = 2'000'000'000;
+    constexpr int64_t kPauseNs = 5'000'000'000;
     const int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
-    if (begun_ == 0) {
+    if (begun_ == 0 || !is_shown_) {
       shown_at_ns_ = now_ns;
     } else if (now_ns - shown_at_ns_ >= kPauseNs &&
                std::exchange(shown_, begun_ + ended_) != begun_ + ended_) {
       shown_at_ns_ = now_ns;
-      notice("measured {} of the {} chosen so far.", ended_, format_counted(begun_, "kernel"));
+      notice("measured {} of the {}{}.", ended_,
+             format_counted(std::max(begun_, targets_), "kernel"),
+             targets_ > 0 ? "" : " chosen so far");
     }
   }
 
  private:
+  bool is_shown_;
+  int64_t targets_;
   ScratchFolder folder_;
   int64_t begun_ = 0;
   int64_t ended_ = 0;
@@ -113,7 +120,7 @@ void plan_counters(const CounterRequest& request, RecordingPlan& plan) {
   const ChipMetrics chip(present.value_or(kChipForChecking));
   const MetricChoice choice = choose_metrics(request.metrics, chip);
 
-  const auto progress = std::make_shared<Progress>();
+  const auto progress = std::make_shared<Progress>(request);
   std::vector<std::string> targets;
   targets.reserve(request.targets.size());
   for (const KernelTarget& target : request.targets) {

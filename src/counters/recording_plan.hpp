@@ -31,6 +31,7 @@ struct CounterRequest {
   int64_t skip = 0;
   int64_t count = 0;
   bool ends_program = false;  // Once the targets, or `count` launches, are measured.
+  bool shows_progress = true;
 };
 
 // Makes `plan` a counter run, and says how many passes it takes. Of the plan, it keeps the command,
