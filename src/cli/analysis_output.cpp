@@ -6,7 +6,7 @@
 #include "analysis/timeline/presentation.hpp"
 #include "analysis/timeline/what_if.hpp"
 #include "base/error.hpp"
-#include "base/words.hpp"
+#include "cli/remote.hpp"
 #include "render/tables.hpp"
 
 namespace warpglass {
@@ -35,7 +35,7 @@ void AnalysisOutput::print(const Analysis& result, const std::string& report, bo
       : format == "markdown"
           ? analysis_markdown(result)
           : text("{}\nLook closer: warpglass view {}\n", analysis_text(result, Style(out), in_full),
-                 printable(shell_command({&report, 1})));
+                 path_for_user(report));
   std::fwrite(output.data(), 1, output.size(), out);
   std::fflush(out);
 }

@@ -1,12 +1,12 @@
 #include "cli/closing.hpp"
 
-#include <array>
-
 #include "analysis/stats/overview.hpp"
 #include "analysis/timeline/analyze.hpp"
 #include "analysis/timeline/presentation.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "cli/remote.hpp"
+#include "cli/report_argument.hpp"
 #include "render/terminal.hpp"
 
 namespace warpglass {
@@ -136,8 +136,7 @@ void print_closing_summary(const Report& report, FILE* out) {
   if (!overview.devices.empty()) {
     screen += '\n' + findings_text(report, overview, style);
   }
-  screen += text("\nLook closer: warpglass view {}\n",
-                 printable(shell_command(std::array{report.path().string()})));
+  screen += text("\nLook closer: warpglass view {}\n", path_for_user(report_name(report)));
   std::fputs(screen.c_str(), out);
 }
 

@@ -82,11 +82,14 @@ std::string reason_not_to_rerun(const Report& report, const Recorded& recorded,
 }
 
 // Each kernel's configuration with the most time, and its second where that has a fair part too.
-std::vector<KernelTarget> targets_for(const Report& report, const Analysis& analysis) {
+std::vector<KernelTarget> targets_for(const Report& report, const Analysis& analysis,
+                                      bool are_demanded) {
+  Words names = decisive_kernels(analysis);
+  names = names.empty() && are_demanded ? longest_kernels(analysis) : names;
   const Interval time{analysis.steady.intervals().front().start_ns,
                       analysis.steady.intervals().back().end_ns};
   std::vector<KernelTarget> targets;
-  for (const std::string& name : decisive_kernels(analysis)) {
+  for (const std::string& name : names) {
     const Table configurations = report.query(
         "SELECT coalesce(mangled_name, name), grid_x, grid_y, grid_z, block_x, block_y, block_z,"
         " sum(duration_ns) AS ns FROM kernels WHERE name = $1 AND end_ns > $2 AND start_ns < $3 "
@@ -175,10 +178,12 @@ class Diagnosis {
         skipped = runs_ == 2  ? ""
                   : has_input ? reason_not_to_rerun(report, recorded, analysis)
                               : "the program read its input from a pipe";
-        targets = skipped.empty() ? targets_for(report, analysis) : std::vector<KernelTarget>();
-        skipped = !skipped.empty()  ? skipped + ". --runs 2 measures them anyway."
-                  : targets.empty() ? "no one kernel decides the time."
-                                    : "";
+        targets = skipped.empty() ? targets_for(report, analysis, runs_ == 2)
+                                  : std::vector<KernelTarget>();
+        skipped = !skipped.empty() ? skipped + ". --runs 2 measures them anyway."
+                  : targets.empty()
+                      ? "no one kernel decides the time. --runs 2 measures the longest."
+                      : "";
       }
     }
     if (!targets.empty()) {

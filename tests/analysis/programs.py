@@ -80,12 +80,13 @@ class Program:
             table, id=call, start_ns=start, duration_ns=ns, stream_id=1, api_call_id=call, **row
         )
 
-    def launch(self, ns, name="scale"):
+    def launch(self, ns, name="scale", call_ns=CALL_NS, stack=None):
         names = {"name": f"void {name}(float*)", "short_name": name, "mangled_name": f"_Z{name}"}
         function = self.intern("kernel_functions", **names)
         shape = {f"{part}_{axis}": 1 for part in ("grid", "block") for axis in "xyz"}
         config = self.intern("launch_configs", function_id=function, **shape)
-        self.run_on_gpu("kernels", self.call("cudaLaunchKernel", "launch"), ns, config_id=config)
+        call = self.call("cudaLaunchKernel", "launch", call_ns, stack=stack)
+        self.run_on_gpu("kernels", call, ns, config_id=config)
 
     def upload(self, ns, size, memory="Pinned"):
         sort = {"kind": "Host-to-Device", "source_memory": memory, "target_memory": "Device"}
@@ -131,9 +132,9 @@ class Program:
         return report
 
 
-def loop(body, steps=30, name="app"):
+def loop(body, steps=30, name="app", command="./app"):
     """The report of a program that calls `body(program, step)` in a range named step."""
-    program = Program()
+    program = Program(command)
     for step in range(steps):
         with program.range("step"):
             body(program, step)

@@ -115,6 +115,124 @@ def test_a_clock_that_fell_for_heat():
     assert finding["saving_ns"] == pytest.approx(20 * MS, rel=0.01)
 
 
+@pytest.mark.parametrize(("limit", "expected"), [(700, []), (400, ["throttled"])])
+def test_the_power_cap_is_a_fault_only_where_it_was_lowered(limit, expected):
+    def body(program, step):
+        program.launch(2 * MS)
+        program.wait()
+        for metric, value in {
+            "sm_clock_mhz": 1400 if step > 0 else 1980,
+            "throttle_reasons": 4 * (step > 0),
+            "power_limit_watts": limit,
+            "default_power_limit_watts": 700,
+        }.items():
+            program.add(
+                "gpu_samples", run_id=1, time_ns=program.now, device=0, metric=metric, value=value
+            )
+
+    found = analysis(loop(body))
+    assert rules(found) == expected
+    assert any("default power limit" in caveat for caveat in found["caveats"]) == (not expected)
+
+
+def test_a_librarys_fp32_products_are_one_finding_at_their_launch():
+    def body(program, _):
+        line = program.stack("forward", "/home/user/model.py", 12)
+        program.launch(2 * MS, "ampere_sgemm_128x64_nn", stack=line)
+        program.launch(MS, "ampere_sgemm_32x32_tn", stack=line)
+        program.launch(MS, "my_own_sgemm")
+
+    (finding,) = analysis(loop(body))["findings"]
+    assert finding["rule"] == "tensor-cores-unused"
+    assert finding["subject"] == "void ampere_sgemm_128x64_nn(float*)"
+    assert finding["location"] == {"file": "/home/user/model.py", "line": 12}
+    assert finding["saving_ns"] == pytest.approx(30 * 3 * MS * 3 / 4, rel=0.01)
+
+
+def test_a_healthy_model_gets_leads_and_no_findings():
+    def body(program, _):
+        program.launch(6 * MS, "sm90_xmma_gemm_f32f32_tf32f32")
+        program.launch(MS, "cudnn::nchwToNhwcKernel")
+        program.launch(MS // 10, "at::native::elementwise_kernel")
+
+    found = analysis(loop(body))
+    half, layout = found["leads"]
+    assert found["findings"] == []
+    assert "autocast" in half["advice"] and "channels_last" in layout["advice"]
+    assert half["saving_ns"] == pytest.approx(90 * MS, rel=0.01)
+    assert layout["saving_ns"] == pytest.approx(30 * MS, rel=0.01)
+
+
+@pytest.mark.parametrize(("issue_us", "expected"), [(52, []), (75, ["launch-bound"])])
+def test_a_framework_that_barely_falls_behind_is_not_called_launch_bound(issue_us, expected):
+    def body(program, _):
+        for _ in range(40):
+            program.compute((issue_us - 5) * US)
+            program.launch(43 * US)
+
+    found = analysis(loop(body, command="python train.py"))
+    assert rules(found) == expected
+    assert any("barely keeps up" in caveat for caveat in found["caveats"]) == (not expected)
+
+
+def test_launches_that_are_slow_after_a_wait_speed_up_without_it():
+    def body(program, _):
+        program.call("read", "file", 20 * MS, "os")
+        for launch in range(8):
+            program.compute(400 * US if launch < 4 else 20 * US)
+            program.launch(100 * US, call_ns=100 * US if launch < 4 else 5 * US)
+
+    top = analysis(loop(body))["findings"][0]
+    assert top["rule"] == "io-wait"
+    assert top["predicted_ns"] == pytest.approx(30 * 8 * 101 * US, rel=0.1)
+
+
+def test_a_rank_that_waits_in_mpi_is_not_computing():
+    def body(program, _):
+        program.call("MPI_Allreduce", "collective", 2 * MS, "mpi")
+        program.launch(MS)
+
+    (finding,) = analysis(loop(body))["findings"]
+    assert (finding["rule"], finding["subject"]) == ("exposed-communication", "MPI_Allreduce")
+
+
+def test_a_library_that_starts_up_in_cudafree_is_no_allocation_in_a_loop():
+    def allocating(first_ns):
+        def body(program, step):
+            program.call("cudaFree", "free", first_ns if step == 20 else 2 * MS)
+            program.launch(MS)
+
+        return rules(analysis(loop(body)))
+
+    assert allocating(2 * MS) == ["allocation-in-loop"]
+    assert "allocation-in-loop" not in allocating(900 * MS)
+
+
+def test_numbered_operators_add_up():
+    def body(program, step):
+        for name in (f"aten::conv2d, op_id = {step}", f"Copy {step}", "layer1"):
+            with program.range(name):
+                program.launch(MS)
+
+    operators = analysis(loop(body))["operators"]
+    assert {each["name"]: each["count"] for each in operators} == dict.fromkeys(
+        ["aten::conv2d", "Copy N", "layer1"], 30
+    )
+
+
+def test_a_wait_holds_though_the_clocks_put_its_end_first():
+    def body(program, _):
+        program.launch(2 * MS)
+        program.launch(US, "last")
+        program.call(
+            "cudaStreamSynchronize", "stream-wait", program.gpu_idle - program.now - 5 * US
+        )
+        program.compute(10 * US)
+
+    top = analysis(loop(body))["critical_path"][0]
+    assert (top["kind"], top["name"]) == ("kernel", "scale")
+
+
 def test_collectives_that_nothing_hides():
     def body(program, _):
         program.launch(3 * MS)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import BUILD, scalar, warpglass
+from harness import BUILD, ROOT, scalar, warpglass
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no NVIDIA GPU")
 
@@ -62,6 +62,16 @@ def test_each_textbook_kernel_gets_its_finding():
 
     assert {k: rule for k, rule in KERNEL_FINDINGS.items() if rule not in rules_of(k)} == {}
     assert {kernel: rules_of(kernel) for kernel in HEALTHY_KERNELS if rules_of(kernel)} == {}
+
+
+def test_a_large_product_and_a_tuned_attention_kernel_get_no_findings():
+    pytest.importorskip("triton")
+    program = ROOT / "tests" / "gpu" / "counters" / "libraries.py"
+    diagnose("--runs", "2", "python3", program, "product", "attention")
+    for name in ("product", "attention"):
+        found = json.loads(warpglass("analyze", "--range", name, "-f", "json", "r").stdout)
+        assert found["findings"] == []
+        assert found["kernels"][0]["bound"] != "unknown"
 
 
 def test_reruns_pass_the_gate_and_a_slowdown_does_not():

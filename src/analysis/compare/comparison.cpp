@@ -319,9 +319,14 @@ std::string bottleneck_sentence(const Analysis& before, const Analysis& after) {
 }  // namespace
 
 RunSummary summarize_run(const Report& report, const std::string& range) {
-  RunSummary summary{analyze(report, {.range = range})};
+  return summarize_run(report, analyze(report, {.range = range}));
+}
+
+RunSummary summarize_run(const Report& report, Analysis analysis) {
+  const bool is_whole = analysis.range.empty();
+  RunSummary summary{std::move(analysis)};
   const Overview overview =
-      compute_overview(report, SIZE_MAX, range.empty() ? nullptr : &summary.analysis.window);
+      compute_overview(report, SIZE_MAX, is_whole ? nullptr : &summary.analysis.window);
   for (const auto& [from, to] :
        {std::pair(&overview.copies, &summary.copies), std::pair(&overview.calls, &summary.calls),
         std::pair(&overview.ranges, &summary.ranges)}) {

@@ -1,6 +1,7 @@
 #include "analysis/kernel/measured_kernel.hpp"
 
 #include "analysis/kernel/derived_metrics.hpp"
+#include "analysis/kernel/display_name.hpp"
 #include "analysis/kernel/formula.hpp"
 #include "base/words.hpp"
 
@@ -118,15 +119,7 @@ std::vector<MeasuredKernel> read_measured_kernels(const Database& report) {
 }
 
 std::string display_name(const MeasuredKernel& kernel) {
-  const size_t start = kernel.name.find(kernel.short_name + "<");
-  int depth = 0;
-  for (size_t at = start; at < kernel.name.size(); ++at) {
-    depth += kernel.name[at] == '<' ? 1 : 0;
-    if (kernel.name[at] == '>' && --depth == 0) {
-      return kernel.name.substr(start, at + 1 - start);
-    }
-  }
-  return kernel.short_name;
+  return display_name(kernel.name, kernel.short_name);
 }
 
 }  // namespace warpglass

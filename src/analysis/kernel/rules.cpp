@@ -8,6 +8,7 @@
 #include "analysis/kernel/rules/signs.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {
@@ -19,6 +20,8 @@ constexpr double kLeastSavingNs = 2000;
 constexpr double kShortestKernelNs = 3000;
 // From here on, tuning gains too little and only less work helps.
 constexpr double kAtTheLimit = 0.8;
+
+constexpr size_t kTitleName = 44;
 
 struct ListedRule {
   const char* name;
@@ -47,14 +50,6 @@ constexpr ListedRule kRules[] = {
     {"poor-locality", poor_locality, ""},
 };
 
-bool is_from_library(const MeasuredKernel& kernel) {
-  constexpr std::string_view kMarks[] = {"at::native", "cutlass", "cublas", "cudnn",  "nvjet",
-                                         "xmma",       "nccl",    "cub::",  "thrust", "flash::",
-                                         "ampere_",    "turing_", "volta_", "cupy_",  "fmha_"};
-  return std::ranges::any_of(
-      kMarks, [&](std::string_view mark) { return kernel.name.find(mark) != std::string::npos; });
-}
-
 // A library's user cannot edit the kernel, only what it is called with.
 std::string library_advice(std::string_view rule, const std::string& usual) {
   if (rule == "tensor-cores-unused" || rule == "fp64-bound") {
@@ -70,14 +65,16 @@ std::string library_advice(std::string_view rule, const std::string& usual) {
   return text("This is a library's kernel. {}", change);
 }
 
-KernelFinding finding_of(const char* rule, Suspicion suspicion, const MeasuredKernel& kernel) {
-  const KernelExplanation words = *explain_kernel_term(rule);
+KernelFinding finding_of(const char* rule, Suspicion suspicion, const Signs& signs) {
+  const MeasuredKernel& kernel = signs.kernel;
+  KernelExplanation words = *explain_kernel_term(rule);
+  words.advice = suspicion.advice.empty() ? words.advice : suspicion.advice;
   Finding finding{
       .rule = rule,
       .subject = kernel.name,
-      .title = text("{} in {}", words.title, display_name(kernel)),
+      .title = text("{} in {}", words.title, shorten(display_name(kernel), kTitleName)),
       .detail = suspicion.detail + ".",
-      .advice = is_from_library(kernel) ? library_advice(rule, words.advice) : words.advice,
+      .advice = is_from_library(kernel.name) ? library_advice(rule, words.advice) : words.advice,
       .evidence = std::move(suspicion.evidence)};
   finding.evidence.push_back({"kernel_speedup", suspicion.speedup, "x"});
   if (kernel.duration_ns) {
@@ -85,6 +82,9 @@ KernelFinding finding_of(const char* rule, Suspicion suspicion, const MeasuredKe
   }
   if (suspicion.culprit != nullptr) {
     finding.location = suspicion.culprit->own_location();
+  } else if (!signs.source.instructions.empty()) {
+    // The launch is at fault, and the first instruction is where the kernel is defined.
+    finding.location = signs.source.instructions.front().own_location();
   }
   return {std::move(finding), suspicion.speedup};
 }
@@ -99,7 +99,8 @@ std::string outlook_of(const Signs& signs) {
            "its neighbours.";
   }
   if (signs.busiest() >= kAtTheLimit) {
-    return text("At the limit of {}, with {:.0f}% of peak. What is left: {}.", verdict.limiter,
+    return text("At the limit of {}, with {:.0f}% of peak. What is left: {}.",
+                verdict.limiter == "shared" ? "shared memory" : verdict.limiter,
                 100 * signs.busiest(),
                 signs.sm_busy() > signs.memory_busy() ? "do less work, or use a cheaper type"
                                                       : "move fewer bytes");
@@ -129,6 +130,14 @@ std::vector<std::string> warnings_of(const MeasuredKernel& kernel, const KernelS
 
 }  // namespace
 
+bool is_from_library(std::string_view kernel) {
+  constexpr std::string_view kMarks[] = {"at::native", "cutlass", "cublas", "cudnn",  "nvjet",
+                                         "xmma",       "nccl",    "cub::",  "thrust", "flash::",
+                                         "ampere_",    "turing_", "volta_", "cupy_",  "fmha_"};
+  return std::ranges::any_of(
+      kMarks, [&](std::string_view mark) { return kernel.find(mark) != std::string::npos; });
+}
+
 KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source) {
   KernelDiagnosis diagnosis{.verdict = judge_kernel(kernel),
                             .warnings = warnings_of(kernel, source)};
@@ -143,7 +152,7 @@ KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource
     suspicion->speedup = std::min(suspicion->speedup, most_speedup);
     const double saving_ns = kernel.duration_ns.value_or(INFINITY) * (1 - 1 / suspicion->speedup);
     if (suspicion->speedup >= kLeastSpeedup && saving_ns >= kLeastSavingNs) {
-      diagnosis.findings.push_back(finding_of(rule.name, std::move(*suspicion), kernel));
+      diagnosis.findings.push_back(finding_of(rule.name, std::move(*suspicion), signs));
       std::ranges::copy(split(rule.explains, ' '), std::inserter(explained, explained.end()));
     }
   }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/kernel/rules.hpp"
 #include "analysis/timeline/critical_path.hpp"
-#include "analysis/timeline/fixes.hpp"
+#include "analysis/timeline/profiler_cost.hpp"
 #include "analysis/timeline/replay.hpp"
 #include "analysis/timeline/rules.hpp"
 #include "analysis/timeline/steps.hpp"
@@ -20,6 +21,8 @@ constexpr double kLeastSaving = 0.05;
 constexpr int64_t kLeastSavingNs = 100'000;
 // A fault that counters prove is surer than one that a replay suggests, and needs less.
 constexpr double kLeastKernelSaving = 0.02;
+// A lead rests on a rule of thumb, and needs more.
+constexpr double kLeastLeadSaving = 0.08;
 
 class Predictor {
  public:
@@ -41,6 +44,17 @@ class Predictor {
       changed_.calls[call].skips_waits = false;
     }
     return replayer_.replay(changed_);
+  }
+
+  // What the fix still saves if the profiler cost as much as it can have.
+  int64_t surest_saving(const Fix& fix) {
+    const Fix fixes[] = {[this](Costs& costs) { remove_doubtful_cost(model_, costs); }, fix};
+    const int64_t before_ns = predict({fixes, 1});
+    return before_ns - predict(fixes);
+  }
+
+  bool has_framework() const {
+    return std::ranges::any_of(model_.timeline.processes, &HostProcess::is_framework);
   }
 
  private:
@@ -67,13 +81,15 @@ class Predictor {
   Costs changed_;
 };
 
-void rank_findings(Proposals& proposals, Predictor& predictor, Analysis& analysis) {
+// Returns the fixes of the findings.
+std::vector<Fix> rank_findings(Proposals& proposals, Predictor& predictor, Analysis& analysis) {
   std::ranges::stable_sort(proposals, {}, [](const Proposal& proposal) {
     return std::pair(proposal.is_about_kernel, proposal.comes_last);
   });
   std::vector<Fix> kept;
   std::vector<RankedFinding> minor;
-  for (auto& [ranked, fix, is_about_kernel, comes_last] : proposals) {
+  bool has_doubt = false;
+  for (auto& [ranked, fix, is_about_kernel, comes_last, is_doubtful] : proposals) {
     if (!fix) {
       analysis.findings.push_back(std::move(ranked));
       continue;
@@ -85,23 +101,48 @@ void rank_findings(Proposals& proposals, Predictor& predictor, Analysis& analysi
     const int64_t saving_ns = std::max<int64_t>(0, before_ns - *ranked.predicted_ns);
     ranked.finding.saving_ns = saving_ns;
     const double least = is_about_kernel ? kLeastKernelSaving : kLeastSaving;
-    if (saving_ns >= least * analysis.steady_unprofiled_ns &&
-        (is_about_kernel || saving_ns >= kLeastSavingNs)) {
+    const double least_ns = least * analysis.steady_unprofiled_ns;
+    if (saving_ns >= least_ns && is_doubtful && predictor.has_framework() &&
+        predictor.surest_saving(fix) < least_ns) {
+      has_doubt = true;
+    } else if (saving_ns >= least_ns && (is_about_kernel || saving_ns >= kLeastSavingNs)) {
       kept.push_back(fix);
       analysis.findings.push_back(std::move(ranked));
-    } else if (is_about_kernel) {
+    } else if (is_about_kernel && !is_from_library(ranked.finding.subject)) {
       minor.push_back(std::move(ranked));
     }
   }
+  if (has_doubt) {
+    analysis.caveats.emplace_back(
+        "The host barely keeps up with the GPU, and profiling may be all that makes it fall "
+        "behind. `warpglass profile -t cuda,nvtx -s none` disturbs it less.");
+  }
   if (!kept.empty()) {
     analysis.combined_saving_ns = kept.size() == 1
-                                      ? analysis.findings[0].finding.saving_ns
+                                      ? analysis.findings.back().finding.saving_ns
                                       : analysis.unprofiled_ns - predictor.predict(kept);
-    // A program that needs work anyway may as well hear of its smaller kernels' faults.
+    // A program that needs work anyway may as well hear of its own smaller kernels' faults.
     std::ranges::move(minor, std::back_inserter(analysis.findings));
   }
   std::ranges::stable_sort(analysis.findings, std::greater(),
                            [](const RankedFinding& ranked) { return ranked.finding.saving_ns; });
+  return kept;
+}
+
+void weigh_leads(std::vector<Lead> leads, std::vector<Fix> fixes, Predictor& predictor,
+                 Analysis& analysis) {
+  const int64_t before_ns = analysis.unprofiled_ns - analysis.combined_saving_ns.value_or(0);
+  const int64_t steady_ns = analysis.steady_unprofiled_ns - analysis.combined_saving_ns.value_or(0);
+  fixes.emplace_back();
+  for (auto& [lead, fix] : leads) {
+    fixes.back() = std::move(fix);
+    lead.predicted_ns = predictor.predict(fixes);
+    lead.saving_ns = before_ns - lead.predicted_ns;
+    if (lead.saving_ns >= std::max<double>(kLeastSavingNs, kLeastLeadSaving * steady_ns)) {
+      analysis.leads.push_back(std::move(lead));
+    }
+  }
+  std::ranges::stable_sort(analysis.leads, std::greater(), &Prediction::saving_ns);
 }
 
 void answer(const std::vector<std::string>& questions, const Report& report, const Model& model,
@@ -154,12 +195,13 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
   if (!timeline.instances.empty() && !analysis.devices.empty()) {
     propose_for_calls(input, proposals);
     propose_for_idle_time(input, proposals);
-    propose_for_clocks(report, input, proposals);
+    propose_for_clocks(report, input, analysis, proposals);
   }
   propose_for_kernels(report, input, analysis, proposals);
-  rank_findings(proposals, predictor, analysis);
+  std::vector<Fix> fixes = rank_findings(proposals, predictor, analysis);
+  weigh_leads(find_leads(input, analysis), std::move(fixes), predictor, analysis);
   answer(options.what_if, report, input, predictor, analysis);
-  analysis.limit = describe_limit(analysis);
+  analysis.limit = describe_limit(timeline, analysis);
   return analysis;
 }
 

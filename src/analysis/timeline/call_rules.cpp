@@ -1,5 +1,6 @@
 // Rules about how a program uses CUDA.
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/timeline/fixes.hpp"
 #include "analysis/timeline/quantile.hpp"
@@ -114,21 +115,25 @@ std::optional<Proposal> pageable_copy(const RuleInput& input) {
   const Tally sum = tally(input, copies);
   const double rate = 1e9 * sum.bytes / std::max<int64_t>({1, sum.gpu_ns});
   const double pinned_rate = pinned_bytes_per_second(input.timeline);
+  const bool are_small = sum.mean(sum.bytes) <= kSmallCopyBytes;
   return propose(
       input, sum,
       {.rule = "pageable-copy",
        .title = "Copies from or to pageable memory",
-       .detail = text("{}{} moved {} at {}/s, and held the calling thread for {}.",
-                      format_counted(sum.count, "copy", "copies"), sum.place.phrase(),
-                      format_bytes(sum.bytes), format_bytes(rate), format_duration(sum.call_ns)),
+       .detail = text("{}{} moved {}{}.", format_counted(sum.count, "copy", "copies"),
+                      sum.place.phrase(), format_bytes(sum.bytes),
+                      are_small ? ". They are small, but each makes the thread wait for the GPU"
+                                : text(" at {}/s, and held the calling thread for {}",
+                                       format_bytes(rate), format_duration(sum.call_ns))),
        .advice = is_framework(input, sum)
                      ? "Pin the host memory (pin_memory=True) and copy with non_blocking=True."
                      : "Pin the host memory, with cudaMallocHost or cudaHostRegister.",
        .evidence = {{"bytes", sum.bytes, "byte"},
                     {"rate", rate, "byte/s"},
                     {"pinned rate", pinned_rate, "byte/s"}}},
-      text("pinned copies move {}/s, and the memory is pinned once, beforehand",
-           format_bytes(pinned_rate)),
+      are_small ? "the memory is pinned once, beforehand"
+                : text("pinned copies move {}/s, and the memory is pinned once, beforehand",
+                       format_bytes(pinned_rate)),
       [&input](Costs& costs) { pin_copies(input, costs); });
 }
 
@@ -191,7 +196,7 @@ std::optional<Proposal> launch_bound(const RuleInput& input) {
   }
   const int64_t kernel_ns = median(std::move(kernels));
   const int64_t issue_ns = median(std::move(issues));
-  return propose(
+  Proposal proposal = propose(
       input, sum,
       {.rule = "launch-bound",
        .title = "Kernels too short for their launches",
@@ -210,6 +215,8 @@ std::optional<Proposal> launch_bound(const RuleInput& input) {
                     {"idle between launches", idle_ns, "ns"}}},
       "the same launches repeat, so that one graph, built beforehand, can replace each stretch",
       [&input](Costs& costs) { launch_as_graphs(input, costs); });
+  proposal.is_doubtful = true;
+  return proposal;
 }
 
 std::optional<Proposal> allocation_in_loop(const RuleInput& input) {
@@ -228,6 +235,16 @@ std::optional<Proposal> allocation_in_loop(const RuleInput& input) {
     return std::nullopt;
   }
   const Tally sum = tally(input, calls);
+  // Libraries start up inside their first such call, which no loop repeats.
+  constexpr double kOneOffShare = 0.8;
+  std::vector<int64_t> lengths(calls.size());
+  std::ranges::transform(calls, lengths.begin(),
+                         [&](Index call) { return input.timeline.calls[call].time.length(); });
+  const auto rest = lengths.begin() + kLeastRepeats - 1;
+  std::ranges::nth_element(lengths, rest, std::greater());
+  if (std::reduce(lengths.begin(), rest) > kOneOffShare * sum.call_ns) {
+    return std::nullopt;
+  }
   return propose(
       input, sum,
       {.rule = "allocation-in-loop",

@@ -109,7 +109,7 @@ NameOffsets::NameOffsets(const Timeline& timeline)
 
 std::vector<std::string> all_names(const Timeline& timeline) {
   std::vector<std::string> names = {""};
-  std::ranges::transform(timeline.functions, std::back_inserter(names), &OpFunction::short_name);
+  std::ranges::transform(timeline.functions, std::back_inserter(names), &OpFunction::label);
   std::ranges::transform(timeline.call_types, std::back_inserter(names), &CallType::name);
   std::ranges::copy(timeline.span_names, std::back_inserter(names));
   return names;

@@ -1,27 +1,9 @@
 #include "analysis/timeline/fixes.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-
-#include "analysis/timeline/idle.hpp"
 
 namespace warpglass {
 namespace {
-
-// What tracing adds, from comparing traced and bare runs on an H100. A launch's added time follows
-// the speed of the host, so it is a share of the call, up to the length at which something else
-// held the call up. The GPU also pauses longer before each operation, to write its time stamps.
-constexpr float kLaunchCostShare = 0.4F;
-constexpr float kLongestUnhinderedLaunch = 4;  // Times the usual one.
-constexpr float kCallCostNs = 300;
-constexpr float kRangeCostNs = 100;
-constexpr float kOperatorCostNs = 600;
-constexpr float kKernelPauseNs = 600;
-constexpr float kCopyPauseNs = 1300;
-constexpr float kGraphNodePauseNs = 280;
-// Tracing makes a graph's launch cost over a microsecond a node. Bare, it costs a small part of
-// that.
-constexpr float kGraphLaunchCostShare = 0.85F;
 
 // While an upload and a download run at once, each takes this much longer, as measured on an H100.
 constexpr float kDuplexSlowdown = 0.5F;
@@ -41,23 +23,6 @@ void for_each_call(const Model& model, Role role, const Visitor& visit) {
       visit(call);
     }
   }
-}
-
-// Takes up to `amount_ns` from `cost_ns`, and returns the rest of the amount.
-float take(float& cost_ns, float amount_ns, float most_share = 1) {
-  const float taken_ns = std::clamp(amount_ns, 0.0F, std::max(0.0F, most_share * cost_ns));
-  cost_ns -= taken_ns;
-  return amount_ns - taken_ns;
-}
-
-float added_to_call(const Model& model, Index call, float own_ns) {
-  if (model.timeline.ops_of(call).empty()) {
-    return kCallCostNs;
-  }
-  if (model.timeline.ops_of(call).size() > 1) {
-    return kGraphLaunchCostShare * own_ns;
-  }
-  return kLaunchCostShare * std::min(own_ns, kLongestUnhinderedLaunch * model.graph.usual.call_ns);
 }
 
 void remove_call(const Model& model, Index call, Costs& costs) {
@@ -113,49 +78,6 @@ void for_each_launch_run(const Model& model, const Visitor& visit) {
 }
 
 }  // namespace
-
-void shorten_gap(Index call, float by_ns, Costs& costs) {
-  take(costs.calls[call].gap_ns, by_ns);
-  costs.calls[call].handoff_cut_ns += by_ns;
-}
-
-void remove_profiler_cost(const Model& model, Costs& costs) {
-  const Timeline& timeline = model.timeline;
-  const auto stack_cost = timeline.properties.find("stack_cost_ns");
-  const float stack_ns = stack_cost == timeline.properties.end()
-                             ? 0
-                             : std::strtof(stack_cost->second.c_str(), nullptr);
-  // Of another profiler's cost, only what it reported is known.
-  const bool is_ours = !timeline.is_imported;
-  for (const HostThread& thread : timeline.threads) {
-    auto range = thread.ranges.begin();
-    for (const Index index : thread.calls) {
-      const Call& call = timeline.calls[index];
-      Costs::OfCall& cost = costs.calls[index];
-      float gap_ns = 0;
-      if (!thread.profiler.empty()) {
-        gap_ns += thread.profiler.length_within(gap_before(timeline, model.graph, index));
-        take(cost.own_ns, thread.profiler.length_within(call.time));
-      }
-      for (; is_ours && range != thread.ranges.end() && range->time.start_ns < call.time.start_ns;
-           ++range) {
-        gap_ns += timeline.range_types[range->type].is_operator ? kOperatorCostNs : kRangeCostNs;
-      }
-      if (is_ours && call.type != Call::kMarkType) {
-        take(cost.own_ns, added_to_call(model, index, cost.own_ns));
-        gap_ns += call.stack != 0 ? take(cost.own_ns, stack_ns, kLaunchCostShare) : 0;
-      }
-      shorten_gap(index, gap_ns, costs);
-    }
-  }
-  for (Index index = 0; is_ours && index < count_of(timeline.ops); ++index) {
-    const Op& op = timeline.ops[index];
-    const bool is_node = op.call != kNone && timeline.ops_of(op.call).size() > 1;
-    take(costs.ops[index].stream_ns, is_node                          ? kGraphNodePauseNs
-                                     : timeline.type_of(op).is_copy() ? kCopyPauseNs
-                                                                      : kKernelPauseNs);
-  }
-}
 
 void remove_calls(const Model& model, Role role, Costs& costs) {
   for_each_call(model, role, [&](Index call) { remove_call(model, call, costs); });
@@ -277,38 +199,6 @@ void launch_as_graphs(const Model& model, Costs& costs) {
       }
     }
   });
-}
-
-void remove_host_time(const Model& model, Cause cause, Costs& costs) {
-  const Timeline& timeline = model.timeline;
-  for (Index call = 0; call < count_of(model.roles); ++call) {
-    const Interval gap = gap_before(timeline, model.graph, call);
-    const Graph::CallNode& node = model.graph.calls[call];
-    // After a handoff, only the rest of the gap delays the call.
-    const int64_t handed_ns =
-        node.started_by == kNone ? gap.start_ns : timeline.calls[node.started_by].time.end_ns;
-    int64_t found_ns = 0;
-    int64_t after_handoff_ns = 0;
-    for_each_activity(
-        timeline, model.graph, call, gap, [&](Cause its, Interval time, const HostSpan*) {
-          if (its == cause) {
-            found_ns += model.steady.length_within(time);
-            after_handoff_ns +=
-                model.steady.length_within({std::max(time.start_ns, handed_ns), time.end_ns});
-          }
-        });
-    Costs::OfCall& changed = costs.calls[call];
-    if (found_ns > 0 && cause == Cause::kLock && node.started_by != kNone) {
-      changed.skips_handoffs = true;  // Its gap is already without the wait.
-    } else if (found_ns > 0) {
-      take(changed.gap_ns, static_cast<float>(found_ns));
-      changed.handoff_cut_ns += static_cast<float>(after_handoff_ns);
-    }
-    if (cause == Cause::kCompilation && model.roles[call] != Role::kOutside &&
-        cause_of_call(timeline, call) == cause) {
-      changed.own_ns = 0;
-    }
-  }
 }
 
 void hide_communication(const Model& model, Costs& costs) {

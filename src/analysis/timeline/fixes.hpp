@@ -6,9 +6,6 @@
 
 namespace warpglass {
 
-// Takes out what tracing added to every call, range and operation, in the whole run.
-void remove_profiler_cost(const Model& model, Costs& costs);
-
 // Removes the calls with this role, with their waits and their GPU work.
 void remove_calls(const Model& model, Role role, Costs& costs);
 
@@ -28,12 +25,6 @@ void overlap_copies(const Model& model, Costs& costs);
 // Each stretch of launches with no wait or other work between them becomes one graph launch.
 std::vector<Index> graph_candidates(const Model& model);
 void launch_as_graphs(const Model& model, Costs& costs);
-
-// Removes the host's time between calls that has this cause.
-void remove_host_time(const Model& model, Cause cause, Costs& costs);
-
-// Shortens the gap before a call, whether or not another thread handed over to it.
-void shorten_gap(Index call, float by_ns, Costs& costs);
 
 // Communication takes only as long as other work already hides it.
 void hide_communication(const Model& model, Costs& costs);

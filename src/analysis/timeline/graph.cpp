@@ -189,7 +189,7 @@ class GraphBuilder {
     Graph::OpNode& node = graph_.ops[index];
     Costs::OfOp& costs = graph_.measured.ops[index];
     costs.duration_ns = to_float(op.time.length());
-    issued_by_ns_[index] = op.time.start_ns;
+    issued_by_ns_[index] = INT64_MIN;
     const auto decisive = std::ranges::max_element(edges, {}, &Candidate::ready_ns);
     for (const Candidate& edge : edges) {
       float delay_ns = to_float(op.time.start_ns - edge.time_ns);
@@ -253,8 +253,9 @@ class GraphBuilder {
   const Timeline& timeline_;
   Ordering ordering_;
   Graph graph_;
-  // For each operation, the latest start of it or of anything that it depends on. A call may wait
-  // only for what lies before its end, which is what keeps cycles out where the clocks disagree.
+  // For each operation, the latest start of a call that it depends on. A call may wait
+  // only for what was issued before its end, which is what keeps cycles out where the clocks
+  // disagree.
   std::vector<int64_t> issued_by_ns_;
 };
 

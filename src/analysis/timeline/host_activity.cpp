@@ -2,6 +2,7 @@
 // and the scheduler, flattened into spans that do not overlap.
 #include <algorithm>
 
+#include "analysis/timeline/kernel_kinds.hpp"
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -65,6 +66,14 @@ void load_sites(const Database& report, Timeline& timeline) {
                    site.location = {std::string(batch.text(row, 2)), batch.integer(row, 3)};
                  }
                });
+  for_each_row(
+      report,
+      "SELECT DISTINCT stack_id FROM stack_frames f JOIN stack_sites s USING (stack_id) "
+      "WHERE f.depth < s.depth AND f.frame_id IN (SELECT id FROM stored.frames WHERE "
+      "regexp_matches(concat_ws(' ', file, module_path), '/(torch|jax|jaxlib|tensorflow|cupy)/'))",
+      [&](const Batch& batch, size_t row) {
+        timeline.sites[static_cast<int32_t>(batch.integer(row, 0))].is_in_framework = true;
+      });
   std::string cases;
   for (size_t i = 0; i < std::size(kFramePatterns); ++i) {
     cases += text("WHEN regexp_matches(concat_ws(' ', file, function, module), {}) THEN {} ",
@@ -164,7 +173,8 @@ class ActivityLoader {
   void explain(OsCall& call) const {
     HostSpan& span = call.span;
     const Site* site = timeline_.site_of(span.stack);
-    if (site != nullptr && site->cause && span.cause != Cause::kGil) {
+    if (site != nullptr && site->cause && span.cause != Cause::kGil &&
+        span.cause != Cause::kOtherRank) {
       span.is_elsewhere = span.cause == Cause::kOtherThread || span.cause == Cause::kRequests;
       span.cause = *site->cause;
       return;
@@ -256,11 +266,13 @@ class ActivityLoader {
   void name_ranges() {
     first_range_name_ = count_of(timeline_.span_names);
     for (const RangeType& type : timeline_.range_types) {
-      const auto has = [&](const char* word) { return type.name.find(word) != std::string::npos; };
-      add_name(type.name);
-      range_causes_.push_back(has("DataLoader") || has("IteratorGetNext") ? Cause::kLoader
-                              : has("dynamo_timed") || has("XlaCompile")  ? Cause::kCompilation
-                                                                          : Cause::kCpu);
+      add_name(type.family);
+      const bool is_compiler = has_word(type.name, "dynamo_timed compile compiling compilation") &&
+                               !has_word(type.name, "compiled");
+      range_causes_.push_back(has_word(type.name, "dataloader iteratorgetnext") ? Cause::kLoader
+                              : type.name.starts_with("MPI_")                   ? Cause::kOtherRank
+                              : is_compiler ? Cause::kCompilation
+                                            : Cause::kCpu);
     }
   }
 
@@ -274,12 +286,16 @@ class ActivityLoader {
               !timeline_.drives_gpu(*next_call))) {
         ++next_call;
       }
-      const bool is_stage = !timeline_.range_types[range.type].is_operator &&
-                            range.time.length() >= kShortestStageNs &&
-                            (next_call == thread.calls.end() ||
-                             timeline_.calls[*next_call].time.start_ns >= range.time.end_ns);
+      const bool is_idle = next_call == thread.calls.end() ||
+                           timeline_.calls[*next_call].time.start_ns >= range.time.end_ns;
+      const bool is_stage = is_idle && !timeline_.range_types[range.type].is_operator &&
+                            range.time.length() >= kShortestStageNs;
       const Cause cause = range_causes_[range.type];
-      if (with_cause ? cause != Cause::kCpu : is_stage) {
+      // A user's range that speaks of compiling and launches work is around the compiled code.
+      const bool has_cause =
+          cause != Cause::kCpu && (cause != Cause::kCompilation || is_idle ||
+                                   timeline_.range_types[range.type].is_operator);
+      if (with_cause ? has_cause : is_stage) {
         layer.push_back({range.time, first_range_name_ + range.type, 0, cause});
       }
     }
@@ -303,6 +319,7 @@ std::optional<Cause> cause_of_os_call(std::string_view name, std::string_view ca
     std::string_view name_parts;  // For imported calls, which have no category.
   };
   constexpr Sort kSorts[] = {
+      {Cause::kOtherRank, "mpi", "MPI_"},
       {Cause::kGil, "gil", "GIL"},
       {Cause::kLock, "lock", "mutex_ rwlock_ spin_lock"},
       {Cause::kRequests, "poll socket", "poll select accept recv"},

@@ -175,11 +175,10 @@ class IdleExplainer {
   }
 
   void add_gap(const PathStep& step) {
-    const Index thread = timeline_.calls[step.node].thread;
-    const IntervalSet& lock_waits = lock_waits_[timeline_.threads[thread].process];
+    const IntervalSet& lock_waits = lock_waits_[timeline_.process_of(timeline_.calls[step.node])];
     for_each_activity(
         timeline_, graph_, step.node, step.time,
-        [&](Cause cause, Interval time, const HostSpan* span) {
+        [&](Cause cause, Interval time, const HostSpan* span, Index thread) {
           if (cause == Cause::kCpu && lock_waits.length_within(time) > time.length() / 2) {
             parts_.push_back({Cause::kLock, time});
           } else {

@@ -1,8 +1,8 @@
-// Rules about what the host does while the GPU idles, and about the GPU's clock.
+// Rules about what the host does while the GPU idles.
 #include <algorithm>
 
 #include "analysis/kernel/section_views.hpp"
-#include "analysis/timeline/fixes.hpp"
+#include "analysis/timeline/host_time.hpp"
 #include "analysis/timeline/rules.hpp"
 #include "base/error.hpp"
 #include "render/terminal.hpp"
@@ -32,7 +32,7 @@ constexpr IdleRule kIdleRules[] = {
      "enough cores and I/O exist for batches to be ready in time"},
     {Cause::kGil, "gil-contention", "The launching thread waits for the GIL",
      "waits for Python's global lock", "Move the other threads' Python work into processes.",
-     "that work can leave this process"},
+     "the other threads' work can leave this process"},
     {Cause::kGarbageCollection, "gc-pause", "Garbage collection pauses the launches",
      "collects garbage",
      "Call gc.freeze() after start-up, or collect by hand between steps, and less often.",
@@ -44,6 +44,10 @@ constexpr IdleRule kIdleRules[] = {
      "is stopped by the CPU quota",
      "Raise the CPU limit, or use fewer threads and workers (OMP_NUM_THREADS).",
      "the host has the cores to spare"},
+    {Cause::kOtherRank, "exposed-communication", "The GPU waits for MPI", "communicates",
+     "Overlap the messages with GPU work, send fewer bytes, or see whether one rank arrives late: "
+     "analyze all ranks together.",
+     "independent work exists to run beside it, and no rank is late"},
     {Cause::kCpu, "cpu-starved", "The GPU waits for CPU work", "computes",
      "Speed that work up, spread it over threads, or move it to the GPU.",
      "the work becomes fast enough to hide behind the GPU's, and the other fixes are made too"},
@@ -90,7 +94,7 @@ std::string enclosing_range(const Timeline& timeline, Interval gap) {
   const std::vector<Range>& ranges = timeline.threads[call.thread].ranges;
   for (Index range = call.range; range != kNone; range = ranges[range].outer) {
     if (ranges[range].time.contains(gap.start_ns + gap.length() / 2)) {
-      return timeline.range_types[ranges[range].type].name;
+      return timeline.range_types[ranges[range].type].family;
     }
   }
   return "";
@@ -135,13 +139,9 @@ Proposal propose(const RuleInput& input, const IdleRule& rule) {
   }
   return {.ranked = {.finding = std::move(finding), .assumes = rule.assumes, .moment = moment},
           .fix = [&input, &rule](Costs& costs) { remove_host_time(input, rule.cause, costs); },
-          .comes_last = rule.cause == Cause::kCpu};
+          .comes_last = rule.cause == Cause::kCpu,
+          .is_doubtful = rule.cause == Cause::kCpu};
 }
-
-struct SlowPeriod {
-  Interval time;
-  double clock_share = 1;
-};
 
 }  // namespace
 
@@ -151,69 +151,6 @@ void propose_for_idle_time(const RuleInput& input, Proposals& proposals) {
       proposals.push_back(propose(input, rule));
     }
   }
-}
-
-void propose_for_clocks(const Database& report, const RuleInput& input, Proposals& proposals) {
-  // NVML's reasons: the power cap, hardware slowdown, the two thermal ones, and the power brake.
-  constexpr int64_t kPowerOrHeat = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
-  constexpr int64_t kHeat = 0x20 | 0x40;
-  if (!is_known(
-          report.scalar("SELECT 1 FROM stored.gpu_samples WHERE metric = 'throttle_reasons' AND "
-                        "value::BIGINT & $1 <> 0 LIMIT 1",
-                        {kPowerOrHeat}))) {
-    return;
-  }
-  const Table samples = report.query(
-      "SELECT * FROM (SELECT c.device, lag(c.time_ns) OVER (PARTITION BY c.device ORDER BY "
-      "c.time_ns) AS since,"
-      " c.time_ns, c.value / max(c.value) OVER (PARTITION BY c.device), r.value::BIGINT AS reasons "
-      "FROM gpu_samples c JOIN gpu_samples r USING (run_id, device, time_ns) "
-      "WHERE c.metric = 'sm_clock_mhz' AND r.metric = 'throttle_reasons' AND c.value > 0) "
-      "WHERE since IS NOT NULL AND reasons & $1 <> 0 ORDER BY device, time_ns",
-      {kPowerOrHeat});
-  std::map<int64_t, std::vector<SlowPeriod>> by_device;
-  SlowPeriod slowest;
-  int64_t slow_ns = 0;
-  int64_t reasons = 0;
-  for (const Row& row : samples.rows) {
-    const SlowPeriod period{{as_integer(row[1]), as_integer(row[2])}, as_real(row[3])};
-    by_device[as_integer(row[0])].push_back(period);
-    slowest = period.clock_share < slowest.clock_share ? period : slowest;
-    slow_ns += input.steady.length_within(period.time);
-    reasons |= as_integer(row[4]);
-  }
-  const char* reason = (reasons & kHeat) != 0 ? "heat" : "power";
-  proposals.push_back(
-      {{.finding = {.rule = "throttled",
-                    .subject = reason,
-                    .title = text("The GPU's clock fell for {}", reason),
-                    .detail = text("For {} of the time the SM clock was held down, to as little as "
-                                   "{} of its highest.",
-                                   input.percent(slow_ns), format_share(slowest.clock_share, 1)),
-                    .advice =
-                        "Check the cooling and the power limit with `warpglass monitor`. Compare "
-                        "timings only between runs with the same clocks.",
-                    .evidence = {{"throttled", slow_ns, "ns"},
-                                 {"lowest clock", 100 * slowest.clock_share, "%"}}},
-        .assumes =
-            "the kernels' speed follows the SM clock, which is not so for those bound by DRAM",
-        .moment = slowest.time},
-       [&input, by_device](Costs& costs) {
-         const Timeline& timeline = input.timeline;
-         for (Index index = 0; index < count_of(timeline.ops); ++index) {
-           const Op& op = timeline.ops[index];
-           const auto periods = by_device.find(timeline.devices[timeline.device_of(op)].id);
-           if (periods == by_device.end() || timeline.type_of(op).kind != OpType::kKernel) {
-             continue;
-           }
-           const auto period =
-               std::ranges::upper_bound(periods->second, op.time.start_ns, {},
-                                        [](const SlowPeriod& each) { return each.time.end_ns; });
-           if (period != periods->second.end() && period->time.contains(op.time.start_ns)) {
-             costs.ops[index].duration_ns *= static_cast<float>(period->clock_share);
-           }
-         }
-       }});
 }
 
 }  // namespace warpglass

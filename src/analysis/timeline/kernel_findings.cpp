@@ -1,47 +1,35 @@
 // Joins the launches that have counters to the timeline's, by name and launch configuration.
 #include <algorithm>
+#include <set>
 
+#include "analysis/kernel/explanations.hpp"
 #include "analysis/kernel/rules.hpp"
+#include "analysis/kernel/section_views.hpp"
 #include "analysis/stats/statistics.hpp"
 #include "analysis/timeline/fixes.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"
 #include "analysis/timeline/rules.hpp"
 #include "base/error.hpp"
+#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {
 
-// One rule's findings about one kernel, over the configurations that were measured.
+constexpr size_t kTitleName = 44;
+constexpr const char* kTensorRule = "tensor-cores-unused";
+
+// One rule's findings about one kernel, over the configurations that were measured. A library's
+// variants of a kernel count as one, and so do all its products, whose precision one setting
+// decides.
 struct Merged {
   RankedFinding ranked;
   std::vector<double> speedups;
+  std::set<std::string> kernels;
+  std::string label;  // Of the one with the largest gain.
   double largest_ns = -1;
+  double total_ns = 0;
   int64_t saving_ns = 0;  // Without a timeline: over the launches that were seen.
 };
-
-// The types with the kernel's configuration or, if the timeline has none, with its name.
-std::vector<Index> types_of(const Timeline& timeline, const MeasuredKernel& kernel) {
-  std::vector<Index> named;
-  std::vector<Index> alike;
-  for (Index index = 0; index < count_of(timeline.op_types); ++index) {
-    const OpType& type = timeline.op_types[index];
-    if (timeline.functions[type.function].name == kernel.name) {
-      named.push_back(index);
-      if (type.grid == kernel.grid && type.block == kernel.block) {
-        alike.push_back(index);
-      }
-    }
-  }
-  return alike.empty() ? named : alike;
-}
-
-KernelSummary& summary_of(const MeasuredKernel& kernel, Analysis& analysis) {
-  const auto found = std::ranges::find(analysis.kernels, kernel.name, &KernelSummary::name);
-  return found != analysis.kernels.end()
-             ? *found
-             : analysis.kernels.emplace_back(kernel.name, kernel.short_name,
-                                             std::string(kernel_kind(kernel.name)));
-}
 
 // Sampled GPU metrics give long kernels a verdict with no second run.
 void add_sampled_verdicts(const Report& report, Analysis& analysis) {
@@ -62,82 +50,208 @@ void add_sampled_verdicts(const Report& report, Analysis& analysis) {
   }
 }
 
+class KernelFindings {
+ public:
+  KernelFindings(const Model& model, Analysis& analysis)
+      : model_(model),
+        timeline_(model.timeline),
+        analysis_(analysis),
+        uses_(timeline_.op_types.size()) {
+    for (const Op& op : timeline_.ops) {
+      if (analysis.window.contains(op.time.start_ns)) {
+        Use& use = uses_[op.type];
+        use = {use.total_ns + op.time.length(), use.launches + 1, &op};
+      }
+    }
+  }
+
+  void add_measured(const Report& report, const MeasuredKernel& kernel) {
+    const std::vector<Index> types = types_of(kernel);
+    if (has_timeline() && types.empty()) {
+      return;
+    }
+    double total_ns = has_timeline() ? 0 : kernel.duration_ns.value_or(0) * kernel.launches;
+    const KernelDiagnosis diagnosis = diagnose_kernel(kernel, read_kernel_source(report, kernel));
+    for (const Index type : types) {
+      total_ns += static_cast<double>(uses_[type].total_ns);
+      uses_[type].is_judged |= diagnosis.verdict.bound != "unknown";
+    }
+    summarize(kernel, diagnosis, total_ns);
+    for (const auto& [finding, speedup] : diagnosis.findings) {
+      add({.finding = finding,
+           .assumes = "the speed-up that the counters suggest holds for every such launch",
+           .measured_kernel_id = kernel.id},
+          types, total_ns, speedup);
+    }
+  }
+
+  // NVIDIA's libraries say in a kernel's name that it multiplies in FP32 on the FMA pipe.
+  void add_products_by_name() {
+    // A shorter product is held up by its start or by memory, and gains little.
+    constexpr int64_t kShortestProductNs = 20'000;
+    constexpr double kTensorSpeedup = 4;
+    const KernelExplanation words = *explain_kernel_term(kTensorRule);
+    for (Index type = 0; type < count_of(uses_); ++type) {
+      const Use& use = uses_[type];
+      const OpFunction& function = timeline_.functions[timeline_.op_types[type].function];
+      if (use.launches == 0 || use.is_judged || use.total_ns < kShortestProductNs * use.launches ||
+          !is_from_library(function.name) || !has_word(function.name, "sgemm _ffma scudnn")) {
+        continue;
+      }
+      add({.finding = {.rule = kTensorRule,
+                       .subject = function.name,
+                       .title = text("{} in {}", words.title, shorten(function.label, kTitleName)),
+                       .detail = "By its name, it multiplies in FP32 on the FMA pipe.",
+                       .advice = words.advice},
+           .assumes = "tensor cores are four times as fast for these shapes"},
+          {type}, static_cast<double>(use.total_ns), kTensorSpeedup);
+    }
+  }
+
+  void propose(Proposals& proposals) {
+    for (auto& [key, all] : merged_) {
+      Finding& finding = all.ranked.finding;
+      finding.saving_ns = all.saving_ns > 0 ? std::optional(all.saving_ns) : std::nullopt;
+      add_place(all);
+      if (key.first.empty() && all.kernels.size() > 1) {
+        finding.title = text("{} in {} products and convolutions",
+                             explain_kernel_term(finding.rule)->title, all.kernels.size());
+        finding.detail = text("They take {}. The largest is {}. {}", format_duration(all.total_ns),
+                              shorten(all.label, 60), finding.detail);
+      }
+      Fix fix = [&model = model_, speedups = std::move(all.speedups)](Costs& costs) {
+        speed_up_ops(model, speedups, costs);
+      };
+      proposals.push_back({std::move(all.ranked), has_timeline() ? std::move(fix) : nullptr, true});
+    }
+  }
+
+ private:
+  // Of one type of operation, in the analysed time.
+  struct Use {
+    int64_t total_ns = 0;
+    int64_t launches = 0;
+    const Op* example = nullptr;
+    bool is_judged = false;
+  };
+
+  bool has_timeline() const { return !timeline_.ops.empty(); }
+
+  // The types in use with the kernel's configuration or, if the timeline has none, with its name.
+  std::vector<Index> types_of(const MeasuredKernel& kernel) const {
+    std::vector<Index> named;
+    std::vector<Index> alike;
+    for (Index index = 0; index < count_of(timeline_.op_types); ++index) {
+      const OpType& type = timeline_.op_types[index];
+      if (timeline_.functions[type.function].name == kernel.name) {
+        named.push_back(index);
+        if (type.grid == kernel.grid && type.block == kernel.block) {
+          alike.push_back(index);
+        }
+      }
+    }
+    std::vector<Index> types = alike.empty() ? named : alike;
+    std::erase_if(types, [&](Index type) { return uses_[type].launches == 0; });
+    return types;
+  }
+
+  void summarize(const MeasuredKernel& kernel, const KernelDiagnosis& diagnosis, double total_ns) {
+    std::vector<KernelSummary>& kernels = analysis_.kernels;
+    const auto found = std::ranges::find(kernels, kernel.name, &KernelSummary::name);
+    KernelSummary& summary = found != kernels.end()
+                                 ? *found
+                                 : kernels.emplace_back(kernel.name, kernel.short_name,
+                                                        std::string(kernel_kind(kernel.name)));
+    if (!has_timeline()) {
+      summary.launches += kernel.launches;
+      summary.total_ns += static_cast<int64_t>(total_ns);
+      analysis_.wall_ns += static_cast<int64_t>(total_ns);
+    }
+    if (double& heaviest = heaviest_ns_[kernel.name]; total_ns >= heaviest) {
+      heaviest = total_ns;
+      summary.measured_kernel_id = kernel.id;
+      if (diagnosis.verdict.bound != "unknown") {
+        summary.bound = diagnosis.verdict.bound;
+        summary.outlook = diagnosis.outlook;
+      }
+    }
+    for (const std::string& warning : diagnosis.warnings) {
+      if (std::ranges::count(analysis_.caveats, warning) == 0) {
+        analysis_.caveats.insert(analysis_.caveats.begin(), warning);
+        ++analysis_.spoiling_caveats;
+      }
+    }
+  }
+
+  void add(RankedFinding ranked, const std::vector<Index>& types, double total_ns, double speedup) {
+    const std::string kernel = ranked.finding.subject;
+    const std::string label =
+        types.empty() ? kernel : timeline_.functions[timeline_.op_types[types[0]].function].label;
+    const std::string& rule = ranked.finding.rule;
+    Merged& all = merged_[{!is_from_library(kernel) ? kernel
+                           : rule == kTensorRule    ? ""
+                                                    : label,
+                           rule}];
+    all.kernels.insert(kernel);
+    all.speedups.resize(timeline_.op_types.size(), 1);
+    for (const Index type : types) {
+      all.speedups[type] = speedup;
+    }
+    const double gain_ns = total_ns * (1 - 1 / speedup);
+    all.total_ns += total_ns;
+    all.saving_ns += static_cast<int64_t>(gain_ns);
+    if (gain_ns > all.largest_ns) {
+      all.largest_ns = gain_ns;
+      all.ranked = std::move(ranked);
+      all.label = label;
+      all.ranked.finding.evidence.push_back({"estimated speed-up", speedup, "x"});
+      if (!types.empty()) {
+        all.ranked.moment = uses_[types[0]].example->time;
+        all.ranked.event = {true, uses_[types[0]].example->id};
+      }
+    }
+  }
+
+  // The kernel's own line or, where that is not the user's or not known, that of its launch.
+  void add_place(Merged& all) const {
+    Finding& finding = all.ranked.finding;
+    if (finding.location) {
+      finding.detail.insert(finding.detail.size() - 1, ", at " + short_location(*finding.location));
+      return;
+    }
+    std::vector<Index> calls;
+    for (const Op& op : timeline_.ops) {
+      if (all.speedups[op.type] != 1 && op.call != kNone &&
+          analysis_.window.contains(op.time.start_ns)) {
+        calls.push_back(op.call);
+      }
+    }
+    const Place place = calls.empty() ? Place() : place_of(model_, calls);
+    finding.location = place.location;
+    finding.detail += place.phrase().empty() ? "" : text(" Launched{}.", place.phrase());
+  }
+
+  const Model& model_;
+  const Timeline& timeline_;
+  Analysis& analysis_;
+  std::vector<Use> uses_;
+  std::map<std::pair<std::string, std::string>, Merged> merged_;
+  std::map<std::string, double> heaviest_ns_;
+};
+
 }  // namespace
 
 void propose_for_kernels(const Report& report, const Model& model, Analysis& analysis,
                          Proposals& proposals) {
   add_sampled_verdicts(report, analysis);
-  if (!is_known(report.scalar("SELECT 1 FROM stored.kernel_metrics LIMIT 1"))) {
-    return;
-  }
-  const Timeline& timeline = model.timeline;
-  const bool has_timeline = !timeline.ops.empty();
-  std::vector<int64_t> type_ns(timeline.op_types.size());
-  std::vector<const Op*> examples(timeline.op_types.size());
-  for (const Op& op : timeline.ops) {
-    if (analysis.window.contains(op.time.start_ns)) {
-      type_ns[op.type] += op.time.length();
-      examples[op.type] = &op;
+  KernelFindings findings(model, analysis);
+  if (is_known(report.scalar("SELECT 1 FROM stored.kernel_metrics LIMIT 1"))) {
+    for (const MeasuredKernel& kernel : read_measured_kernels(report)) {
+      findings.add_measured(report, kernel);
     }
   }
-  std::map<std::pair<std::string, std::string>, Merged> merged;
-  std::map<std::string, double> heaviest_ns;
-  for (const MeasuredKernel& kernel : read_measured_kernels(report)) {
-    std::vector<Index> types = types_of(timeline, kernel);
-    std::erase_if(types, [&](Index type) { return examples[type] == nullptr; });
-    if (has_timeline && types.empty()) {
-      continue;
-    }
-    double total_ns = has_timeline ? 0 : kernel.duration_ns.value_or(0) * kernel.launches;
-    for (const Index type : types) {
-      total_ns += static_cast<double>(type_ns[type]);
-    }
-    const KernelDiagnosis diagnosis = diagnose_kernel(kernel, read_kernel_source(report, kernel));
-    KernelSummary& summary = summary_of(kernel, analysis);
-    if (!has_timeline) {
-      summary.launches += kernel.launches;
-      summary.total_ns += static_cast<int64_t>(total_ns);
-      analysis.wall_ns += static_cast<int64_t>(total_ns);
-    }
-    if (double& heaviest = heaviest_ns[kernel.name]; total_ns >= heaviest) {
-      heaviest = total_ns;
-      summary.bound = diagnosis.verdict.bound;
-      summary.outlook = diagnosis.outlook;
-      summary.measured_kernel_id = kernel.id;
-    }
-    for (const std::string& warning : diagnosis.warnings) {
-      if (std::ranges::count(analysis.caveats, warning) == 0) {
-        analysis.caveats.insert(analysis.caveats.begin(), warning);
-        ++analysis.spoiling_caveats;
-      }
-    }
-    for (const auto& [finding, speedup] : diagnosis.findings) {
-      Merged& all = merged[{kernel.name, finding.rule}];
-      all.speedups.resize(timeline.op_types.size(), 1);
-      for (const Index type : types) {
-        all.speedups[type] = speedup;
-      }
-      const double gain_ns = total_ns * (1 - 1 / speedup);
-      all.saving_ns += static_cast<int64_t>(gain_ns);
-      if (gain_ns > all.largest_ns) {
-        all.largest_ns = gain_ns;
-        all.ranked = {.finding = finding, .measured_kernel_id = kernel.id};
-        all.ranked.finding.evidence.push_back({"estimated speed-up", speedup, "x"});
-        if (has_timeline) {
-          all.ranked.moment = examples[types[0]]->time;
-          all.ranked.event = {true, examples[types[0]]->id};
-        }
-      }
-    }
-  }
-  for (auto& [key, all] : merged) {
-    all.ranked.assumes = "the speed-up that the counters suggest holds for every such launch";
-    all.ranked.finding.saving_ns = all.saving_ns > 0 ? std::optional(all.saving_ns) : std::nullopt;
-    Fix fix = [&model, speedups = std::move(all.speedups)](Costs& costs) {
-      speed_up_ops(model, speedups, costs);
-    };
-    proposals.push_back({std::move(all.ranked), has_timeline ? std::move(fix) : nullptr, true});
-  }
+  findings.add_products_by_name();
+  findings.propose(proposals);
   std::ranges::stable_sort(analysis.kernels, std::greater(), &KernelSummary::total_ns);
 }
 

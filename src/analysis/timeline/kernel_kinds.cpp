@@ -8,6 +8,14 @@
 
 namespace warpglass {
 
+bool has_word(std::string_view name, std::string_view words) {
+  std::string lower(name);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  return std::ranges::any_of(split(words, ' '), [&](const std::string& word) {
+    return lower.find(word) != std::string::npos;
+  });
+}
+
 std::string_view kernel_kind(std::string_view name) {
   // The first match counts: convolutions and attention are built from products.
   constexpr std::pair<std::string_view, std::string_view> kWords[] = {
@@ -15,18 +23,15 @@ std::string_view kernel_kind(std::string_view name) {
       {"attention", "flash fmha attention attn sdpa"},
       {"convolution", "conv2d conv3d convolve convolution fprop dgrad wgrad winograd scudnn"},
       {"elementwise", "elementwise multi_tensor_apply triton_poi_ loop_fusion catarray"},
+      {"indexing", "embedding fbgemm"},
       {"products", "gemm gemv nvjet cutlass matmul xmma splitkreduce triton_tem_ cijk_"},
       {"normalization", "norm softmax bn_fw bn_bw gammabeta"},
       {"reduction", "reduce reduction scan sort topk triton_red_ triton_per_"},
-      {"indexing", "index gather scatter embedding"},
+      {"indexing", "index gather scatter"},
   };
-  std::string lower(name);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
   for (const auto& [kind, words] : kWords) {
-    for (const std::string& word : split(words, ' ')) {
-      if (lower.find(word) != std::string::npos) {
-        return kind;
-      }
+    if (has_word(name, words)) {
+      return kind;
     }
   }
   return "other";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/kernel/display_name.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -126,15 +127,20 @@ class Loader {
 
   void load_ranges() {
     IdMap types;
+    // PyTorch's emit_nvtx() numbers every operator. A profiler's own steps are alike however few.
     for_each_row(
         report_,
-        "SELECT id, domain, name, lower(domain) IN ('pytorch', 'python', 'tsl', 'cccl', "
-        "'nccl', 'cublas', 'cudnn') OR starts_with(name, 'aten::') FROM stored.range_labels",
+        "SELECT id, domain, name, CASE WHEN count(DISTINCT bare) OVER (PARTITION BY folded) >= 3 OR"
+        " starts_with(name, 'ProfilerStep') THEN folded ELSE bare END, lower(domain) IN ('pytorch',"
+        " 'python', 'tsl', 'cccl', 'nccl', 'cublas', 'cudnn') OR starts_with(name, 'aten::') OR"
+        " bare <> name FROM (SELECT *, regexp_replace(name, ', (op_id|seq|sizes) = .*', '') AS "
+        "bare,"
+        " regexp_replace(bare, '[0-9]+(\\W|_|$)', 'N\\1', 'g') AS folded FROM stored.range_labels) "
+        "ORDER BY id",
         [&](const Batch& batch, size_t row) {
+          const auto word = [&](size_t column) { return std::string(batch.text(row, column)); };
           types.set(batch.integer(row, 0), count_of(timeline_.range_types));
-          timeline_.range_types.push_back({std::string(batch.text(row, 1)),
-                                           std::string(batch.text(row, 2)),
-                                           batch.integer(row, 3) != 0});
+          timeline_.range_types.push_back({word(1), word(2), word(3), batch.integer(row, 4) != 0});
         });
     for_each_row(report_,
                  "SELECT start_ns, duration_ns, thread_id, label_id FROM stored.ranges" + part_,
@@ -162,8 +168,9 @@ class Loader {
         timeline_.call_types.push_back(
             {name, ran_nothing ? CallCategory::kTrivial : categorize_cuda_call(name),
              name.find("Async") != std::string::npos});
-      } else if (const auto cause = cause_of_os_call(name, as_text(row[3]));
-                 cause && domain == "os") {
+      } else if (const auto cause =
+                     cause_of_os_call(name, domain == "mpi" ? domain : as_text(row[3]));
+                 cause && (domain == "os" || domain == "mpi")) {
         os_types.set(as_integer(row[0]), count_of(os_causes));
         os_causes.push_back(*cause);
         timeline_.span_names.push_back(name);
@@ -195,7 +202,7 @@ class Loader {
   Index function_named(const std::string& name, const std::string& short_name, bool is_kernel) {
     const auto [found, is_new] = functions_.try_emplace(name, count_of(timeline_.functions));
     if (is_new) {
-      timeline_.functions.push_back({name, short_name, is_kernel});
+      timeline_.functions.push_back({name, short_name, display_name(name, short_name), is_kernel});
     }
     return found->second;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/kernel/display_name.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "render/markdown.hpp"
@@ -123,7 +124,8 @@ std::vector<Table> detail_tables(const Analysis& analysis) {
   for (const KernelSummary& kernel : analysis.kernels) {
     const std::string bound = kernel.bound == "unknown" ? "" : text(" ({})", kernel.bound);
     kernels.push_back(
-        {shorten(kernel.short_name, kNameColumns - bound.size()) + bound, 0, kernel.total_ns});
+        {shorten(display_name(kernel.name, kernel.short_name), kNameColumns - bound.size()) + bound,
+         0, kernel.total_ns});
     kernel_ns += static_cast<double>(kernel.total_ns);
   }
   std::vector<Table> tables;
@@ -167,6 +169,17 @@ std::string answer_sentence(const Analysis& analysis, const Prediction& predicti
               prediction.assumes.empty() ? "" : text(" Assumes that {}.", prediction.assumes));
 }
 
+std::string leads_title(const Analysis& analysis) {
+  return analysis.findings.empty() ? "Worth trying" : "Worth trying after those";
+}
+
+std::string lead_sentence(const Analysis& analysis, const Prediction& lead) {
+  return text(
+      "{} That saves about {} ({}{}), if {}.", lead.question, format_duration(lead.saving_ns),
+      format_share(lead.saving_ns, base_ns(analysis) - analysis.combined_saving_ns.value_or(0)),
+      analysis.combined_saving_ns ? " of what is left" : "", lead.assumes);
+}
+
 std::string findings_text(const Analysis& analysis, const Style& style) {
   std::string screen;
   for (size_t i = 0; i < analysis.findings.size(); ++i) {
@@ -182,7 +195,12 @@ std::string findings_text(const Analysis& analysis, const Style& style) {
   if (const std::string sentence = combined_sentence(analysis); !sentence.empty()) {
     screen += '\n' + wrap(sentence);
   }
-  return analysis.findings.empty() ? '\n' + wrap("No findings. " + analysis.limit) : screen;
+  screen += analysis.findings.empty() ? '\n' + wrap("No findings. " + analysis.limit) : "";
+  screen += analysis.leads.empty() ? "" : '\n' + style.bold(leads_title(analysis)) + '\n';
+  for (const Prediction& lead : analysis.leads) {
+    screen += wrap(lead_sentence(analysis, lead), " - ");
+  }
+  return screen;
 }
 
 }  // namespace
@@ -244,6 +262,10 @@ std::string analysis_markdown(const Analysis& analysis) {
   }
   if (const std::string sentence = combined_sentence(analysis); !sentence.empty()) {
     page += sentence + "\n\n";
+  }
+  page += analysis.leads.empty() ? "" : "## " + leads_title(analysis) + "\n\n";
+  for (const Prediction& lead : analysis.leads) {
+    page += "- " + markdown_text(lead_sentence(analysis, lead)) + "\n\n";
   }
   for (const Table& table : detail_tables(analysis)) {
     page += table_markdown(table) + '\n';

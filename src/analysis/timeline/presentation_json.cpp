@@ -82,6 +82,13 @@ Json prediction_json(const Prediction& prediction) {
       .set("assumes", prediction.assumes);
 }
 
+Json lead_json(const Prediction& lead) {
+  return Json()
+      .set("advice", lead.question)
+      .set("saving_ns", lead.saving_ns)
+      .set("assumes", lead.assumes);
+}
+
 }  // namespace
 
 Json analysis_json(const Analysis& analysis) {
@@ -107,6 +114,7 @@ Json analysis_json(const Analysis& analysis) {
       .set("critical_path", json_list(path, path_json))
       .set("kernel_classes", json_list(analysis.kernel_kinds, time_json))
       .set("operators", json_list(analysis.operators, time_json))
+      .set("leads", json_list(analysis.leads, lead_json))
       .set("what_if", json_list(analysis.predictions, prediction_json));
 }
 

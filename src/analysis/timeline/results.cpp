@@ -18,6 +18,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, kCauseCount>
     {"quota", "the CPU quota"},
     {"preempted", "waiting for a core"},
     {"other-thread", "waiting for another thread"},
+    {"other-rank", "MPI calls"},
     {"requests", "waiting for requests"},
     {"set-up", "CUDA set-up calls"},
     {"other-gpu", "waiting for another GPU"},

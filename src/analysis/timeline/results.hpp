@@ -37,6 +37,7 @@ enum class Cause : uint8_t {
   kCpuQuota,
   kPreempted,
   kOtherThread,
+  kOtherRank,
   kRequests,
   kSetUp,
   kOtherGpu,
@@ -163,6 +164,8 @@ struct Analysis {
 
   std::vector<RankedFinding> findings;        // The largest saving first.
   std::optional<int64_t> combined_saving_ns;  // All the fixes in one replay.
+  // No faults, but worth trying once those are fixed. `question` says what to try.
+  std::vector<Prediction> leads;
   std::vector<Prediction> predictions;  // Each what-if and, if there are several, all at once.
 
   std::vector<KernelSummary> kernels;  // These and the next: the most time first.

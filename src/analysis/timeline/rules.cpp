@@ -10,13 +10,13 @@ namespace warpglass {
 namespace {
 
 // The innermost of the user's ranges or, if there is none, the outermost operator.
-Index range_type_at(const Timeline& timeline, const Call& call) {
+std::string_view range_at(const Timeline& timeline, const Call& call) {
   const std::vector<Range>& ranges = timeline.threads[call.thread].ranges;
-  Index found = kNone;
+  std::string_view found;
   for (Index range = call.range; range != kNone; range = ranges[range].outer) {
     const RangeType& type = timeline.range_types[ranges[range].type];
     if (type.domain != "python" && !type.name.starts_with("ProfilerStep")) {
-      found = ranges[range].type;
+      found = type.family;
       if (!type.is_operator) {
         break;
       }
@@ -79,11 +79,11 @@ const Site* heaviest_site(const Timeline& timeline, const std::map<int32_t, int6
 Place place_of(const Model& model, const std::vector<Index>& calls) {
   constexpr size_t kCallsLookedAt = 20'000;
   const Timeline& timeline = model.timeline;
-  std::map<std::pair<Index, Index>, std::pair<int64_t, std::vector<Index>>> groups;
+  std::map<std::pair<Index, std::string_view>, std::pair<int64_t, std::vector<Index>>> groups;
   const size_t skipped = (calls.size() - std::min(calls.size(), kCallsLookedAt)) / 2;
   for (const Index index : std::span(calls).subspan(skipped, calls.size() - 2 * skipped)) {
     const Call& call = timeline.calls[index];
-    auto& [total_ns, members] = groups[{call.type, range_type_at(timeline, call)}];
+    auto& [total_ns, members] = groups[{call.type, range_at(timeline, call)}];
     total_ns += call.time.length();
     members.push_back(index);
   }
@@ -100,8 +100,7 @@ Place place_of(const Model& model, const std::vector<Index>& calls) {
     }
   }
   std::erase_if(by_stack, [](const auto& entry) { return entry.second == 0; });
-  Place place{timeline.call_types[key.first].name,
-              key.second == kNone ? "" : timeline.range_types[key.second].name};
+  Place place{timeline.call_types[key.first].name, std::string(key.second)};
   if (const Site* site = heaviest_site(timeline, by_stack); site != nullptr && site->is_own) {
     place.function = site->function;
     place.location = site->location;

@@ -14,6 +14,8 @@ struct Proposal {
   bool is_about_kernel = false;
   // CPU work is to blame only for what is left once the other rules' fixes have hidden their part.
   bool comes_last = false;
+  // Under a framework, the sign may be the profiler's own doing.
+  bool is_doubtful = false;
 };
 using Proposals = std::vector<Proposal>;
 
@@ -52,10 +54,18 @@ const Site* heaviest_site(const Timeline& timeline, const std::map<int32_t, int6
 
 void propose_for_calls(const RuleInput& input, Proposals& proposals);
 void propose_for_idle_time(const RuleInput& input, Proposals& proposals);
-void propose_for_clocks(const Database& report, const RuleInput& input, Proposals& proposals);
+void propose_for_clocks(const Database& report, const RuleInput& input, Analysis& analysis,
+                        Proposals& proposals);
 
 // Also fills in the kernels' verdicts, and the caveats that come from counters.
 void propose_for_kernels(const Report& report, const Model& model, Analysis& analysis,
                          Proposals& proposals);
+
+// Not faults, but changes that often pay for a framework's user. `question` says what to try.
+struct Lead {
+  Prediction words;
+  Fix fix;
+};
+std::vector<Lead> find_leads(const Model& model, const Analysis& analysis);
 
 }  // namespace warpglass

@@ -1,9 +1,9 @@
 #include "analysis/timeline/steps.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
+#include "analysis/timeline/kernel_kinds.hpp"
 #include "analysis/timeline/quantile.hpp"
 
 namespace warpglass {
@@ -31,25 +31,7 @@ std::vector<Index> issuing_calls(const Timeline& timeline, const IntervalSet& wi
   return std::move(*std::ranges::max_element(by_process, {}, &std::vector<Index>::size));
 }
 
-// "Step 12" and "Step 13" are one family: "Step N".
-std::string family_of(const std::string& name) {
-  std::string family;
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (std::isdigit(static_cast<unsigned char>(name[i])) == 0) {
-      family += name[i];
-    } else if (i == 0 || std::isdigit(static_cast<unsigned char>(name[i - 1])) == 0) {
-      family += 'N';
-    }
-  }
-  return family;
-}
-
-bool sounds_like_step(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return std::ranges::any_of(std::array{"step", "iter", "batch", "frame"}, [&](const char* word) {
-    return name.find(word) != std::string::npos;
-  });
-}
+bool sounds_like_step(std::string_view name) { return has_word(name, "step iter batch frame"); }
 
 struct Candidate {
   std::string name;
@@ -68,11 +50,9 @@ std::vector<Candidate> range_families(const Timeline& timeline, const IntervalSe
       by_type.push_back(kNone);
       continue;
     }
-    const auto [found, is_new] = by_name.try_emplace(family_of(type.name), count_of(families));
+    const auto [found, is_new] = by_name.try_emplace(type.family, count_of(families));
     if (is_new) {
-      families.push_back({type.name, {}, 0, sounds_like_step(type.name)});
-    } else if (families[found->second].name != type.name) {
-      families[found->second].name = found->first;
+      families.push_back({type.family, {}, 0, sounds_like_step(type.name)});
     }
     by_type.push_back(found->second);
   }
@@ -194,7 +174,7 @@ std::optional<Candidate> steps_by_pattern(const Timeline& timeline,
     return std::nullopt;
   }
   const auto function = static_cast<Index>(anchor - functions.begin());
-  Candidate found{timeline.functions[function].short_name};
+  Candidate found{timeline.functions[function].label};
   const Index end = std::min(count_of(tokens), anchor->last_match + anchor->period);
   for (Index at = anchor->first_match; at < end; ++at) {
     const Interval time = timeline.calls[calls[at]].time;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/kernel/display_name.hpp"
 #include "analysis/stats/overview.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"
+#include "analysis/timeline/rules.hpp"
 #include "base/error.hpp"
 #include "render/terminal.hpp"
 
@@ -70,6 +72,38 @@ void add_recorded_caveats(const Database& report, Analysis& analysis) {
   }
 }
 
+bool was_short_of_cores(const Database& report, const IntervalSet& steady) {
+  constexpr double kOftenShare = 0.25;
+  return !steady.empty() &&
+         as_integer(report.scalar(
+             "SELECT sum(duration_ns)::BIGINT FROM stored.thread_states "
+             "WHERE state = 'preempted' AND start_ns BETWEEN $1 AND $2",
+             {steady.intervals().front().start_ns, steady.intervals().back().end_ns})) >
+             kOftenShare * (steady.intervals().back().end_ns - steady.intervals().front().start_ns);
+}
+
+std::string describe_host_only(const Timeline& timeline) {
+  std::map<int32_t, int64_t> by_stack;
+  for (const CpuSample& sample : timeline.samples) {
+    by_stack[sample.stack] += sample.weight_ns;
+  }
+  const Site* site = heaviest_site(timeline, by_stack);
+  return text(
+      "No GPU work was recorded.{} `warpglass stats` shows what the host did.",
+      site != nullptr
+          ? text(" Of the program's own functions, CPU samples find {} most often.", site->function)
+          : "");
+}
+
+std::string describe_counters_only(const Analysis& analysis) {
+  const KernelSummary& top = analysis.kernels.front();
+  return text("This report has counters and no timeline. {} takes the most time, {} a launch. {}",
+              shorten(display_name(top.name, top.short_name), 64),
+              format_duration(top.total_ns / std::max<int64_t>(1, top.launches)),
+              top.bound != "unknown" ? top.outlook
+                                     : "It has no verdict, which needs the section SpeedOfLight.");
+}
+
 }  // namespace
 
 void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& critical_ns,
@@ -104,7 +138,7 @@ void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& cri
   analysis.kernel_kinds = ranked(kinds);
   Totals operators;
   for (size_t i = 0; i < ranges.size(); ++i) {
-    add_to(operators, timeline.range_types[i].name, ranges[i].count, ranges[i].total_ns);
+    add_to(operators, timeline.range_types[i].family, ranges[i].count, ranges[i].total_ns);
   }
   analysis.operators = ranked(operators);
 }
@@ -140,6 +174,11 @@ void add_caveats(const Database& report, const Timeline& timeline, Analysis& ana
   };
   if (is_large(Cause::kPreempted)) {
     caveats.emplace_back("The launching thread often waited for a core: the host is overloaded.");
+  } else if (was_short_of_cores(report, analysis.steady) &&
+             analysis.steady_devices[0].busy_ns() < kMostly * steady_ns) {
+    caveats.emplace_back(
+        "The program's threads often waited for a core, and the recorder needs one too. Threads "
+        "that spin at a barrier, as OpenMP's do, suffer most: try OMP_NUM_THREADS with two fewer.");
   }
   if (is_large(Cause::kCpu) && timeline.samples.empty() && !timeline.has_os_calls) {
     caveats.emplace_back(
@@ -152,11 +191,10 @@ void add_caveats(const Database& report, const Timeline& timeline, Analysis& ana
   }
 }
 
-std::string describe_limit(const Analysis& analysis) {
+std::string describe_limit(const Timeline& timeline, const Analysis& analysis) {
   if (analysis.devices.empty()) {
-    return analysis.kernels.empty()
-               ? "No GPU work was recorded. `warpglass stats` shows what the host did."
-               : "This report has counters and no timeline, so savings are in kernel time.";
+    return analysis.kernels.empty() ? describe_host_only(timeline)
+                                    : describe_counters_only(analysis);
   }
   const double steady_ns = std::max<int64_t>(1, analysis.steady.length());
   const TimeSplit busiest = std::ranges::max(analysis.steady_devices, {}, &TimeSplit::busy_ns);
@@ -183,8 +221,9 @@ std::string describe_limit(const Analysis& analysis) {
   if (!analysis.kernels.empty()) {
     const KernelSummary& top =
         *std::ranges::max_element(analysis.kernels, {}, &KernelSummary::critical_ns);
-    limit += text(" {} is {} of the critical path.", shorten(top.short_name, 48),
-                  format_share(top.critical_ns, steady_ns));
+    limit +=
+        text(" {} is {} of the critical path.", shorten(display_name(top.name, top.short_name), 64),
+             format_share(top.critical_ns, steady_ns));
     limit += top.outlook.empty() ? "" : " " + top.outlook;
   }
   return limit;

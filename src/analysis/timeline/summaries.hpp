@@ -12,6 +12,6 @@ void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& cri
 // What spoils the measurement, the worst first, and then what is missing from it.
 void add_caveats(const Database& report, const Timeline& timeline, Analysis& analysis);
 
-std::string describe_limit(const Analysis& analysis);
+std::string describe_limit(const Timeline& timeline, const Analysis& analysis);
 
 }  // namespace warpglass

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kNativeIssueNs = 25'000;
 constexpr int64_t kFrameworkIssueNs = 75'000;
 constexpr int64_t kFrameworkRareIssueNs = 300'000;
+// Up to here, gaps still count as issuing where CPU samples mostly find them in the framework.
+constexpr int64_t kSampledIssueNs = 1'000'000;
 
 // With no OS call to show a wait, a thread is taken to have waited where another made this many
 // calls meanwhile, as a framework's backward thread does.
@@ -69,7 +71,30 @@ class ThreadLinker {
         limits[process] = usual_ns < kFrameworkIssueNs ? kFrameworkRareIssueNs : kFrameworkIssueNs;
       }
     }
+    const std::vector<int64_t> votes = framework_votes(limits);
+    for (size_t process = 0; process < gaps.size(); ++process) {
+      constexpr int64_t kClearLead = 3;
+      limits[process] = votes[process] >= kClearLead ? kSampledIssueNs : limits[process];
+    }
     return limits;
+  }
+
+  // For each process: in gaps just past its limit, samples in a framework less those elsewhere.
+  std::vector<int64_t> framework_votes(const std::vector<int64_t>& limits) const {
+    std::vector<int64_t> votes(limits.size());
+    for (const CpuSample& sample : timeline_.samples) {
+      const HostThread& thread = timeline_.threads[sample.thread];
+      const auto next = std::ranges::lower_bound(thread.calls, sample.time_ns, {},
+                                                 [this](Index call) { return end_of(call); });
+      const Site* site = timeline_.site_of(sample.stack);
+      const Interval gap =
+          next == thread.calls.end() ? Interval{} : gap_before(timeline_, graph_, *next);
+      if (site != nullptr && gap.contains(sample.time_ns) &&
+          gap.length() > limits[thread.process] && gap.length() <= kSampledIssueNs) {
+        votes[thread.process] += site->is_in_framework ? 1 : -1;
+      }
+    }
+    return votes;
   }
 
   // A new thread keeps its distance from the last call that its process had finished.

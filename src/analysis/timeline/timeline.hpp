@@ -60,6 +60,7 @@ struct OpType {
 struct OpFunction {
   std::string name;
   std::string short_name;
+  std::string label;  // As display_name() gives it.
   bool is_kernel = false;
 };
 
@@ -75,6 +76,7 @@ struct Op {
 struct RangeType {
   std::string domain;
   std::string name;
+  std::string family;        // "step N" for "step 12", where there are many such. Else the name.
   bool is_operator = false;  // Made by a framework, and not by the user.
 };
 
@@ -132,6 +134,7 @@ struct Site {
   std::string function;
   std::optional<SourceLocation> location;
   bool is_own = false;
+  bool is_in_framework = false;  // Beneath that frame, a framework's code runs.
   std::optional<Cause> cause;
 };
 

@@ -101,7 +101,7 @@ WhatIf faster_kernel(const Speedup& wanted, const Model& model) {
 }
 
 void shorten_by(Index call, double part_ns, double factor, Costs& costs) {
-  const auto saved_ns = static_cast<float>(part_ns * (1 - 1 / factor));
+  const auto saved_ns = static_cast<float>(part_ns * (1 - 1 / factor));  // Negative if slower.
   costs.calls[call].gap_ns = std::max(0.0F, costs.calls[call].gap_ns - saved_ns);
   costs.calls[call].handoff_cut_ns += saved_ns;
 }

@@ -82,8 +82,8 @@ std::optional<Suspicion> excess_sectors_in_all(const Signs& signs) {
         signs.number(text("l1tex__t_sectors_pipe_lsu_mem_global_op_{}.sum", access));
     if (requests > 0 && moved - kMostNeeded * requests > excess) {
       excess = moved - kMostNeeded * requests;
-      detail =
-          text("{:.3g} sectors a request where {} at most would do", moved / requests, kMostNeeded);
+      detail = text("{} touch {:.3g} sectors a request, and even the widest need only {}",
+                    access[0] == 'l' ? "Loads" : "Stores", moved / requests, kMostNeeded);
     }
   }
   if (excess <= 0 || excess >= sectors) {
@@ -106,6 +106,29 @@ double shared_speedup(const Signs& signs, double excess) {
 
 int64_t excess_atomic_wavefronts(const Instruction& instruction) {
   return is_one_of(instruction, "ATOMS") ? instruction.counters.excess_wavefronts : 0;
+}
+
+// Shared memory is the limit, as each value that is loaded from it serves about one multiply-add.
+std::optional<Suspicion> shared_rereads(const Signs& signs) {
+  constexpr double kMuchArithmetic = 0.2;
+  constexpr double kLittleReuse = 2;
+  constexpr double kTrafficLeft = 0.25;  // With 4 by 4 results a thread.
+  const Signs::Weight loads = executions_of("LDS");
+  const double products = signs.total(executions_of("FFMA DFMA HFMA2"));
+  const double reuse = products / std::max<int64_t>(1, signs.total(loads));
+  if (products <= kMuchArithmetic * signs.source.total.executions || reuse > kLittleReuse) {
+    return std::nullopt;
+  }
+  const double other_busy = std::max({signs.dram_busy(), signs.busy("sm__pipe_fma_cycles_active"),
+                                      signs.busy("sm__pipe_fp64_cycles_active")});
+  return Suspicion{
+      speedup_from(signs.memory_busy(), kTrafficLeft, other_busy),
+      text("Shared memory is {:.0f}% busy, and a load from it feeds only {:.2g} multiply-adds",
+           100 * signs.memory_busy(), reuse),
+      {{"multiply_adds_per_shared_load", reuse, ""}, {"memory", 100 * signs.memory_busy(), "%"}},
+      signs.heaviest(loads),
+      "Let each thread compute a small tile of results, such as 4 by 4 or 8 by 8, so that a loaded "
+      "value is used many times from a register."};
 }
 
 }  // namespace
@@ -210,8 +233,13 @@ std::optional<Suspicion> dependent_loads(const Signs& signs) {
 }
 
 std::optional<Suspicion> poor_locality(const Signs& signs) {
-  if (100 * signs.memory_busy() < kHighUsePercent || signs.is_tensor_pipeline() ||
-      signs.verdict.limiter == "shared" || !signs.kernel.compute(kDramReadBytes)) {
+  if (100 * signs.memory_busy() < kHighUsePercent || signs.is_tensor_pipeline()) {
+    return std::nullopt;
+  }
+  if (!signs.verdict.memory_parts.empty() && signs.verdict.memory_parts[0].unit == "shared") {
+    return shared_rereads(signs);
+  }
+  if (!signs.kernel.compute(kDramReadBytes)) {
     return std::nullopt;
   }
   const double loaded =

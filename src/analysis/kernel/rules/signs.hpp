@@ -15,6 +15,7 @@ struct Suspicion {
   std::string detail;  // The evidence as a sentence, with no full stop.
   std::vector<Evidence> evidence;
   const Instruction* culprit = nullptr;
+  std::string advice;  // Where the rule's usual advice does not fit.
 };
 
 // Shares run from 0 to 1. What was not measured counts as 0, so that it raises no suspicion.
