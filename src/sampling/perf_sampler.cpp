@@ -13,6 +13,7 @@
 #include <cstring>
 #include <deque>
 #include <queue>
+#include <thread>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -32,6 +33,10 @@ constexpr size_t kStackCopyBytes = 32 << 10;
 constexpr size_t kDeepestStack = 256;
 // Binaries must be opened before a short-lived process deletes them.
 constexpr int kLongestWaitMs = 20;
+// Reading promptly would mean waking for each sample of each CPU, and each waking takes a core from
+// a program that uses them all. So it pauses for most of a period, and longer past six busy CPUs.
+constexpr int kEighthsOfPeriodToPause = 6;
+constexpr std::chrono::milliseconds kLongestPause(4);
 
 // A sample begins with this, and every other record ends with it.
 struct SampleId {
@@ -120,11 +125,19 @@ class PerfSampler : public ThreadSampler {
   }
 
   void wait(int wake_fd) override {
+    if (settings_.promptly) {
+      const int64_t pause_ns =
+          settings_.period_ns * std::max(kEighthsOfPeriodToPause, busy_cpus_) / 8;
+      std::this_thread::sleep_until(
+          woken_at_ +
+          std::min<std::chrono::nanoseconds>(std::chrono::nanoseconds(pause_ns), kLongestPause));
+    }
     std::vector<pollfd> fds = {{wake_fd, POLLIN}};
     for (const PerfRing& ring : rings_) {
       fds.push_back({have_all_ended_ ? -1 : ring.fd(), POLLIN});
     }
     poll(fds.data(), fds.size(), kLongestWaitMs);
+    woken_at_ = std::chrono::steady_clock::now();
     have_all_ended_ |= (fds.back().revents & POLLHUP) != 0;
   }
 
@@ -144,6 +157,7 @@ class PerfSampler : public ThreadSampler {
       }
     };
     std::ranges::for_each(rings_, offer);
+    busy_cpus_ = static_cast<int>(queue.size());
     while (!queue.empty()) {
       PerfRing& ring = *queue.top().second;
       queue.pop();
@@ -314,6 +328,8 @@ class PerfSampler : public ThreadSampler {
   Binaries& binaries_;
   std::deque<PerfRing> rings_;
   bool have_all_ended_ = false;
+  std::chrono::steady_clock::time_point woken_at_;
+  int busy_cpus_ = 0;
   std::vector<uint32_t> leaderless_;
   std::unordered_map<uint32_t, AddressSpace> spaces_;
   std::unordered_map<uint32_t, std::string> names_;
