@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "gpu/chip_metrics.hpp"
+#include "gpu/counter_refusals.hpp"
 
 namespace warpglass {
 namespace {
@@ -33,15 +34,8 @@ CUptiResult try_cupti(const char* function, void* parameters) {
 }
 
 void check_cupti(const char* function, CUptiResult result) {
-  if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) {
-    fail(
-        "this user may not read the GPU's counters. Run as root (in a container, with --cap-add "
-        "SYS_ADMIN), or load the driver with NVreg_RestrictProfilingToAdminUsers=0.");
-  }
-  if (result == CUPTI_ERROR_HARDWARE_BUSY) {
-    fail(
-        "another tool holds the GPU's counters, such as DCGM or another recording. End it, or "
-        "pause DCGM with `dcgmi profile --pause`.");
+  if (const CounterRefusal* refusal = counter_refusal(result)) {
+    fail("{}. {}", refusal->reason, refusal->remedy);
   }
   if (result != CUPTI_SUCCESS) {
     fail("{} failed with CUPTI error {}. Run `warpglass doctor`.", function,

@@ -120,6 +120,8 @@ def test_an_upload_shows_as_received_bytes(sampled):
 def test_verdicts_from_one_run(sampled):
     found = json.loads(warpglass("stats", "-r", "gpu_metric_sum", "-f", "json", sampled).stdout)
 
+    print(found)
+
     def verdict(name):
         (row,) = [row for row in found if name in row["Name"]]
         return row["Bound"], row["Busiest"]
@@ -128,6 +130,11 @@ def test_verdicts_from_one_run(sampled):
     assert verdict("multiply<float>") == ("compute", "Instruction issue")
     assert verdict("multiply<double>") == ("compute", "FP64 pipe")
     assert verdict("chase")[0] == "latency"
+    assert verdict("multiply_tiles")[1] == "Tensor pipe"
+    (one_warp,) = [row for row in found if "chase" in row["Name"]]
+    (full,) = [row for row in found if "multiply<float>" in row["Name"]]
+    assert one_warp["SMs Active (%)"] < 2 < 95 < full["SMs Active (%)"] <= 100
+    assert one_warp["Warps (%)"] < 1 < 70 < full["Warps (%)"] <= 100
 
 
 def test_nvml_samples_belong_to_the_kernels_device(sampled):
@@ -194,3 +201,18 @@ def test_measuring_the_launch_that_the_program_stands_on():
         ("copy",),
         ("multiply",),
     ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "commands"),
+    [
+        ([LIVE, "graph"], "launch\nlaunch\nmeasure\nuntil Synchronize\n"),
+        (["--replay-mode", "spread", LIVE, "loop", 100], "launch\nmeasure\nlaunch 5\nquit\n"),
+    ],
+)
+def test_a_measurement_that_ends_at_a_later_stop(arguments, commands):
+    metric = "sm__cycles_active.avg"
+    result = warpglass("kernels", "--interactive", "--metrics", metric, *arguments, input=commands)
+    print(result.stdout)
+    assert "Step on to see it" in result.stderr
+    assert result.stdout.count(metric) == 1

@@ -1,7 +1,8 @@
 // Work whose true rates are known, for the GPU samplers, and a hang for the flight recorder.
 //
-// usage: live limits | hang | loop SECONDS | load SECONDS
+// usage: live limits | hang | graph | loop SECONDS [PAUSE_MS] | load SECONDS
 
+#include <mma.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <chrono>
@@ -32,6 +33,20 @@ __global__ void multiply(Real* out, int rounds) {
     }
   }
   out[threadIdx.x] = sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+__global__ void multiply_tiles(float* out, int rounds) {
+  using namespace nvcuda::wmma;
+  fragment<matrix_a, 16, 16, 16, half, row_major> left;
+  fragment<matrix_b, 16, 16, 16, half, col_major> right;
+  fragment<accumulator, 16, 16, 16, float> sum;
+  fill_fragment(left, half(1));
+  fill_fragment(right, half(1));
+  fill_fragment(sum, 0);
+  for (int round = 0; round < rounds; ++round) {
+    mma_sync(sum, left, right, sum);
+  }
+  store_matrix_sync(out, sum, 16, mem_row_major);
 }
 
 __global__ void chase(unsigned* zeros, unsigned steps) {
@@ -70,6 +85,7 @@ void run_limits() {
   rest();
   multiply<<<4096, kThreads>>>(reinterpret_cast<float*>(to), 32768);
   multiply<<<4096, kThreads>>>(reinterpret_cast<double*>(to), 16384);
+  multiply_tiles<<<4096, kThreads>>>(reinterpret_cast<float*>(to), 4096);
   chase<<<1, 1>>>(reinterpret_cast<unsigned*>(from), 20000);
   rest();
   cudaMemcpy(to, pinned, kUploadBytes, cudaMemcpyHostToDevice);
@@ -102,7 +118,22 @@ void run_hang() {
   releaser.join();
 }
 
-void run_loop(double seconds, size_t bytes) {
+void run_graph() {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t exec = nullptr;
+  cudaStreamCreate(&stream);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  for (int blocks = 1; blocks <= 3; ++blocks) {
+    tick<<<blocks, 1, 0, stream>>>();
+  }
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphInstantiate(&exec, graph);
+  cudaGraphLaunch(exec, stream);
+  rest();
+}
+
+void run_loop(double seconds, double pause_ms, size_t bytes) {
   float4* memory = nullptr;
   cudaMalloc(&memory, 2 * bytes);
   rest();
@@ -117,7 +148,7 @@ void run_loop(double seconds, size_t bytes) {
     }
     cudaDeviceSynchronize();
     nvtxRangePop();
-    std::this_thread::sleep_for(std::chrono::microseconds(500));
+    std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(pause_ms));
   }
 }
 
@@ -129,8 +160,13 @@ int main(int argc, char** argv) {
     run_limits();
   } else if (mode == "hang") {
     run_hang();
+  } else if (mode == "graph") {
+    run_graph();
   } else {
-    run_loop(argc > 2 ? std::strtod(argv[2], nullptr) : 1, mode == "load" ? 1 << 30 : 4096);
+    const auto number = [&](int index, double otherwise) {
+      return argc > index ? std::strtod(argv[index], nullptr) : otherwise;
+    };
+    run_loop(number(2, 1), number(3, 0.5), mode == "load" ? 1 << 30 : 4096);
   }
   return cudaGetLastError();
 }
