@@ -1,13 +1,12 @@
 #include "recorder/gpu_probe.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/spawn.hpp"
 #include "gpu/nvml.hpp"
 #include "journal/live_records.hpp"
 
@@ -16,7 +15,8 @@ namespace {
 
 // Starting CUDA takes seconds on a machine with many GPUs.
 constexpr int64_t kStartPatienceNs = 20'000'000'000;
-constexpr int64_t kFlushPatienceNs = 5'000'000'000;
+// A sampler gives way to every other thread, and may get no time at all.
+constexpr int64_t kFlushPatienceNs = 2'000'000'000;
 
 // The sampler sees the GPUs that it is to sample, and is itself not recorded by an outer recording.
 std::vector<std::string> sampler_environment(const RecordingPlan& plan, bool is_pm) {
@@ -43,29 +43,6 @@ std::vector<std::string> sampler_environment(const RecordingPlan& plan, bool is_
     assignments.push_back(assignment);
   }
   return assignments;
-}
-
-// Returns 0 if it cannot be started. In a session of its own, it is out of reach of Ctrl-C.
-int spawn_self(std::vector<std::string> words, std::vector<std::string> environment, int input) {
-  const auto pointers = [](std::vector<std::string>& strings) {
-    std::vector<char*> list(strings.size() + 1);
-    std::ranges::transform(strings, list.begin(), [](std::string& word) { return word.data(); });
-    return list;
-  };
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  int pid = 0;
-  const int error = posix_spawn(&pid, "/proc/self/exe", &files, &attributes, pointers(words).data(),
-                                pointers(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return error == 0 ? pid : 0;
 }
 
 }  // namespace
@@ -95,7 +72,12 @@ void GpuProbe::prepare(RecordSink& sink) {
     words.emplace_back(plan_.gpu_metrics.is_required ? "required" : "optional");
     sink.set_property("gpu_metrics_frequency", words[3]);
   }
-  pid_ = spawn_self(words, sampler_environment(plan_, is_pm_), theirs.get());
+  pid_ = spawn(words, {.program = "/proc/self/exe",
+                       .environment = sampler_environment(plan_, is_pm_),
+                       .input_fd = theirs.get(),
+                       .output = "/dev/null",
+                       .joins_errors_to_output = true,
+                       .has_own_session = true});
   packet_.resize(kLargestSamplerPacket);
 }
 
@@ -121,7 +103,7 @@ void GpuProbe::flush() {
   if (is_pm_) {
     order(SamplerOrder::kFlush);
   }
-  receive(is_pm_ ? kFlushPatienceNs : 0);
+  take_last_samples();
 }
 
 void GpuProbe::finish() {
@@ -130,12 +112,18 @@ void GpuProbe::finish() {
   }
   // The next run may want the counters.
   order(SamplerOrder::kRest);
-  receive(is_pm_ ? kFlushPatienceNs : 0);
-  if (socket_ && is_pm_ && open_orders_ > 0) {
-    sink_->count_loss("GPU metrics", 1, "the last samples did not come in time");
+  take_last_samples();
+  if (is_behind()) {
     kill(pid_, SIGKILL);
   }
   socket_ = FileDescriptor();
+}
+
+void GpuProbe::take_last_samples() {
+  receive(is_pm_ ? kFlushPatienceNs : 0);
+  if (is_behind()) {
+    sink_->count_loss("GPU metrics", 1, "no CPU core was free to read the last samples in time");
+  }
 }
 
 void GpuProbe::order(SamplerOrder what) {

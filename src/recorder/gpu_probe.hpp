@@ -27,6 +27,7 @@ class GpuProbe : public Probe {
   void order(SamplerOrder what);
   // Takes what has come. With patience, waits until every order has been carried out.
   void receive(int64_t patience_ns);
+  void take_last_samples();
   void pass_on(std::string_view records);
 
   const RecordingPlan& plan_;

@@ -17,4 +17,7 @@ void check_cupti(const char* function, CUptiResult result);
     return params;                                                  \
   }()
 
+#define PM_CALL(name, ...) \
+  CUPTI_CALL(cuptiPmSampling##name, CUpti_PmSampling_##name##_Params, __VA_ARGS__)
+
 }  // namespace warpglass

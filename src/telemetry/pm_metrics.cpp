@@ -41,6 +41,16 @@ constexpr Metric kMetrics[] = {
     {"special_function_percent", {PERCENT("sm__inst_executed_pipe_xu_realtime")}},
 };
 
+// Each counter of every SM adds to the time that a sample takes to decode.
+std::span<const Metric> affordable_metrics(double frequency_hz) {
+  constexpr size_t kUpToDram = 5;
+  constexpr size_t kUpToPcie = 9;
+  const std::span<const Metric> all(kMetrics);
+  return frequency_hz > 20'000   ? all.first(kUpToDram)
+         : frequency_hz > 10'000 ? all.first(kUpToPcie)
+                                 : all;
+}
+
 bool has_metric(CUpti_Profiler_Host_Object* host, const char* name) {
   CUpti_Profiler_Host_GetMetricProperties_Params params{
       .structSize = CUpti_Profiler_Host_GetMetricProperties_Params_STRUCT_SIZE,
@@ -52,9 +62,9 @@ bool has_metric(CUpti_Profiler_Host_Object* host, const char* name) {
 
 }  // namespace
 
-PmMetrics::PmMetrics(const std::string& chip, const uint8_t* availability) {
+PmMetrics::PmMetrics(const std::string& chip, const uint8_t* availability, double frequency_hz) {
   open_host(chip, availability);
-  for (const Metric& metric : kMetrics) {
+  for (const Metric& metric : affordable_metrics(frequency_hz)) {
     const auto* found = std::ranges::find_if(
         metric.cupti_names, [&](const char* name) { return has_metric(host_, name); });
     if (found != metric.cupti_names.end()) {

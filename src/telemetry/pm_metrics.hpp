@@ -1,5 +1,6 @@
 // What PM sampling reads on a chip. It can read only what fits one pass, so the list is in order of
-// worth and loses its end where it must. None of this needs a GPU.
+// worth and loses its end where it must, as it does where samples come too fast to decode it all.
+// None of this needs a GPU.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ namespace warpglass {
 class PmMetrics {
  public:
   // `availability` is the device's own list of counters, or null.
-  PmMetrics(const std::string& chip, const uint8_t* availability);
+  PmMetrics(const std::string& chip, const uint8_t* availability, double frequency_hz);
   PmMetrics(const PmMetrics&) = delete;
   PmMetrics& operator=(const PmMetrics&) = delete;
   ~PmMetrics();

@@ -16,7 +16,7 @@ namespace {
 
 // NVML's own readings change about ten times a second.
 constexpr int kNvmlPeriodMs = 100;
-constexpr int kPmPeriodMs = 5;
+constexpr int kPmPeriodMs = 10;
 
 // Side by side, since one GPU's samples can take much of a core.
 void on_each(const DeviceSamplers& samplers, void (DeviceSampler::*step)()) {
@@ -47,10 +47,9 @@ void serve(const DeviceSamplers& samplers, int period_ms) {
       return;
     }
     if (is_running) {
-      on_each(samplers, &DeviceSampler::collect);
+      on_each(samplers, has_order ? &DeviceSampler::flush : &DeviceSampler::collect);
     }
     if (has_order) {
-      on_each(samplers, &DeviceSampler::flush);
       ::send(STDIN_FILENO, &order, 1, MSG_NOSIGNAL);
     }
   }

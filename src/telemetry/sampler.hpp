@@ -41,9 +41,10 @@ class DeviceSampler {
  public:
   virtual ~DeviceSampler() = default;
   virtual void start() {}
-  // Takes the samples since the last call. They are sent at the latest by `flush` or `stop`.
+  // Takes the samples since the last call, and sends them sooner or later.
   virtual void collect() = 0;
-  virtual void flush() {}
+  // The same, and they have been sent when it returns.
+  virtual void flush() { collect(); }
   virtual void stop() {}
 };
 

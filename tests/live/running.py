@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 
-from harness import WARPGLASS
+from harness import WARPGLASS, scalar
 
 
 @contextlib.contextmanager
@@ -37,6 +37,10 @@ def tell(process, line=""):
     """Sends the program a line, and returns its answer."""
     print(line, file=process.stdin, flush=True)
     return process.stdout.readline()
+
+
+def notices(report="r.warpglass"):
+    return scalar(report, "SELECT coalesce(string_agg(text, ' '), '') FROM notices")
 
 
 def wait_for(condition):

@@ -2,7 +2,7 @@
 // is sampled in real time. As the real one does, a decoding drops what does not fit its image.
 //
 // STAND_IN_PM=forbidden refuses the counters, =crashing dies at the third reading, =overflowing
-// loses 50 ms there, and =stalling takes 500 ms over it.
+// loses 50 ms there, and =starved sleeps 500 ms in it and in the sixth.
 // With STAND_IN_PM_LOG, taking and leaving the counters is noted in that file.
 
 #include <cuda.h>
@@ -10,6 +10,7 @@
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,6 +34,7 @@ uint64_t stopped_ns = 0;
 uint64_t most_samples = 0;
 int readings = 0;
 bool has_overflowed = false;
+thread_local bool is_in_spare_time = false;
 
 uint64_t now_ns() {
   timespec now{};
@@ -69,6 +71,12 @@ SUCCEEDS(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics
 SUCCEEDS(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize_Params)
 SUCCEEDS(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params)
 SUCCEEDS(cuptiPmSamplingGetCounterAvailability, CUpti_PmSampling_GetCounterAvailability_Params)
+
+// Where this file is preloaded, the sampler does not give way to a busy machine's other work.
+int sched_setscheduler(pid_t /*pid*/, int policy, const sched_param* /*param*/) noexcept {
+  is_in_spare_time = policy == SCHED_IDLE;
+  return 0;
+}
 
 CUresult cuInit(unsigned /*Flags*/) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
@@ -141,7 +149,7 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* pParam
     usleep(50'000);
     has_overflowed = true;
   }
-  if (readings == 3 && is_mode("stalling")) {
+  if ((readings == 3 || readings == 6) && is_mode("starved") && is_in_spare_time) {
     usleep(500'000);
   }
   if (has_overflowed) {
@@ -149,6 +157,9 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* pParam
     return CUPTI_ERROR_OUT_OF_MEMORY;
   }
   Image& image = *reinterpret_cast<Image*>(pParams->pCounterDataImage);
+  if (image.count != 0) {
+    return CUPTI_ERROR_INVALID_PARAMETER;
+  }
   const uint64_t due = (std::min(now_ns(), stopped_ns) - next_ns) / interval_ns;
   image = {next_ns, std::min(due, most_samples)};
   next_ns += due * interval_ns;

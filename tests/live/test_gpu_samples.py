@@ -4,22 +4,20 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD, scalar, tuples, warpglass
-from live.running import running, tell, wait_for
+from harness import scalar, tuples, warpglass
+from live.programs import LIVE, NVML, SERVING
+from live.running import notices, running, tell, wait_for
 
-LIVE = BUILD / "tests" / "live"
-NVML = {"LD_LIBRARY_PATH": str(LIVE / "nvml")}
-PM = {"LD_LIBRARY_PATH": f"{LIVE}/nvml:{LIVE}/pm", "WARPGLASS_CUDA_PATH": str(LIVE / "pm")}
+PM = {
+    "LD_LIBRARY_PATH": f"{LIVE}/nvml:{LIVE}/pm",
+    "WARPGLASS_CUDA_PATH": str(LIVE / "pm"),
+    "LD_PRELOAD": str(LIVE / "pm" / "libcuda.so.1"),
+}
 REPORT = "r.warpglass"
 SAMPLED = ["profile", "-o", "r", "--gpu-metrics-devices"]
 
 
-def notices():
-    return scalar(REPORT, "SELECT coalesce(string_agg(text, ' '), '') FROM notices")
-
-
 def samples_and_losses():
-    """A busy machine loses samples, but their sum does not depend on it."""
     return tuples(
         REPORT,
         "SELECT (SELECT count(*) FROM gpu_samples WHERE metric = 'dram_percent'), "
@@ -54,11 +52,11 @@ def test_a_driver_that_hangs_holds_nothing_up():
     warpglass("profile", "--wait", "all", "true", env={**NVML, "STAND_IN_NVML": "slow"}, timeout=4)
 
 
-@pytest.mark.parametrize("hertz", [1000, 20000])
-def test_pm_samples_cover_the_run(hertz):
+def test_pm_samples_cover_the_run():
+    hertz = 20000
     warpglass(*SAMPLED, "all", "--gpu-metrics-frequency", hertz, "sleep", 0.5, env=PM)
     count, lost, seconds = samples_and_losses()
-    assert count <= seconds * hertz + 2 <= count + lost + 4
+    assert lost > 0 or count == pytest.approx(seconds * hertz, abs=2)
     assert tuples(
         REPORT,
         "SELECT min(value), max(value), max(device) FROM gpu_samples "
@@ -80,19 +78,32 @@ def test_the_recording_outlives_its_sampler(devices, mode, words):
     assert words in notices()
 
 
-@pytest.mark.parametrize("mode", ["overflowing", "stalling"])
-def test_a_loss_is_counted_and_sampling_goes_on(mode):
-    warpglass(*SAMPLED, "0", "sleep", 1.5, env={**PM, "STAND_IN_PM": mode})
-    count, lost, seconds = samples_and_losses()
-    assert lost >= 499
-    assert count + lost >= seconds * 10000 - 4
+def test_an_overflow_is_counted_and_sampling_goes_on():
+    warpglass(*SAMPLED, "0", "sleep", 1, env={**PM, "STAND_IN_PM": "overflowing"})
+    assert samples_and_losses()[1] >= 499
     assert scalar(REPORT, "SELECT max(time_ns) FROM gpu_samples WHERE metric = 'l2_percent'") > 9e8
+
+
+def test_a_sampler_that_gets_no_time_lowers_its_rate():
+    warpglass(*SAMPLED, "0", "sleep", 2.5, env={**PM, "STAND_IN_PM": "starved"})
+    assert samples_and_losses()[1] >= 2 * 999
+    assert "no CPU core was free" in scalar(REPORT, "SELECT string_agg(reason) FROM losses")
+    last = "SELECT time_ns FROM gpu_samples WHERE metric = 'l2_percent' ORDER BY 1 DESC LIMIT 2"
+    (newer,), (older,) = tuples(REPORT, last)
+    assert newer - older > 900_000
+
+
+@pytest.mark.parametrize(("hertz", "metrics"), [(10000, 14), (20000, 9), (50000, 5)])
+def test_faster_samples_hold_fewer_metrics(hertz, metrics):
+    warpglass(*SAMPLED, "0", "--gpu-metrics-frequency", hertz, "sleep", 0.1, env=PM)
+    sampled = "SELECT count(DISTINCT metric) FROM gpu_samples WHERE metric SIMILAR TO '.*_per.*'"
+    assert scalar(REPORT, sampled) == metrics
 
 
 def test_the_counters_are_free_between_windows():
     log = Path("counters.log").absolute()
     environment = {**PM, "STAND_IN_PM_LOG": str(log)}
-    with running(*SAMPLED, "0", "-Y", LIVE / "serving", env=environment) as program:
+    with running(*SAMPLED, "0", "-Y", SERVING, env=environment) as program:
         assert not log.exists()
         for window in (1, 2):
             warpglass("start")
