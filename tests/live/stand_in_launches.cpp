@@ -4,6 +4,7 @@
 
 #include <cupti.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -25,6 +26,7 @@ Call calls[] = {
 
 CUpti_CallbackFunc subscriber = nullptr;
 std::atomic<uint32_t> last_correlation;
+std::atomic<int> missed_exits;
 unsigned last_blocks = 0;
 
 Call* find_call(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
@@ -54,7 +56,11 @@ void make_call(const Call& call, const void* parameters, const char* kernel, con
   subscriber(nullptr, call.domain, call.id, &data);
   body();
   data.callbackSite = CUPTI_API_EXIT;
-  subscriber(nullptr, call.domain, call.id, &data);
+  if (call.is_enabled) {
+    subscriber(nullptr, call.domain, call.id, &data);
+  } else {
+    ++missed_exits;
+  }
 }
 
 }  // namespace
@@ -68,6 +74,21 @@ extern "C" void launch(char* kernel, unsigned blocks) {
 extern "C" void synchronize() {
   make_call(calls[1], nullptr, nullptr, [] {});
 }
+
+// Once inside the call, it sends a byte over the socket and waits for one.
+extern "C" void synchronize_slowly(int socket) {
+  make_call(calls[1], nullptr, nullptr, [&] {
+    char byte = 0;
+    if (write(socket, &byte, 1) != 1 || read(socket, &byte, 1) != 1) {
+      std::abort();
+    }
+  });
+}
+
+extern "C" int count_seen_calls() { return static_cast<int>(last_correlation); }
+
+// Each would leave a thread of the real CUPTI with one correlation id for good.
+extern "C" int count_missed_exits() { return missed_exits; }
 
 CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
                               void* /*userdata*/, CUpti_SubscriberParams* /*pParams*/) {

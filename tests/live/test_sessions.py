@@ -3,13 +3,13 @@
 import json
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, scalar, tuples, warpglass
+from harness import scalar, tuples, warpglass
+from live.programs import DRIVER, SERVING, STAND_IN
 from live.running import running, tell, wait_for
-
-SERVING = BUILD / "tests" / "live" / "serving"
 
 
 def sessions():
@@ -42,6 +42,53 @@ def test_each_window_is_a_report():
     assert program.returncode == 0
     assert len(list(Path().glob("*.warpglass*"))) == 3
     assert sessions() == []
+
+
+CALLER = f"""
+import ctypes, socket, sys, threading
+cuda = ctypes.CDLL("{DRIVER}")
+cuda.cuInit(0)
+ours, theirs = socket.socketpair()
+waiter = threading.Thread(target=cuda.synchronize_slowly, args=[theirs.fileno()])
+print("ready", flush=True)
+for line in sys.stdin:
+    before = cuda.count_seen_calls()
+    if line == "wait\\n":
+        waiter.start()
+        ours.recv(1)
+    elif line == "return\\n":
+        ours.send(b"x")
+        waiter.join()
+    else:
+        for _ in range(5):
+            cuda.synchronize()
+    print(cuda.count_seen_calls() - before, cuda.count_missed_exits(), flush=True)
+"""
+
+
+def test_callbacks_go_off_between_windows_but_never_inside_a_call():
+    with running("profile", "-Y", sys.executable, "-c", CALLER, env=STAND_IN) as program:
+        assert tell(program, "call") == "0 0\n"
+        warpglass("start")
+        assert tell(program, "wait") == "1 0\n"
+        stop()
+        assert tell(program, "return") == "0 0\n"
+        assert tell(program, "call") == "0 0\n"
+        warpglass("start")
+        assert tell(program, "call") == "5 0\n"
+        report = stop()
+        assert tell(program, "call") == "1 0\n"
+    assert scalar(report, "SELECT count(*) FROM api_calls WHERE domain = 'cuda'") == 5
+
+
+def test_a_call_that_threads_make_at_once_keeps_its_callback():
+    with running("profile", "-Y", sys.executable, "-c", CALLER, env=STAND_IN) as program:
+        warpglass("start")
+        tell(program, "wait")
+        tell(program, "call")
+        stop()
+        tell(program, "return")
+        assert tell(program, "call") == "5 0\n"
 
 
 def test_stopping_a_timed_recording_early():

@@ -1,5 +1,6 @@
 #include "collector/cuda/calls.hpp"
 
+#include "collector/cuda/callback_switch.hpp"
 #include "collector/cuda/cupti_library.hpp"
 #include "collector/cuda/tracing.hpp"
 #include "collector/nvtx/ranges.hpp"
@@ -16,6 +17,7 @@ constexpr CUpti_CallbackId kMostIds = 2048;
 struct Call {
   const char* cupti_name;
   std::atomic<TextId> name;
+  CallbackSwitch callback;
   CallCategory category;
   bool is_traced;
   bool is_kept;
@@ -135,8 +137,9 @@ constinit CudaCallObserver cuda_call_observer{};
 void list_calls() {
   const bool traces_all = setting("cuda_calls") == "all";
   for_each_call([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, Call& call) {
-    if (cupti.GetCallbackName(domain, id, &call.cupti_name) == CUPTI_SUCCESS && call.cupti_name) {
-      const std::string_view name = call.cupti_name;
+    const char* found = nullptr;
+    if (cupti.GetCallbackName(domain, id, &found) == CUPTI_SUCCESS && found != nullptr) {
+      const std::string_view name = call.cupti_name = found;
       call.category = categorize_cuda_call(plain_call_name(name));
       call.is_traced =
           setting_has("trace", "cuda") && (traces_all || call.category != CallCategory::kTrivial);
@@ -155,19 +158,31 @@ void list_calls() {
   }
 }
 
-void enable_call_tracing(bool on) {
+void for_each_named_call(void (*visit)(CUpti_CallbackDomain, CUpti_CallbackId, const char* name)) {
   for_each_call([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, const Call& call) {
+    if (call.cupti_name != nullptr) {
+      visit(domain, id, call.cupti_name);
+    }
+  });
+}
+
+void enable_call_tracing(bool on) {
+  for_each_call([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, Call& call) {
     if (call.is_traced && !call.is_kept) {
-      cupti.EnableCallback(on ? 1 : 0, cupti.subscriber, domain, id);
+      on ? call.callback.turn_on(domain, id) : call.callback.let_go();
     }
   });
 }
 
 void keep_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-    calls_of(domain)[id % kMostIds].is_kept = true;
+  if (cupti.subscriber == nullptr) {
+    return;
   }
-  if (cupti.subscriber != nullptr) {
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+    Call& call = calls_of(domain)[id % kMostIds];
+    call.is_kept = true;
+    call.callback.turn_on(domain, id);
+  } else {
     cupti.EnableCallback(1, cupti.subscriber, domain, id);
   }
 }
@@ -175,10 +190,12 @@ void keep_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   Call& call = calls_of(domain)[id % kMostIds];
   if (data.callbackSite == CUPTI_API_ENTER) {
+    call.callback.entered(domain, id);
     enter(domain, call, data);
     return;
   }
   leave(call, data);
+  call.callback.left(domain, id);
   if (follows_profiler_api && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
       (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
        id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop)) {

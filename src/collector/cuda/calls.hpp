@@ -12,6 +12,9 @@ namespace warpglass {
 // Learns from the loaded CUPTI which calls there are.
 void list_calls();
 
+// Visits those that were listed, with CUPTI's names.
+void for_each_named_call(void (*visit)(CUpti_CallbackDomain, CUpti_CallbackId, const char* name));
+
 void enable_call_tracing(bool on);
 
 // Enables a callback for good, whatever the window does.

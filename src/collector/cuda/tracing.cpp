@@ -21,7 +21,6 @@ constinit CuptiClient* active_clients = nullptr;
 // A forked child inherits CUPTI's state, but none of its threads, and must leave it alone.
 constinit std::atomic<pid_t> tracing_pid;
 constinit bool is_on = false;
-constinit bool calls_are_on = false;
 constinit std::mutex switching;
 
 void on_callback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -44,12 +43,7 @@ void on_callback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId
 void switch_tracing(bool on, ExistingObjects existing) {
   if (std::exchange(is_on, on) != on) {
     enable_activities(on, existing);
-  }
-  // Disabling a callback while a thread is inside its call leaves that thread with one correlation
-  // id for good. So once on, they stay on for as long as another window may come.
-  const bool needs_calls = on || (calls_are_on && control->edge < control->last_edge);
-  if (std::exchange(calls_are_on, needs_calls) != needs_calls) {
-    enable_call_tracing(needs_calls);
+    enable_call_tracing(on);
   }
 }
 

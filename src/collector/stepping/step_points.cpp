@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "collector/cuda/calls.hpp"
-#include "collector/cuda/cupti_library.hpp"
 #include "collector/cuda/tracing.hpp"
 #include "collector/guest.hpp"
 #include "collector/nvtx/ranges.hpp"
@@ -19,8 +18,6 @@
 
 namespace warpglass {
 namespace {
-
-constexpr CUpti_CallbackId kMostIds = 2048;
 
 constinit std::string_view socket_path;
 constinit std::atomic<bool> runs_free;
@@ -97,15 +94,11 @@ bool follow_calls() {
   if (socket_path.empty()) {
     return false;
   }
-  for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
-    for (CUpti_CallbackId id = 1; id < kMostIds; ++id) {
-      const char* name = nullptr;
-      if (cupti.GetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr &&
-          is_step_point(name)) {
-        keep_callback(domain, id);
-      }
+  for_each_named_call([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
+    if (is_step_point(name)) {
+      keep_callback(domain, id);
     }
-  }
+  });
   return true;
 }
 
