@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "analysis/compare/comparison.hpp"
@@ -10,6 +12,7 @@
 #include "cli/kernel_recording.hpp"
 #include "cli/remote.hpp"
 #include "cli/report_argument.hpp"
+#include "cli/report_name.hpp"
 #include "counters/local_chip.hpp"
 #include "render/tables.hpp"
 
@@ -22,8 +25,6 @@ struct KernelsFlags {
   PageFlags pages;
   std::string cache_control = "none";
   std::string clock_control = "none";
-  std::string from_start = "yes";
-  std::string kill = "no";
   std::string baseline;
   std::string imported;
   std::string log_file;
@@ -33,11 +34,6 @@ struct KernelsFlags {
   bool lists_sections = false;
   bool lists_metrics = false;
 };
-
-const Words kYesNo = {"yes", "no", "on", "off", "true", "false", "1", "0"};
-bool is_yes(const std::string& word) {
-  return (std::ranges::find(kYesNo, word) - kYesNo.begin()) % 2 == 0;
-}
 
 void declare_choices(Options& options, KernelsFlags& flags) {
   CounterRequest& request = flags.request;
@@ -52,13 +48,12 @@ void declare_choices(Options& options, KernelsFlags& flags) {
   options.value("-s,--launch-skip", request.skip, "Skip this many matching launches");
   options.value("-c,--launch-count", request.count,
                 "Measure this many launches, instead of one of each kernel and configuration");
-  options.choice("--kill", flags.kill, kYesNo, "End the program once -c launches are measured");
+  options.boolean("--kill", request.ends_program, "End the program once -c launches are measured");
   options.flag("--nvtx", flags.uses_nvtx, "Accepted; NVTX ranges are always followed");
   options.values("--nvtx-include", request.included_ranges,
                  "Only launches in this range: [DOMAIN@]OUTER/INNER/");
   options.values("--nvtx-exclude", request.excluded_ranges, "No launches in this range");
-  options.choice("--profile-from-start", flags.from_start, kYesNo,
-                 "With no, wait for cudaProfilerStart");
+  options.boolean("--profile-from-start", request.starts_on, "With no, wait for cudaProfilerStart");
   options.list("--devices", request.devices, "Only launches on these devices");
   options.choice(
       "--replay-mode", request.replay_mode, {"auto", "kernel", "spread", "application"},
@@ -80,7 +75,7 @@ void declare(Options& options, KernelsFlags& flags) {
   options.flag("--interactive", flags.is_interactive,
                "Step through the program, and measure the launches that you choose");
   options.value("--baseline", flags.baseline, "Print what changed since this report");
-  options.value("--log-file", flags.log_file, "Write the results to this file");
+  options.value("--log-file", flags.log_file, "Write the results to this file, named as with -o");
   options.value("-i,--import", flags.imported, "Show this report, and run nothing");
   options.flag("--list-sets", flags.lists_sets, "List the sets");
   options.flag("--list-sections", flags.lists_sections, "List the sections");
@@ -209,6 +204,8 @@ int run_kernels(Options& options) {
   if (flags.lists_sets || flags.lists_sections || flags.lists_metrics) {
     return list(flags);
   }
+  // A bad name must not cost a run.
+  flags.log_file = expand_name(flags.log_file, getpid(), 1);
   if (!flags.imported.empty()) {
     return show_imported(flags);
   }
@@ -217,8 +214,6 @@ int run_kernels(Options& options) {
   }
   CounterRequest& request = flags.request;
   request.flushes_cache = flags.cache_control == "all";
-  request.starts_on = is_yes(flags.from_start);
-  request.ends_program = is_yes(flags.kill);
   if (request.ends_program && (request.count == 0 || request.replay_mode == "application")) {
     notice("--kill has no effect without -c, or in application mode.");
   }

@@ -1,16 +1,12 @@
 #include "cli/live_options.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 
-#include "analysis/stats/statistics.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "cli/report_name.hpp"
 #include "gpu/driver.hpp"
-#include "render/tables.hpp"
-#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {
@@ -18,7 +14,6 @@ namespace {
 constexpr int64_t kLowestHz = 10;
 constexpr int64_t kHighestHz = 200'000;
 constexpr int64_t kMostMegabytes = 1'000'000;
-constexpr size_t kShownRows = 32;
 
 double positive_seconds(const std::string& word, const char* option) {
   double seconds = 0;
@@ -44,24 +39,6 @@ FlightPlan plan_flight(const SessionOptions& options) {
         positive_seconds(limit.substr(equals + 1), "--range-limit");
   }
   return flight;
-}
-
-void print_for_people(Table table, FILE* out) {
-  const size_t count = table.rows.size();
-  table.rows.resize(std::min(count, kShownRows));
-  for (size_t index = 0; index < table.columns.size(); ++index) {
-    Column& column = table.columns[index];
-    for (Row& row : table.rows) {
-      row[index] = column.unit == "ns" && is_known(row[index])
-                       ? format_duration(as_real(row[index]))
-                       : shorten(as_text(row[index]), 48);
-    }
-    column.unit.clear();
-  }
-  fmt::print(out, "\n{}\n{}", table.title, table_text(table));
-  if (count > kShownRows) {
-    fmt::print(out, "and {} more: see `warpglass stats -r {}`.\n", count - kShownRows, table.name);
-  }
 }
 
 }  // namespace
@@ -117,19 +94,6 @@ void SessionOptions::add_to(RecordingPlan& plan) const {
     // An ordinary recording does not need to be reachable.
     if (!name.empty() || starts_later || plan.flight) {
       throw;
-    }
-  }
-}
-
-void print_unfinished(const Report& report, FILE* out) {
-  if (!is_known(report.scalar("SELECT value FROM properties WHERE name = 'keep_last'"))) {
-    return;
-  }
-  const std::vector<Statistic> known = known_statistics();
-  for (const char* name : {"unfinished_threads", "unfinished_streams"}) {
-    Table table = compute_statistic(report, choose_statistic(name, known));
-    if (!table.rows.empty()) {
-      print_for_people(std::move(table), out);
     }
   }
 }

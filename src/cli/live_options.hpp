@@ -1,11 +1,9 @@
 // The options for sampling whole GPUs, and for programs that outlive a recording.
 #pragma once
 
-#include <cstdio>
-
 #include "cli/options.hpp"
+#include "cli/unfinished_work.hpp"
 #include "recorder/recorder.hpp"
-#include "report/report.hpp"
 
 namespace warpglass {
 
@@ -29,8 +27,5 @@ struct SessionOptions {
   // Opens the session's socket.
   void add_to(RecordingPlan& plan) const;
 };
-
-// For a flight recording: where each thread and stream stood. Nothing for another report.
-void print_unfinished(const Report& report, FILE* out);
 
 }  // namespace warpglass

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
-#include "cli/live_options.hpp"
+#include "cli/unfinished_work.hpp"
 #include "recorder/session.hpp"
 #include "render/tables.hpp"
 
@@ -79,7 +79,7 @@ int run_sessions(Options& options) {
   std::string action = "list";
   std::string format = "text";
   options.choice("action", action, {"list"}, "List your running sessions");
-  options.choice("--format", format, {"text", "csv", "json"}, "The output's format");
+  options.choice("-f,--format", format, {"text", "csv", "json"}, "The output's format");
   options.parse();
   const Table sessions = running_sessions();
   if (sessions.rows.empty() && format == "text") {

@@ -1,20 +1,16 @@
 #include "remote/ssh.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/spawn.hpp"
 
 namespace warpglass {
 
-int run_command(std::vector<std::string> words, const Streams& streams) {
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+int run_command(const std::vector<std::string>& words, const Streams& streams) {
   sigset_t awaited;
   sigset_t before;
   sigemptyset(&awaited);
@@ -24,27 +20,12 @@ int run_command(std::vector<std::string> words, const Streams& streams) {
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited, &before);
 
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  if (!streams.input.empty()) {
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, streams.input.c_str(), O_RDONLY, 0);
-  }
-  if (!streams.output.empty()) {
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, streams.output.c_str(),
-                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  posix_spawnattr_setsigmask(&attributes, &before);
-  int pid = 0;
-  const int error =
-      posix_spawnp(&pid, arguments[0], &files, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
+  const int pid =
+      spawn(words, {.input = streams.input, .output = streams.output, .blocked_signals = &before});
+  const int error = errno;
 
   int status = 0;
-  while (error == 0 && waitpid(pid, &status, WNOHANG) == 0) {
+  while (pid != 0 && waitpid(pid, &status, WNOHANG) == 0) {
     if (const int signal = sigwaitinfo(&awaited, nullptr); signal > 0 && signal != SIGCHLD) {
       kill(pid, signal);
     }
@@ -54,7 +35,7 @@ int run_command(std::vector<std::string> words, const Streams& streams) {
   while (sigtimedwait(&awaited, nullptr, &no_wait) > 0) {
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0) {
+  if (pid == 0) {
     errno = error;
     fail("--remote cannot run {}: {}. Install it, or put it on PATH.", words[0],
          system_error_text());

@@ -15,7 +15,7 @@ struct Streams {
 
 // Returns the exit status as a shell gives it. SIGTERM, SIGHUP and SIGINT are passed on to the
 // command, and do not end us.
-int run_command(std::vector<std::string> words, const Streams& streams);
+int run_command(const std::vector<std::string>& words, const Streams& streams);
 
 class SshHost {
  public:

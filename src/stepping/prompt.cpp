@@ -225,10 +225,12 @@ class Prompt : public Probe {
 
   void quit() {
     outlet_.on_quit();
-    for (const ProcessStatus& process : descendants_of(pid_)) {
+    // Parents first, or a script would go on to its next command.
+    const std::vector<ProcessStatus> descendants = descendants_of(pid_);
+    kill(pid_, SIGTERM);
+    for (const ProcessStatus& process : descendants) {
       kill(process.pid, SIGTERM);
     }
-    kill(pid_, SIGTERM);
     is_over_ = true;
   }
 

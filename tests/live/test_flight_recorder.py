@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, scalar, tuples, warpglass
-from live.running import running, tell, wait_for
+from harness import scalar, tuples, warpglass
+from live.programs import SERVING
+from live.running import notices, running, tell, wait_for
 
-SERVING = BUILD / "tests" / "live" / "serving"
 REPORT = "r.warpglass"
 
 
@@ -19,10 +19,6 @@ def flight(*arguments):
 
 def ranges(report=REPORT):
     return dict(tuples(report, "SELECT name, end_ns IS NOT NULL FROM ranges"))
-
-
-def notices(report=REPORT):
-    return scalar(report, "SELECT string_agg(text, ' ') FROM notices") or ""
 
 
 def state():

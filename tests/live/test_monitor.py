@@ -7,11 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, warpglass
+from harness import WARPGLASS, warpglass
+from live.programs import NVML
 from live.running import wait_for
 from live.terminal import needs_tmux, screen_with, terminal, tmux
-
-NVML = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "live" / "nvml")}
 
 
 def monitor(*arguments, mode="", **options):

@@ -11,12 +11,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, scalar, tuples, warpglass
-from live.launches import DRIVER, LAUNCHES
+from harness import scalar, tuples, warpglass
+from live.programs import DRIVER, LAUNCHES, SERVING
 from live.running import running, tell, wait_for
 
 SSHD = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
-SERVING = BUILD / "tests" / "live" / "serving"
 REMOTE = ["profile", "--remote", "box"]
 
 pytestmark = pytest.mark.skipif(not (SSHD and shutil.which("ssh")), reason="no OpenSSH server")

@@ -4,9 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, warpglass
-
-NVML = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "live" / "nvml")}
+from harness import WARPGLASS, warpglass
+from live.programs import NVML
 
 
 def through_link(name, *arguments):

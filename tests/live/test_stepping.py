@@ -6,11 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, tuples, warpglass
-from live.launches import LAUNCHES, STAND_IN
+from harness import WARPGLASS, tuples, warpglass
+from live.programs import LAUNCHES, SERVING, STAND_IN
 from live.terminal import needs_tmux, screen_with, terminal, tmux
 
-SERVING = BUILD / "tests" / "live" / "serving"
 LINES = "range load\\nstart request\\nrange forward\\nrange backward\\nend\\nrange save\\n"
 # `cat` ends at once, since the prompt has the input.
 PROGRAM = ["sh", "-c", f"cat; printf '{LINES}' | {SERVING} > answers; touch finished"]
