@@ -22,7 +22,6 @@ Times = dict[str, float]
 
 EXAMPLES = ROOT / "build" / "examples"
 PIPELINES = ["sync", "pageable", "serial", "starved", "launches", "malloc", "lock"]
-BARE_RUNS = 3
 RERUNS = 20
 SLOWED_RUNS = 5
 PREDICTIONS = (
@@ -47,10 +46,10 @@ def large(folder: Path, millions: float) -> None:
     )
 
 
-def bare_ms(command: Command) -> Times:
+def bare_ms(command: Command, runs: int = 3) -> Times:
     """The median of each line `NAME: TIME ms` that the program prints."""
     times: dict[str, list[float]] = {}
-    for _ in range(BARE_RUNS):
+    for _ in range(runs):
         for line in subprocess.check_output(command, text=True).splitlines():
             name, _, rest = line.partition(":")
             times.setdefault(name, []).append(float(rest.split()[0]))
@@ -108,7 +107,7 @@ def patterns(folder: Path) -> None:
 
 def torch(folder: Path) -> None:
     command: Command = [sys.executable, ROOT / "examples" / "torch_patterns.py", "all", "both"]
-    times = bare_ms(command)
+    times = bare_ms(command, runs=2)
     report = record(folder / "torch", command)
     for case in dict.fromkeys(name.split()[0] for name in times):
         slow, fixed = analysis(report, f"{case}.slow"), analysis(report, f"{case}.fixed")

@@ -36,14 +36,17 @@ std::vector<std::string> folder_patterns() {
       "/{bin,lib,lib64,extras/CUPTI/lib64,targets/x86_64-linux/lib,"
       "lib/python3*/{site,dist}-packages/{nvidia/*/{lib,bin},triton/backends/nvidia/bin}}";
   add(folders_in("WARPGLASS_CUDA_PATH"), "");
+  add(folders_in("WARPGLASS_CUDA_PATH"), in_prefix);
   add({install_folder()}, "/lib/warpglass");
   add(folders_in("LD_LIBRARY_PATH"), "");
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"}) {
     add(folders_in(variable), in_prefix);
   }
   add(folders_in("PATH"), "/.." + in_prefix);
+  add({install_folder()}, in_prefix);
   add(folders_in("HOME"), "/.local" + in_prefix);
-  patterns.push_back("/{usr/local,opt}/cuda*" + in_prefix);
+  patterns.push_back("/{usr/local/cuda*,opt/cuda*,usr/local,usr}" + in_prefix);
+  patterns.push_back("/opt/nvidia/hpc_sdk/Linux_x86_64/*/cuda/*" + in_prefix);
   patterns.emplace_back("/usr/lib/x86_64-linux-gnu");
   return patterns;
 }

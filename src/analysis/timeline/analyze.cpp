@@ -1,6 +1,7 @@
 #include "analysis/timeline/analyze.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "analysis/kernel/rules.hpp"
 #include "analysis/timeline/critical_path.hpp"
@@ -103,6 +104,7 @@ std::vector<Fix> rank_findings(Proposals& proposals, Predictor& predictor, Analy
     const double least = is_about_kernel ? kLeastKernelSaving : kLeastSaving;
     const double least_ns = least * analysis.steady_unprofiled_ns;
     if (saving_ns >= least_ns && is_doubtful && predictor.has_framework() &&
+        saving_ns < least_ns + kDoubtfulShare * analysis.steady_unprofiled_ns &&
         predictor.surest_saving(fix) < least_ns) {
       has_doubt = true;
     } else if (saving_ns >= least_ns && (is_about_kernel || saving_ns >= kLeastSavingNs)) {
@@ -181,12 +183,16 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
   analysis.steady =
       find_steady_state(timeline, analysis.window, analysis.steps, !options.range.empty());
   analysis.names = all_names(timeline);
-  const Blames blames = explain_idle_time(timeline, graph, options.keeps_events, analysis);
-  summarize_kernels(timeline, find_critical_path(timeline, graph, options.keeps_events, analysis),
-                    analysis);
-
-  const RuleInput input(Model(timeline, graph, analysis.steady), analysis, blames);
-  Predictor predictor(input, analysis);
+  // This and the first replays fill in different fields.
+  std::future<Blames> explaining = std::async(std::launch::async, [&] {
+    summarize_kernels(timeline, find_critical_path(timeline, graph, options.keeps_events, analysis),
+                      analysis);
+    return explain_idle_time(timeline, graph, options.keeps_events, analysis);
+  });
+  const Model model(timeline, graph, analysis.steady);
+  Predictor predictor(model, analysis);
+  const Blames blames = explaining.get();
+  const RuleInput input(model, analysis, blames);
   if (timeline.instances.empty()) {
     analysis.replayed_ns = analysis.unprofiled_ns = analysis.wall_ns;
   }

@@ -16,11 +16,11 @@ struct DeviceWork {
 
 TimeSplit split_of(const GpuDevice& device, const DeviceWork& work, const IntervalSet& busy,
                    const IntervalSet& time) {
-  const int64_t busy_ns = busy.intersect(time).length();
+  const int64_t busy_ns = busy.length_within(time);
   const auto alone_ns = [&](const IntervalSet& ours, const IntervalSet& a, const IntervalSet& b) {
     return ours.empty()             ? 0
            : a.empty() && b.empty() ? busy_ns
-                                    : busy_ns - a.unite(b).intersect(time).length();
+                                    : busy_ns - a.unite(b).length_within(time);
   };
   TimeSplit split{device.id, device.name};
   split.kernel_ns = alone_ns(work.kernels, work.copies, work.communication);
@@ -43,6 +43,9 @@ class IdleExplainer {
   Blames explain() {
     find_lock_waits();
     std::vector<DeviceWork> devices(timeline_.devices.size());
+    for (DeviceWork& work : devices) {
+      work.kernels.reserve(timeline_.ops.size() / devices.size());
+    }
     for (Index index = 0; index < count_of(timeline_.ops); ++index) {
       const Op& op = timeline_.ops[index];
       DeviceWork& work = devices[timeline_.device_of(op)];
@@ -87,6 +90,7 @@ class IdleExplainer {
 
   void explain_device(const GpuDevice& device, const DeviceWork& work) {
     IntervalSet busy;
+    busy.reserve(work.ops.size());
     for (const Index op : work.ops) {
       busy.append(timeline_.ops[op].time);
     }

@@ -50,8 +50,17 @@ bool IntervalSet::contains(int64_t time_ns) const {
   return at != intervals_.end() && at->contains(time_ns);
 }
 
+int64_t IntervalSet::length_within(const IntervalSet& other) const {
+  int64_t total = 0;
+  for (const Interval& interval : other.intervals_) {
+    total += length_within(interval);
+  }
+  return total;
+}
+
 IntervalSet IntervalSet::unite(const IntervalSet& other) const {
   IntervalSet both;
+  both.reserve(intervals_.size() + other.intervals_.size());
   auto theirs = other.intervals_.begin();
   for (const Interval& ours : intervals_) {
     for (; theirs != other.intervals_.end() && theirs->start_ns < ours.start_ns; ++theirs) {
@@ -67,6 +76,7 @@ IntervalSet IntervalSet::unite(const IntervalSet& other) const {
 
 IntervalSet IntervalSet::intersect(const IntervalSet& other) const {
   IntervalSet shared;
+  shared.reserve(intervals_.size() + other.intervals_.size());
   auto ours = intervals_.begin();
   auto theirs = other.intervals_.begin();
   while (ours != intervals_.end() && theirs != other.intervals_.end()) {
@@ -79,6 +89,7 @@ IntervalSet IntervalSet::intersect(const IntervalSet& other) const {
 
 IntervalSet IntervalSet::subtract(const IntervalSet& other) const {
   IntervalSet rest;
+  rest.reserve(intervals_.size() + other.intervals_.size());
   auto theirs = other.intervals_.begin();
   for (Interval ours : intervals_) {
     for (; theirs != other.intervals_.end() && theirs->start_ns < ours.end_ns; ++theirs) {

@@ -31,12 +31,14 @@ class IntervalSet {
 
   // Adds an interval that starts no earlier than any before it.
   void append(Interval interval);
+  void reserve(size_t intervals) { intervals_.reserve(intervals); }
 
   const std::vector<Interval>& intervals() const { return intervals_; }
   bool operator==(const IntervalSet&) const = default;
   bool empty() const { return intervals_.empty(); }
   int64_t length() const;
   int64_t length_within(Interval interval) const;
+  int64_t length_within(const IntervalSet& other) const;
   bool contains(int64_t time_ns) const;
 
   IntervalSet unite(const IntervalSet& other) const;

@@ -102,13 +102,20 @@ class KernelFindings {
                        .subject = function.name,
                        .title = text("{} in {}", words.title, shorten(function.label, kTitleName)),
                        .detail = "By its name, it multiplies in FP32 on the FMA pipe.",
-                       .advice = words.advice},
+                       .advice = words.advice,
+                       .evidence = {{"kernel_speedup", kTensorSpeedup, "x"}}},
            .assumes = "tensor cores are four times as fast for these shapes"},
           {type}, static_cast<double>(use.total_ns), kTensorSpeedup);
     }
   }
 
   void propose(Proposals& proposals) {
+    for (const auto& [warning, kernels] : warned_) {
+      const std::string others = kernels.size() > 1 ? text(" and {} more", kernels.size() - 1) : "";
+      analysis_.caveats.insert(analysis_.caveats.begin(),
+                               text("{}{}: {}", *kernels.begin(), others, warning));
+      ++analysis_.spoiling_caveats;
+    }
     for (auto& [key, all] : merged_) {
       Finding& finding = all.ranked.finding;
       finding.saving_ns = all.saving_ns > 0 ? std::optional(all.saving_ns) : std::nullopt;
@@ -176,10 +183,7 @@ class KernelFindings {
       }
     }
     for (const std::string& warning : diagnosis.warnings) {
-      if (std::ranges::count(analysis_.caveats, warning) == 0) {
-        analysis_.caveats.insert(analysis_.caveats.begin(), warning);
-        ++analysis_.spoiling_caveats;
-      }
+      warned_[warning].insert(shorten(display_name(kernel), kTitleName));
     }
   }
 
@@ -204,7 +208,6 @@ class KernelFindings {
       all.largest_ns = gain_ns;
       all.ranked = std::move(ranked);
       all.label = label;
-      all.ranked.finding.evidence.push_back({"estimated speed-up", speedup, "x"});
       if (!types.empty()) {
         all.ranked.moment = uses_[types[0]].example->time;
         all.ranked.event = {true, uses_[types[0]].example->id};
@@ -237,6 +240,7 @@ class KernelFindings {
   std::vector<Use> uses_;
   std::map<std::pair<std::string, std::string>, Merged> merged_;
   std::map<std::string, double> heaviest_ns_;
+  std::map<std::string, std::set<std::string>> warned_;  // The kernels of each warning.
 };
 
 }  // namespace

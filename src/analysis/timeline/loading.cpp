@@ -6,13 +6,9 @@
 #include "analysis/kernel/display_name.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"
 #include "base/error.hpp"
-#include "base/words.hpp"
 
 namespace warpglass {
 namespace {
-
-// A process with less of the GPU time than this, such as a launcher, does not set the run's end.
-constexpr double kLeastProcessShare = 0.01;
 
 template <class Item>
 void sort_by_start(std::vector<Item>& items) {
@@ -35,11 +31,11 @@ class Loader {
     load_calls();
     load_ops();
     if (range.empty()) {
-      mark_whole_run();
+      mark_whole_run(timeline_);
     } else {
-      mark_range(range);
+      mark_range(timeline_, range);
     }
-    mark_thread_births();
+    mark_thread_births(timeline_, os_calls_);
     order_calls();
     load_targets();
     timeline_.link();
@@ -90,7 +86,7 @@ class Loader {
         report_
             .query(text(
                 "SELECT min(start_ns), max(start_ns) FROM (SELECT start_ns FROM stored.kernels "
-                "LIMIT {0}% OFFSET (SELECT (count(*) * (100 - {0}) / 200)::BIGINT FROM "
+                "LIMIT {0:.6f}% OFFSET (SELECT (count(*) * (100 - {0:.6f}) / 200)::BIGINT FROM "
                 "stored.kernels))",
                 100 * share))
             .rows.at(0);
@@ -289,84 +285,6 @@ class Loader {
     timeline_.time.end_ns = std::max(timeline_.time.end_ns, last_ns_);
   }
 
-  Index add_mark(Index thread, int64_t time_ns) {
-    timeline_.calls.push_back({{time_ns, time_ns}, 0, thread});
-    return count_of(timeline_.calls) - 1;
-  }
-
-  // Each process ends on the thread that last waited for the GPU or gave it work.
-  void mark_whole_run() {
-    std::vector<int64_t> gpu_ns(timeline_.processes.size());
-    int64_t all_ns = 0;
-    int64_t first_ns = timeline_.time.start_ns;
-    for (const Op& op : timeline_.ops) {
-      gpu_ns[timeline_.streams[op.stream].process] += op.time.length();
-      all_ns += op.time.length();
-      first_ns = std::min(first_ns, op.time.start_ns);
-    }
-    std::vector<Call> last(timeline_.processes.size(), Call{.thread = kNone});
-    for (const Call& call : timeline_.calls) {
-      const CallCategory category = timeline_.type_of(call).category;
-      Call& latest = last[timeline_.process_of(call)];
-      first_ns = std::min(first_ns, call.time.start_ns);
-      if (category != CallCategory::kTrivial && category != CallCategory::kSetUp &&
-          (latest.thread == kNone || call.time.start_ns > latest.time.start_ns)) {
-        latest = call;
-      }
-    }
-    for (size_t process = 0; process < last.size(); ++process) {
-      if (last[process].thread != kNone && gpu_ns[process] >= kLeastProcessShare * all_ns) {
-        timeline_.instances.push_back({add_mark(last[process].thread, first_ns),
-                                       add_mark(last[process].thread, timeline_.time.end_ns)});
-      }
-    }
-  }
-
-  void mark_range(const std::string& wanted) {
-    std::vector<bool> is_wanted;
-    std::vector<std::string> names;
-    for (const RangeType& type : timeline_.range_types) {
-      is_wanted.push_back(names_range(wanted, type));
-      names.push_back(type.name);
-    }
-    for (Index thread = 0; thread < count_of(timeline_.threads); ++thread) {
-      std::vector<Interval> found;
-      for (const Range& range : timeline_.threads[thread].ranges) {
-        if (is_wanted[range.type]) {
-          found.push_back(range.time);
-        }
-      }
-      const IntervalSet outermost(std::move(found));
-      for (const Interval& time : outermost.intervals()) {
-        timeline_.instances.push_back(
-            {add_mark(thread, time.start_ns), add_mark(thread, time.end_ns)});
-      }
-    }
-    if (timeline_.instances.empty()) {
-      const auto nearest = nearest_words(wanted, names);
-      fail("no thread of this report opens a range named `{}`. {}", wanted,
-           nearest.empty() ? "It has no ranges: leave --range out."
-                           : text("The nearest names are: {}.", join(nearest, ", ")));
-    }
-  }
-
-  // A thread that blocks before its first CUDA call is placed by when it began to.
-  void mark_thread_births() {
-    std::vector<int64_t> first_call_ns(timeline_.threads.size(), INT64_MAX);
-    for (const Call& call : timeline_.calls) {
-      first_call_ns[call.thread] = std::min(first_call_ns[call.thread], call.time.start_ns);
-    }
-    std::vector<int64_t> first_ns = first_call_ns;
-    for (const OsCall& call : os_calls_) {
-      first_ns[call.thread] = std::min(first_ns[call.thread], call.span.time.start_ns);
-    }
-    for (Index thread = 0; thread < count_of(timeline_.threads); ++thread) {
-      if (first_call_ns[thread] != INT64_MAX && first_ns[thread] < first_call_ns[thread]) {
-        add_mark(thread, first_ns[thread]);
-      }
-    }
-  }
-
   // Sorts the calls, keeps the outermost that matter, and points everything at their new places.
   void order_calls() {
     std::vector<Call>& calls = timeline_.calls;
@@ -380,10 +298,13 @@ class Loader {
       calls[call].range = call;  // Its old place, for now.
     }
     // A mark is before a call that starts with it, and an outer call before an inner one.
-    std::ranges::sort(calls, {}, [](const Call& call) {
+    const auto order = [](const Call& call) {
       return std::tuple(call.time.start_ns, call.type != Call::kMarkType, -call.time.end_ns,
                         call.range);
-    });
+    };
+    const auto unsorted = std::ranges::is_sorted_until(calls, {}, order);
+    std::ranges::sort(unsorted, calls.end(), {}, order);
+    std::ranges::inplace_merge(calls, unsorted, {}, order);
     places_.assign(calls.size(), kNone);
     std::vector<Index> latest(timeline_.threads.size(), kNone);
     Index kept = 0;

@@ -1,4 +1,4 @@
-// What the two halves of load_timeline() share.
+// What the parts of load_timeline() share.
 #pragma once
 
 #include <map>
@@ -57,6 +57,11 @@ struct OsCall {
   HostSpan span;
   Index thread = 0;
 };
+
+// These append marks to the calls, out of order. The first two also make the instances.
+void mark_whole_run(Timeline& timeline);
+void mark_range(Timeline& timeline, const std::string& wanted);
+void mark_thread_births(Timeline& timeline, const std::vector<OsCall>& os_calls);
 
 // Empty for a call that does not block.
 std::optional<Cause> cause_of_os_call(std::string_view name, std::string_view category);

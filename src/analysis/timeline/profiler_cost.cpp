@@ -26,8 +26,6 @@ constexpr float kGraphLaunchCostShare = 0.85F;
 
 // CPU samples and traced OS calls slow all of a framework's code, through interrupts and caches.
 constexpr float kHostTracingShare = 0.08F;
-// Processes of one PyTorch program differ by this much in their time to issue work, bare or traced.
-constexpr float kDoubtfulShare = 0.2F;
 
 float added_to_call(const Model& model, Index call, float own_ns) {
   if (model.timeline.ops_of(call).empty()) {

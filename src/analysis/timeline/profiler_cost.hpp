@@ -5,6 +5,9 @@
 
 namespace warpglass {
 
+// Processes of one PyTorch program differ by this much in their time to issue work, bare or traced.
+constexpr float kDoubtfulShare = 0.2F;
+
 // Takes out what was added to every call, range and operation, in the whole run.
 void remove_profiler_cost(const Model& model, Costs& costs);
 

@@ -161,7 +161,12 @@ class CodeWriter {
     std::string hint =
         disassembly_.problem.empty() && lines.empty() ? kNoLinesHint : disassembly_.problem;
     for (const auto& [file, numbers] : lines) {
-      if (!write_source(code.id, file, numbers)) {
+      // A stranger's journal could name any of the user's files.
+      if (!run_.is_live) {
+        hint =
+            "This report was built from a leftover journal, so its lines have numbers and no text. "
+            "Record again to see them.";
+      } else if (!write_source(code.id, file, numbers)) {
         hint = text("{} could not be read, so its lines have numbers and no text.", file);
       }
     }
