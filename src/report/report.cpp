@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "report/engine_text.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
@@ -45,7 +46,7 @@ bool looks_like_report(const Path& path) {
   return header_bytes(path, kMagicOffset, 4) == "DUCK";
 }
 
-Report::Report(const Path& path) : path_(path) {
+Report::Report(const Path& path) : path_(path), spill_(engine_scratch_parent()) {
   if (access(path.c_str(), R_OK) != 0) {
     fail("cannot read {}: {}.", path.string(), system_error_text());
   }

@@ -1,7 +1,6 @@
 #include "report/table_writer.hpp"
 
 #include <duckdb.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -9,23 +8,10 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "report/background_tasks.hpp"
+#include "report/engine_text.hpp"
 
 namespace warpglass {
 namespace {
-
-// Programs name things with any bytes, and DuckDB stores only UTF-8.
-std::string as_utf8(std::string_view bytes) {
-  std::string valid;
-  fmt::detail::for_each_codepoint(bytes, [&](uint32_t code_point, fmt::string_view piece) {
-    if (code_point == fmt::detail::invalid_code_point) {
-      valid += "\uFFFD";
-    } else {
-      valid.append(piece.data(), piece.size());
-    }
-    return true;
-  });
-  return valid;
-}
 
 bool is_ascii(std::string_view bytes) {
   return std::ranges::all_of(bytes, [](char byte) { return (byte & 0x80) == 0; });

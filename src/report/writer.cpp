@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "report/background_tasks.hpp"
+#include "report/engine_text.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
@@ -35,7 +36,9 @@ void write_to_disk(const Database& database, const ScratchFolder& folder, const 
 }  // namespace
 
 ReportWriter::ReportWriter(const std::optional<Path>& extended)
-    : has_views_(extended), storing_(std::make_unique<BackgroundTasks>(kMostWaitingChunks)) {
+    : folder_(engine_scratch_parent()),
+      has_views_(extended),
+      storing_(std::make_unique<BackgroundTasks>(kMostWaitingChunks)) {
   const Path file = folder_.path() / "report";
   if (extended) {
     publish_file(*extended, file);

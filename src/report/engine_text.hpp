@@ -1,0 +1,14 @@
+// DuckDB takes only UTF-8, in its columns and in its paths.
+#pragma once
+
+#include "base/files.hpp"
+
+namespace warpglass {
+
+// Programs name things with any bytes. Those that are not UTF-8 are replaced.
+std::string as_utf8(std::string_view bytes);
+
+// The parent for a ScratchFolder that DuckDB will use: TMPDIR, unless it cannot take that name.
+Path engine_scratch_parent();
+
+}  // namespace warpglass
