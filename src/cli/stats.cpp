@@ -1,36 +1,14 @@
 #include <algorithm>
 #include <cstdlib>
-#include <memory>
 
-#include "analysis/stats/statistics.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "cli/closing.hpp"
 #include "cli/command.hpp"
 #include "cli/job.hpp"
-#include "cli/query_output.hpp"
-#include "cli/report_argument.hpp"
-#include "render/json.hpp"
-#include "render/terminal.hpp"
+#include "cli/stats_output.hpp"
 
 namespace warpglass {
 namespace {
-
-struct StatsRequest {
-  std::vector<Statistic> statistics;
-  bool named = false;  // The user chose them, so an empty one is worth a notice.
-  Words formats;
-  Words outputs = {"-"};
-  std::string time_unit = "ns";
-  bool quiet = false;
-  bool overwrite = false;
-};
-
-// The lists of reports, formats and outputs pair up, and a short list repeats its last entry.
-template <class T>
-const T& entry(const std::vector<T>& list, size_t index) {
-  return list[std::min(index, list.size() - 1)];
-}
 
 std::vector<Path> user_folders(const Words& named) {
   std::vector<Path> folders;
@@ -53,76 +31,6 @@ std::string short_time_unit(const std::string& unit) {
          : unit[0] == 'u' || unit.starts_with("micro") ? "us"
          : unit[0] == 'm'                              ? "ms"
                                                        : "s";
-}
-
-bool is_for_people(std::string_view format) { return format == "column" || format == "table"; }
-
-std::string format_of(const StatsRequest& request, size_t index) {
-  if (request.formats.empty()) {
-    return entry(request.outputs, index) == "-" ? "column" : "csv";
-  }
-  const std::string& format = entry(request.formats, index);
-  return format == "text" ? "column" : format;
-}
-
-int64_t write_to_file(const Report& report, const StatsRequest& request, size_t index) {
-  const Statistic& statistic = entry(request.statistics, index);
-  const std::string format = format_of(request, index);
-  const std::string& output = entry(request.outputs, index);
-  const std::string path =
-      text("{}_{}{}.{}", output == "." ? Path(report.path()).replace_extension().string() : output,
-           statistic.name, statistic.kernel_name == "full" ? "" : "_" + statistic.kernel_name,
-           is_for_people(format) ? "txt" : format);
-  if (!request.overwrite && std::filesystem::exists(path)) {
-    fail("{} exists. Pass --force-overwrite true, or another -o.", path);
-  }
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "we"), std::fclose);
-  if (!file) {
-    fail("cannot write {}: {}.", path, system_error_text());
-  }
-  const int64_t rows = write_query(report, statistic.sql, {format, request.time_unit}, file.get());
-  if (std::fflush(file.get()) != 0) {
-    fail("cannot write {}: {}.", path, system_error_text());
-  }
-  if (!request.quiet) {
-    notice("wrote {}", path);
-  }
-  return rows;
-}
-
-void write_statistics(const Report& report, const StatsRequest& request, FILE* out) {
-  const size_t count =
-      std::max({request.statistics.size(), request.formats.size(), request.outputs.size()});
-  // Several reports as JSON make one object, so that the output stays one document.
-  const bool in_object =
-      count > 1 && request.outputs == Words{"-"} && request.formats == Words{"json"};
-  int64_t all_rows = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const Statistic& statistic = entry(request.statistics, i);
-    prepare_statistic(report, statistic);
-    QueryOutput output{format_of(request, i), request.time_unit};
-    if (in_object) {
-      fmt::print(out, "{}{}: ", i == 0 ? '{' : ',', Json(statistic.name).dump());
-    } else if (is_for_people(output.format) && !request.quiet) {
-      const std::string title = printable(text("{} ({})", statistic.title, statistic.name));
-      output.title = text("{}{}\n\n", all_rows > 0 ? "\n" : "", Style(out).bold(title));
-    } else if (i > 0 && entry(request.outputs, i) == "-") {
-      std::fputc('\n', out);
-    }
-    const int64_t rows = entry(request.outputs, i) == "-"
-                             ? write_query(report, statistic.sql, output, out)
-                             : write_to_file(report, request, i);
-    if (rows == 0 && request.named && !request.quiet) {
-      notice("{} is empty: {} holds no such events.", statistic.name, report.path().string());
-    }
-    all_rows += rows;
-  }
-  if (in_object) {
-    std::fputs("}\n", out);
-  }
-  if (all_rows == 0 && !request.named && !request.quiet) {
-    notice("{} holds no calls, ranges or GPU work.", report.path().string());
-  }
 }
 
 int run_stats(Options& options) {
@@ -181,9 +89,4 @@ int run_stats(Options& options) {
 const Command kStats("stats", Command::kRead, "Print statistics of a report", run_stats);
 
 }  // namespace
-
-void print_default_stats(const Report& report, FILE* out) {
-  write_statistics(report, {default_statistics(known_statistics())}, out);
-}
-
 }  // namespace warpglass
