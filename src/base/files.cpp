@@ -81,7 +81,9 @@ bool write_all(int fd, std::string_view bytes) {
 void publish_file(const Path& source, const Path& target) {
   const Path partial = text("{}.{}.partial", target.string(), getpid());
   std::error_code error;
-  if (fs::copy_file(source, partial, fs::copy_options::overwrite_existing, error)) {
+  // A link of that name must not be followed.
+  unlink(partial.c_str());
+  if (fs::copy_file(source, partial, error)) {
     const FileDescriptor file(open(partial.c_str(), O_WRONLY | O_CLOEXEC));
     if (file && fsync(file.get()) == 0 && rename(partial.c_str(), target.c_str()) == 0) {
       return;
