@@ -21,8 +21,8 @@ void print_text(const std::vector<Check>& checks) {
                : check.verdict == Check::kLimited ? style.yellow(verdict)
                                                   : style.red(verdict),
                check.subject, check.found);
-    for (const std::string& line : check.remedy) {
-      fmt::print("{:24}{}\n", "", line);
+    if (!check.remedy.empty()) {
+      fmt::print("{}", wrap(join(check.remedy, " "), text("{:24}", "")));
     }
   }
 }

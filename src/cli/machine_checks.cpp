@@ -5,7 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "gpu/chip_metrics.hpp"
 #include "gpu/cupti_choice.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/locate.hpp"
@@ -67,11 +70,15 @@ Check check_device(size_t index, const DriverDevice& device) {
   return check;
 }
 
+// The wheels of CUDA 12 have a suffix, and those of CUDA 13 none.
+std::string install_advice(const std::string& package, int cuda_major) {
+  return text("Run `pip install nvidia-{0}{1}` or `conda install {0}`,", package,
+              cuda_major == kOldestCuda ? "-cu12" : "");
+}
+
 Check check_cupti(int cuda_major) {
-  const std::string install =
-      text("Run `pip install {}` or `conda install cuda-cupti`,",
-           cuda_major == kOldestCuda ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti");
-  const std::vector<std::string> remedy = {install, "or set WARPGLASS_CUPTI to a libcupti.so."};
+  const std::vector<std::string> remedy = {install_advice("cuda-cupti", cuda_major),
+                                           "or set WARPGLASS_CUPTI to a libcupti.so."};
   const auto path = cupti_for_driver(find_cupti_copies(), cuda_major);
   if (!path) {
     return {"CUPTI", Check::kMissing, text("none for CUDA {}", cuda_major), remedy};
@@ -86,16 +93,37 @@ Check check_cupti(int cuda_major) {
   return {"CUPTI", Check::kOk, text("API version {}, {}", version, path->string())};
 }
 
-Check check_file(const std::string& subject, const std::string& name, const std::string& needed_for,
-                 const std::string& package) {
-  if (const auto path = find_cuda_file(name)) {
-    return {subject, Check::kOk, path->string()};
+// One of NVIDIA's files that may not ship with Warpglass.
+Check check_file(const std::string& subject, const std::string& name, const Path& path,
+                 const std::string& needed_for, const std::string& advice) {
+  if (!path.empty()) {
+    return {subject, Check::kOk, path.string()};
   }
+  // Its neighbours are missing, and CUPTI's libraries work only as a set.
+  const auto stray = find_cuda_file(name);
   return {subject,
           Check::kMissing,
-          text("no {}, which {}", name, needed_for),
-          {text("Run `pip install nvidia-{0}` or `conda install {0}`,", package),
-           "or name a CUDA toolkit's folders in WARPGLASS_CUDA_PATH. It may not ship with us."}};
+          stray ? text("{} is not beside the rest of its CUPTI", stray->string())
+                : text("no {}, which {}", name, needed_for),
+          {advice, "or install the CUDA toolkit, or name its folder in WARPGLASS_CUDA_PATH."}};
+}
+
+std::vector<Check> check_counter_files(int cuda_major) {
+  CounterLibraries found;
+  try {
+    found = counter_libraries();
+  } catch (const Error&) {
+    found.checkpoint = find_cuda_file("libcheckpoint.so").value_or("");
+  }
+  const std::string cupti = install_advice("cuda-cupti", cuda_major);
+  return {
+      check_file("Metrics", "libnvperf_host.so", found.host, "counters need", cupti),
+      check_file("Measuring", "libnvperf_target.so", found.target, "counters need", cupti),
+      check_file("Kernel replay", "libcheckpoint.so", found.checkpoint, "replays need", cupti),
+      // It needs no driver, so the newest will do.
+      check_file("Disassembler", "nvdisasm", find_cuda_file("nvdisasm").value_or(""),
+                 "the source view needs", install_advice("cuda-nvdisasm", kNewestCuda)),
+  };
 }
 
 bool has_capability(int capability) {
@@ -144,11 +172,10 @@ std::vector<Check> check_machine() {
   for (size_t index = 0; driver && index < driver->devices.size(); ++index) {
     checks.push_back(check_device(index, driver->devices[index]));
   }
-  checks.push_back(check_cupti(driver ? driver->cuda_major : kNewestCuda));
+  const int cuda_major = driver ? driver->cuda_major : kNewestCuda;
+  checks.push_back(check_cupti(cuda_major));
   checks.push_back(check_counter_permission());
-  checks.push_back(check_file("Metrics", "libnvperf_host.so", "counters need", "cuda-cupti"));
-  checks.push_back(
-      check_file("Disassembler", "nvdisasm", "the source view needs", "cuda-nvdisasm"));
+  std::ranges::move(check_counter_files(cuda_major), std::back_inserter(checks));
   checks.push_back(check_cpu_sampling());
   return checks;
 }
