@@ -119,7 +119,9 @@ void CaptureOptions::declare(Options& options) {
   options.value("-p,--nvtx-capture", nvtx_range, "The range for -c nvtx: RANGE[@DOMAIN]");
   options.value("--capture-range-end", range_end,
                 "none, stop, stop-shutdown, repeat[:N] or repeat-shutdown:N");
+  options.suggest("--capture-range-end", {"none", "stop", "stop-shutdown", "repeat"});
   options.value("--kill", kill, "When the recording ends, send none, sigterm, sigkill or a number");
+  options.suggest("--kill", {"none", "sigterm", "sigkill"});
   options.choice("--cuda-graph-trace", graphs, {"node", "graph"},
                  "Record each node of a graph, or each launch as a whole");
   options.boolean("--cuda-memory-usage", traces_memory, "Record allocations and memory in use");

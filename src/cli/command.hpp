@@ -18,7 +18,12 @@ struct Command {
 
   Command(std::string_view name, Group group, std::string_view summary, Run run);
 
+  // By group, and then by name.
   static std::vector<const Command*>& all();
+  // Null for an unknown name.
+  static const Command* find(std::string_view name);
+  // Throws UsageError for an unknown name.
+  static const Command& named(const std::string& name);
 
   std::string_view name;
   Group group;

@@ -12,7 +12,6 @@ namespace warpglass {
 namespace {
 namespace fs = std::filesystem;
 
-constexpr std::array kOwnWords = {"--help", "-h", "help", "--version"};
 constexpr std::array kMonitorWords = {"dmon",
                                       "-l",
                                       "-lms",
@@ -29,10 +28,6 @@ constexpr std::array kMonitorWords = {"dmon",
 constexpr std::array kReportEndings = {".warpglass", ".journal", ".nsys-rep", ".qdrep", ".ncu-rep"};
 
 std::string flag_of(const std::string& word) { return word.substr(0, word.find('=')); }
-
-bool is_command(const std::string& word) {
-  return std::ranges::count(Command::all(), word, &Command::name) > 0;
-}
 
 bool names_gpus(const std::string& value) {
   return value.starts_with("GPU-") ||
@@ -108,14 +103,18 @@ void spell_out_loops(Words& words) {
 }  // namespace
 
 Words with_command(const std::string& program_name, Words words) {
-  const bool is_version = words == Words{"--version"};
+  const std::string first = words.empty() ? "" : words.front();
+  const bool is_link = program_name == "nvidia-smi" || program_name == "ncu";
+  if (words.size() == 1 && (first == "--version" || first == "-v")) {
+    return {"--version"};
+  }
+  if (!is_link && (first == "help" || first == "--help" || first == "-h")) {
+    return words.size() > 1 ? Words{words[1], "--help"} : Words{"--help"};
+  }
   const char* command = nullptr;
-  if (program_name == "nvidia-smi" && !is_version) {
-    command = "monitor";
-  } else if (program_name == "ncu" && !is_version) {
-    command = "kernels";
-  } else if (program_name != "nsys" && !words.empty() && !is_command(words.front()) &&
-             std::ranges::count(kOwnWords, words.front()) == 0) {
+  if (is_link) {
+    command = program_name == "ncu" ? "kernels" : "monitor";
+  } else if (program_name != "nsys" && !words.empty() && Command::find(first) == nullptr) {
     command = command_for(words);
   }
   if (command != nullptr) {

@@ -6,7 +6,8 @@
 
 namespace warpglass {
 
-// The words with a command in front. They come back unchanged where none fits.
+// The words with a command in front. They come back unchanged where none fits. Each way to ask
+// for the version or the help becomes --version, --help or COMMAND --help.
 Words with_command(const std::string& program_name, Words words);
 
 }  // namespace warpglass

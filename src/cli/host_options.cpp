@@ -20,8 +20,6 @@ const Words kCallKinds = {"all", "kernel", "memory", "sync", "other"};
 
 const Words kPythonBacktraces = {"cuda", "true", "none", "false"};
 
-bool has(const Words& words, std::string_view word) { return std::ranges::count(words, word) > 0; }
-
 std::string shim_file(const std::string& name) { return text("libwarpglass-{}.so", name); }
 
 std::string_view kind_of(CallCategory category) {
@@ -49,7 +47,7 @@ void plan_cuda_stacks(const std::string& request, RecordingPlan& plan) {
     if (item == "none" || item == "false") {
       continue;
     }
-    if (!has(kCallKinds, kind) || !is_number || threshold_ns < 0 ||
+    if (!contains(kCallKinds, kind) || !is_number || threshold_ns < 0 ||
         threshold_ns > kLongestThresholdNs) {
       fail<UsageError>(
           "--cudabacktrace takes {} or none, each with an optional :NANOSECONDS, not {}.",
@@ -133,15 +131,15 @@ void HostOptions::declare(Options& options) {
   const Words scopes = {"process-tree", "cpu", "system-wide", "none"};
   options.list("-t,--trace", trace,
                text("What to trace: cuda, nvtx, {} or none", join(kShims, ", ")));
+  options.suggest("--trace", split("cuda,nvtx,none," + join(kShims, ","), ','));
   options.choice("-s,--sample", sample, scopes, "Sample the stacks of running threads");
   options.choice("--cpuctxsw", thread_states, scopes, "Record threads' states; on with --sample");
   options.choice("--sampler", sampler, {"auto", "perf", "proc", "timer"},
                  "How to sample: auto is perf, or proc where that is refused");
-  options.value("--sampling-frequency", sampling_hz, "Samples a second; 1000 by default");
+  options.value("--sampling-frequency", sampling_hz, "Samples a second");
   options.choice("-b,--backtrace", backtrace, {"auto", "dwarf", "lbr", "fp", "none"},
                  "Unwind samples by tables (auto, dwarf), by frame pointers, or not at all");
-  options.value("--osrt-threshold", os_threshold_ns,
-                "The shortest OS call to record, in ns; 1000 by default");
+  options.value("--osrt-threshold", os_threshold_ns, "The shortest OS call to record, in ns");
   options.optional_value(
       "--cudabacktrace", cuda_backtrace, split(join(kCallKinds, " ") + " none true false", ' '),
       "Native stacks at CUDA calls: all, kernel, memory, sync or other, each with an "
@@ -161,16 +159,16 @@ Words HostOptions::checked_trace() const {
   const Words untraced = {"ucx", "cuda-hw", "cusparse", "cusolver", "openmp", "oshmem", "syscall"};
   Words checked;
   const auto add = [&](const std::string& name) {
-    if (!has(checked, name)) {
+    if (!contains(checked, name)) {
       checked.push_back(name);
     }
   };
   for (const std::string& name : trace) {
-    if (name == "cuda" || name == "nvtx" || has(kShims, name)) {
+    if (name == "cuda" || name == "nvtx" || contains(kShims, name)) {
       add(name);
     } else if (name == "python-gil") {  // Waits for the GIL are OS calls.
       add("osrt");
-    } else if (has(untraced, name)) {
+    } else if (contains(untraced, name)) {
       notice("-t {} has no effect: Warpglass does not trace it.", name);
     } else if (name != "none") {
       fail<UsageError>("-t takes cuda, nvtx, {} or none, not {}.", join(kShims, ", "), name);
@@ -186,7 +184,7 @@ void HostOptions::add_to(RecordingPlan& plan) const {
   if (os_threshold_ns < 0 || os_threshold_ns > kLongestThresholdNs) {
     fail<UsageError>("--osrt-threshold takes nanoseconds, from 0 up to an hour.");
   }
-  if (!has(kPythonBacktraces, python_backtrace)) {
+  if (!contains(kPythonBacktraces, python_backtrace)) {
     fail<UsageError>("--python-backtrace takes cuda or none, not {}.", python_backtrace);
   }
   if (sample == "system-wide" || thread_states == "system-wide") {
@@ -194,11 +192,11 @@ void HostOptions::add_to(RecordingPlan& plan) const {
   }
   const Words traced = split(plan.settings["trace"], ',');
   for (const std::string& name : traced) {
-    if (has(kShims, name)) {
+    if (contains(kShims, name)) {
       plan.preloads.push_back(shim_file(name));
     }
   }
-  if (has(traced, "openacc")) {
+  if (contains(traced, "openacc")) {
     plan.environment.emplace("ACC_PROFLIB", shim_file("openacc"));
   }
   if (pytorch) {

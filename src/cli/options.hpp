@@ -6,19 +6,18 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "cli/syntax.hpp"
 
 namespace CLI {
 class App;
 }
 
 namespace warpglass {
-
-using Words = std::vector<std::string>;
 
 class Options {
  public:
@@ -47,6 +46,11 @@ class Options {
 
   // Another tool's option that does not apply here. Using it gives one notice with the reason.
   void ignored(const std::string& names, bool takes_value, const std::string& reason);
+  // The same for one that takes true or false, or stands bare.
+  void ignored_boolean(const std::string& names, const std::string& reason);
+
+  // Values for shell completion to offer for an option that was declared before.
+  void suggest(const std::string& name, const Words& values);
 
   // Options end at the first other word or at `--`, and the rest is the program to run.
   void program(Words& target);
@@ -57,21 +61,23 @@ class Options {
   using Parsed = std::function<void(const Words& options, const Words& program)>;
   void on_parsed(Parsed parsed) { parsed_ = std::move(parsed); }
 
-  // Throws UsageError. For --help, prints it and throws HelpShown.
+  // Throws UsageError. For --help, throws HelpWanted.
   void parse();
   bool was_given(const std::string& name) const;
 
  private:
-  void allow_bare(const std::string& names, const Words& values);
-  Words take_program();
+  OptionSyntax& describe(const std::string& names, const std::string& help,
+                         const std::string& placeholder, const std::string& fallback = "");
 
   std::unique_ptr<CLI::App> app_;
+  CommandSyntax syntax_;
   Words arguments_;
   Parsed parsed_;
   Words* program_ = nullptr;
-  std::map<std::string, Words> optional_values_;
 };
 
-struct HelpShown {};
+struct HelpWanted {
+  CommandSyntax syntax;
+};
 
 }  // namespace warpglass

@@ -14,9 +14,20 @@ namespace {
 
 // Options of other tools' scripts that change nothing here.
 void accept_others(Options& options) {
-  options.ignored("--trace-fork-before-exec", true, "forked children are always followed");
-  options.ignored("--cuda-event-trace", true, "events are always recorded, from their calls");
-  options.ignored("-x,--stop-on-exit", true, "a recording always ends with its program");
+  options.ignored_boolean("--trace-fork-before-exec", "forked children are always followed");
+  options.ignored_boolean("--cuda-event-trace", "events are always recorded, from their calls");
+  options.ignored_boolean("-x,--stop-on-exit", "a recording always ends with its program");
+  options.ignored_boolean("--resolve-symbols", "symbols are always resolved");
+  options.ignored_boolean("--gpuctxsw", "the GPU's context switches are not recorded");
+  options.ignored_boolean("--nic-metrics", "network adapters are not sampled");
+  for (const char* flag : {"--cuda-um-cpu-page-faults", "--cuda-um-gpu-page-faults"}) {
+    options.ignored_boolean(flag, "page faults are not recorded");
+  }
+  options.ignored("--cuda-flush-interval", true, "records are written several times a second");
+  options.ignored("--gpu-metrics-set", true, "each chip has one set");
+  for (const char* flag : {"--sampling-period", "--samples-per-backtrace"}) {
+    options.ignored(flag, true, "--sampling-frequency sets the rate, and each sample has a stack");
+  }
 }
 
 int run_profile(Options& options) {
