@@ -22,4 +22,3 @@ find_path(CUDA_INCLUDE cupti.h PATH_SUFFIXES targets/x86_64-linux/include REQUIR
 get_filename_component(CUDA_LIBRARY_DIR "${CUDA_INCLUDE}/../lib" ABSOLUTE)
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE "${CUDA_INCLUDE}")
-find_program(NVCC nvcc REQUIRED)

@@ -15,17 +15,6 @@ create_environment() {
   "$installer" env create --yes --quiet --prefix "$deps/$1" --file "$2"
 }
 
-# conda-forge's libduckdb has no header, and DuckDB's own npm package of that version has it.
-fetch_duckdb_header() {
-  local version archive
-  version=$(sed -n 's/.*libduckdb=//p' "$root/environment.yml")
-  archive=$(cd "$deps" && npm pack --silent "duckdb@$version")
-  mkdir -p "$deps/include"
-  tar -xzf "$deps/$archive" -C "$deps/include" --strip-components=5 \
-    package/src/duckdb/src/include/duckdb.h
-  rm "$deps/$archive"
-}
-
 # The static C++ library comes with 11 MB of debugging data, which every example would carry.
 slim_static_library() {
   local library
@@ -43,7 +32,7 @@ set_up() {
   if [[ ! -L $root/.deps ]] && ! cmp --silent "$root/environment.yml" "$deps/environment.yml"; then
     echo "Installing the toolchain into .deps/ ..." >&2
     create_environment env "$root/environment.yml" >&2
-    fetch_duckdb_header
+    "$root/scripts/fetch_duckdb_header.sh" "$deps/include"
     slim_static_library
     cp "$root/environment.yml" "$deps/environment.yml"
   fi

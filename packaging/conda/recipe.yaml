@@ -1,0 +1,69 @@
+# rattler-build build --recipe packaging/conda --channel conda-forge
+# The build fetches DuckDB's header and the viewer's packages from npm.
+context:
+  version: 0.1.0
+
+package:
+  name: warpglass
+  version: ${{ version }}
+
+source:
+  path: ../..
+
+build:
+  script: build.sh
+  dynamic_linking:
+    # The installation has set the search paths, and the preloaded libraries must have none.
+    binary_relocation: false
+
+requirements:
+  build:
+    - gxx_linux-64 14.*
+    - sysroot_linux-64 2.28.*
+    - cmake
+    - ninja
+    - nodejs 24.*
+    - patchelf
+    - python
+  host:
+    - cli11
+    - cpp-httplib
+    - cuda-cudart-dev
+    - cuda-crt-dev_linux-64
+    - cuda-cupti-dev
+    - cuda-nvdisasm
+    - cuda-nvml-dev
+    - cuda-nvtx-dev
+    - cuda-version 13.1.*
+    - elfutils
+    - fmt
+    - ftxui
+    - libduckdb 1.4.3.*
+    - libsqlite
+    - nlohmann_json
+    - simdjson
+    - tomlplusplus
+    - zlib
+    - zstd
+    - zstd-static
+  run:
+    - libduckdb 1.4.3.*
+    - ${{ pin_compatible("ftxui", upper_bound="x.x.x") }}
+    # Any version that the environment's own CUDA allows.
+    - cuda-cupti >=12
+    - cuda-nvdisasm
+  ignore_run_exports:
+    from_package: [cuda-cudart-dev, cuda-cupti-dev, cuda-nvml-dev, cuda-nvtx-dev]
+
+tests:
+  - script:
+      - test "$(warpglass --version)" = "warpglass ${{ version }}"
+      - warpglass profile -o smoke sleep 0.1
+      - warpglass stats -r osrt_sum smoke | grep nanosleep
+      - warpglass metrics --chip gh100 --set full
+      - warpglass doctor | grep -E '^ok +CUPTI'
+
+about:
+  summary: A profiler for CUDA programs
+  license: Apache-2.0
+  license_file: LICENSE

@@ -1,0 +1,131 @@
+"""`cmake --install`, which the archive and the conda package are made from."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, warpglass
+from stand_ins import CUPTI, TOUR
+
+sys.path.append(str(ROOT / "scripts"))
+from portability import NOT_DISTRIBUTABLE, find_faults  # noqa: E402
+
+TOOLCHAIN = (ROOT / ".deps" / "env").resolve()
+COUNTER_CHECKS = ["Metrics", "Measuring", "Kernel replay", "Disassembler"]
+
+
+@pytest.fixture(scope="module")
+def top(tmp_path_factory):
+    """Installed in one place, and then moved."""
+    folder = tmp_path_factory.mktemp("install")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True)
+    yield (folder / "first").rename(folder / "my tools: größer")
+    shutil.rmtree(folder)
+
+
+def run(top, *arguments, env=None):
+    command = [top / "bin" / "warpglass", *arguments]
+    result = subprocess.run(command, env=env or {}, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def doctor(top, **environment):
+    checks = json.loads(run(top, "doctor", "--format", "json", env=environment))
+    return {check["check"]: check for check in checks}
+
+
+def test_the_main_job_runs_with_an_empty_environment(top):
+    found = json.loads(run(top, "diagnose", "--format", "json", "--runs", "1", *TOUR, env=CUPTI))
+    assert "spin" in [kernel["short_name"] for kernel in found["kernels"]]
+    run(top, "profile", "-o", "host", "/bin/sleep", "0.01")
+    assert "nanosleep" in run(top, "stats", "-r", "osrt_sum", "host")
+    run(top, "export", "report1", "-o", "page.html")
+    assert Path("page.html").read_text().startswith("<!doctype html>")
+    assert doctor(top)["CUPTI"]["found"].endswith(f"{top}/lib/warpglass/libcupti.so.13")
+    loaded = subprocess.check_output(["ldd", top / "bin" / "warpglass"], env={}, text=True)
+    assert str(TOOLCHAIN) not in loaded
+
+
+def test_it_may_be_handed_on_and_needs_only_an_old_glibc(top):
+    assert find_faults(top) == []
+
+
+def test_the_check_of_portability_sees_faults():
+    shutil.copy(BUILD / "bin" / "warpglass", "libwarpglass-unmoved.so")
+    shutil.copy("/bin/ls", "ls")
+    Path("nvdisasm").touch()
+    faults = "\n".join(find_faults(Path()))
+    assert "nvdisasm may not ship" in faults
+    assert "needs libduckdb.so" in faults and "looks for libraries in /" in faults
+    if b"GLIBC_2.34" in Path("ls").read_bytes():
+        assert "ls needs GLIBC_2.34" in faults
+
+
+def test_each_third_party_has_its_licence(top):
+    folder = top / "share" / "doc" / "warpglass"
+    notices = (folder / "NOTICES").read_text()
+    phrases = {
+        "preact": "MIT",
+        "libgcc": "GCC RUNTIME LIBRARY EXCEPTION",
+        "libstdcxx": "GNU GENERAL PUBLIC LICENSE",
+        "libsqlite": "May you do good",
+        "elfutils": "GNU LESSER GENERAL PUBLIC LICENSE",
+        "libduckdb": "utf8proc",
+        "cuda-cupti": "NVIDIA",
+    }
+    listed = re.findall(r"^(\S+) [\d.]+: ", notices, re.M)
+    assert phrases.keys() <= set(listed)
+    for name in listed:
+        texts = [path for path in (folder / "licences" / name).iterdir() if path.is_file()]
+        whole = "".join(path.read_text(errors="replace") for path in texts)
+        assert len(whole) > 100 and phrases.get(name, "") in whole
+    assert "Source: https://sourceware.org/elfutils/" in notices
+
+
+@pytest.mark.parametrize(
+    ("libraries", "programs", "variable", "value"),
+    [
+        ("extras/CUPTI/lib64", "bin", "CUDA_HOME", ""),
+        ("targets/x86_64-linux/lib", "bin", "WARPGLASS_CUDA_PATH", ""),
+        ("lib/python3.12/site-packages/nvidia/cu13/lib", "../bin", "PATH", "bin"),
+        ("lib/python3.10/site-packages/nvidia/cuda_cupti/lib", "../bin", "VIRTUAL_ENV", ""),
+    ],
+)
+def test_nvidias_files_are_found_in_toolkits_and_wheels(top, libraries, programs, variable, value):
+    root = Path("user's [env]").absolute()
+    library_folder = root / libraries
+    program_folder = (library_folder if "nvidia" in libraries else root) / programs
+    for folder in (library_folder, program_folder, root / "bin"):
+        folder.mkdir(parents=True, exist_ok=True)
+    for name in ("libcupti.so.13", *NOT_DISTRIBUTABLE):
+        (library_folder / name if ".so" in name else program_folder / name).touch()
+    checks = doctor(top, **{variable: str(root / value)})
+    assert all(checks[name]["found"].startswith(str(root)) for name in COUNTER_CHECKS)
+    assert {checks[name]["verdict"] for name in COUNTER_CHECKS} == {"ok"}
+
+
+def test_counters_are_planned_with_the_users_libraries(top):
+    passes = run(top, "metrics", "--chip", "gh100", "--set", "full", env={"CUDA_HOME": TOOLCHAIN})
+    assert passes == warpglass("metrics", "--chip", "gh100", "--set", "full").stdout
+
+
+def test_doctor_says_how_to_get_each_missing_file(top):
+    checks = doctor(top)
+    missing = [checks[name] for name in COUNTER_CHECKS if checks[name]["verdict"] == "missing"]
+    if not missing:
+        pytest.skip("this machine has a CUDA toolkit")
+    for check in missing:
+        assert any(name in check["found"] for name in NOT_DISTRIBUTABLE)
+        assert "pip install nvidia-cuda-" in check["remedy"]
+
+
+def test_every_version_is_the_programs():
+    name, version = warpglass("--version").stdout.split()
+    assert name == "warpglass"
+    assert f"version: {version}\n" in (ROOT / "packaging/conda/recipe.yaml").read_text()
+    assert f'version = "{version}"\n' in (ROOT / "python/pyproject.toml").read_text()
