@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/compare/changes.hpp"
+#include "analysis/compare/noise.hpp"
+#include "analysis/timeline/kernel_choice.hpp"
+#include "analysis/timeline/quantile.hpp"
+#include "base/error.hpp"
+#include "render/terminal.hpp"
+
+namespace warpglass {
+namespace {
+
+// How two runs differ beyond what one run's steps show. A busy GPU repeats its time closely, the
+// host less so, and start-up least.
+constexpr double kGpuNoise = 0.01;
+constexpr double kHostNoise = 0.04;
+constexpr double kStartUpNoise = 0.2;
+constexpr double kRepeatedRunsNoise = 0.005;
+// Steps stand for the program where they are this much of its steady state.
+constexpr double kLoopShare = 0.8;
+constexpr size_t kBatches = 9;
+
+template <class Measure>
+std::vector<double> values_of(Runs runs, const Measure& measure) {
+  std::vector<double> values;
+  for (const RunSummary& run : runs) {
+    values.push_back(static_cast<double>(measure(run.analysis)));
+  }
+  return values;
+}
+
+// The mean step of each of a few stretches. Their median ignores one hiccup, which the mean of all
+// steps would not, and still sees a pause in every tenth step, which their median would not.
+std::vector<double> batch_means(const Steps& steps) {
+  const std::span steady = std::span(steps.steps).subspan(steps.warm_up);
+  const size_t batches = std::min(kBatches, steady.size());
+  std::vector<double> means(batches);
+  for (size_t batch = 0; batch < batches; ++batch) {
+    const size_t first = batch * steady.size() / batches;
+    const size_t count = (batch + 1) * steady.size() / batches - first;
+    for (const Interval& step : steady.subspan(first, count)) {
+      means[batch] += static_cast<double>(step.length()) / count;
+    }
+  }
+  return means;
+}
+
+double step_ns(const Analysis& analysis) { return median(batch_means(*analysis.steps)); }
+
+// Half the 95% interval of step_ns(), as a share of it: a median's error, from the quartiles.
+double step_noise(const Analysis& analysis) {
+  constexpr double kNotch = 1.58;
+  const std::vector<double> means = batch_means(*analysis.steps);
+  return kNotch * (quantile(means, 0.75) - quantile(means, 0.25)) / std::sqrt(means.size()) /
+         std::max(1.0, median(means));
+}
+
+double launches_per_step(const Analysis& analysis) {
+  double launches = 0;
+  for (const KernelSummary& kernel : analysis.kernels) {
+    launches += static_cast<double>(kernel.launches);
+  }
+  return launches / analysis.steps->steps.size();
+}
+
+bool have_same_steps(Runs before, Runs after) {
+  constexpr double kAlikeShare = 0.15;
+  const std::optional<Steps>& first = before[0].analysis.steps;
+  const auto matches = [&](const RunSummary& run) {
+    const std::optional<Steps>& steps = run.analysis.steps;
+    // A step that is known only by its launches may hold other work now, unless there are as many
+    // steps, or about as many launches in each.
+    return steps && steps->by_range == first->by_range &&
+           (steps->by_range ? steps->name == first->name
+                            : steps->steps.size() == first->steps.size() ||
+                                  std::abs(launches_per_step(run.analysis) /
+                                               launches_per_step(before[0].analysis) -
+                                           1) < kAlikeShare);
+  };
+  return first && std::ranges::all_of(before, matches) && std::ranges::all_of(after, matches);
+}
+
+bool is_all_loop(const RunSummary& run) {
+  const Steps& steps = *run.analysis.steps;
+  const IntervalSet& steady = run.analysis.steady;
+  return steady.length_within({steps.steps.front().start_ns, steps.steps.back().end_ns}) >=
+         kLoopShare * steady.length();
+}
+
+}  // namespace
+
+const Analysis& typical_of(Runs runs) {
+  const auto length = [](const Analysis& analysis) { return analysis.steady.length(); };
+  const std::vector<double> values = values_of(runs, length);
+  return runs[std::ranges::find(values, median(values)) - values.begin()].analysis;
+}
+
+void compare_times(Runs before, Runs after, Comparison& comparison) {
+  const Analysis& old = before[0].analysis;
+  const Analysis& now = after[0].analysis;
+  const bool repeats = before.size() > 1 || after.size() > 1;
+  const double run_noise =
+      kGpuNoise + (kHostNoise - kGpuNoise) * (1 - std::max(busy_share(old), busy_share(now)));
+  const auto add = [&](std::string what, const auto& measure, double single_noise) {
+    return comparison.times.emplace_back(judge_change(std::move(what), values_of(before, measure),
+                                                      values_of(after, measure),
+                                                      repeats ? kRepeatedRunsNoise : single_noise));
+  };
+  const double start_up_share =
+      1 - static_cast<double>(old.steady.length()) / std::max<int64_t>(1, old.wall_ns);
+  comparison.verdict = add(
+      old.range.empty() ? "wall time" : "range time",
+      [](const Analysis& each) { return each.wall_ns; },
+      run_noise + kStartUpNoise * start_up_share);
+  if (old.steady != old.window || now.steady != now.window) {
+    comparison.verdict =
+        add("steady time", [](const Analysis& each) { return each.steady.length(); }, run_noise);
+  }
+  if (have_same_steps(before, after)) {
+    const TimeChange steps =
+        add("step time", step_ns, std::hypot(run_noise, step_noise(old), step_noise(now)));
+    if (std::ranges::all_of(before, is_all_loop) && std::ranges::all_of(after, is_all_loop)) {
+      comparison.verdict = steps;
+    }
+    if (old.steps->steps.size() != now.steps->steps.size()) {
+      comparison.caveats.push_back(text(
+          "The runs have {} and {} steps, so only their step times compare.",
+          format_count(std::ssize(old.steps->steps)), format_count(std::ssize(now.steps->steps))));
+    }
+  }
+}
+
+}  // namespace warpglass
