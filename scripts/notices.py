@@ -29,6 +29,7 @@ FURTHER_TEXTS = {
 # The GPL and the LGPL ask us to say where the source is.
 SOURCES = {
     "elfutils": "https://sourceware.org/elfutils/ftp/{0}/elfutils-{0}.tar.bz2",
+    "libiconv": "https://ftp.gnu.org/gnu/libiconv/libiconv-{0}.tar.gz",
     "libgcc": "https://ftp.gnu.org/gnu/gcc/gcc-{0}/",
     "libstdcxx": "https://ftp.gnu.org/gnu/gcc/gcc-{0}/",
 }
@@ -38,7 +39,7 @@ the licence in its folder of licences/.
 
 The libraries in lib/warpglass other than libwarpglass* are conda-forge's builds. But for NVIDIA's,
 which is unchanged, they were stripped and given a new library search path. They are linked
-dynamically, so you may replace them, as the LGPL of elfutils (libdw and libelf) provides. Where a
+dynamically, so you may replace them, as the LGPL of elfutils and libiconv provides. Where a
 source is named, the folder also holds the recipe and the patches that it was built with.
 """
 
@@ -96,6 +97,8 @@ def write_notices(environment: Path, shipped: list[Path], target: Path) -> None:
     for component in conda_components(environment, shipped) + npm_components():
         if not component.texts:
             sys.exit(f"{component.name} has no licence text. Add one to FURTHER_TEXTS.")
+        if "GPL" in component.licence and component.name not in SOURCES:
+            sys.exit(f"{component.name} is under the {component.licence}. Add it to SOURCES.")
         folder = target / "licences" / component.name
         folder.mkdir(parents=True)
         for text in component.texts:

@@ -39,6 +39,7 @@ requirements:
     - fmt
     - ftxui
     - libduckdb 1.4.3.*
+    - libiconv
     - libsqlite
     - nlohmann_json
     - simdjson
