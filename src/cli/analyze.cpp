@@ -15,11 +15,11 @@ int run_analyze(Options& options) {
   options.examples(
       "  warpglass analyze\n"
       "  warpglass analyze --range step --format markdown train.warpglass\n"
-      "  warpglass analyze --what-if kernel:gather_rows=2x      that kernel twice as fast\n"
-      "  warpglass analyze --what-if range:preprocess=4x        its CPU and GPU work\n"
-      "  warpglass analyze --what-if function:tokenize=10x      a sampled CPU function\n"
-      "  warpglass analyze --what-if no-waits --what-if graph   each alone, then both\n"
-      "  Also: --what-if pinned-copies, --what-if overlap, --what-if no-allocations");
+      "  warpglass analyze --what-if kernel:gather_rows=2x     # that kernel twice as fast\n"
+      "  warpglass analyze --what-if range:preprocess=4x       # its CPU and GPU work\n"
+      "  warpglass analyze --what-if function:tokenize=10x     # a sampled CPU function\n"
+      "  warpglass analyze --what-if no-waits --what-if graph  # each alone, then both\n"
+      "  warpglass analyze --what-if pinned-copies --what-if overlap --what-if no-allocations");
   options.parse();
   output.check();
   const Job job = open_job(paths);

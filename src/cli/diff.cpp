@@ -68,8 +68,8 @@ int run_diff(Options& options) {
   options.examples(
       "  warpglass diff\n"
       "  warpglass diff --fail-above 5% main.warpglass branch.warpglass\n"
-      "  warpglass diff old1 old2 old3 vs new1 new2 new3     repeated runs\n"
-      "  warpglass diff old/ new/                            the same, from two folders");
+      "  warpglass diff old1 old2 old3 vs new1 new2 new3    # repeated runs\n"
+      "  warpglass diff old/ new/                           # the same, from two folders");
   options.parse();
   const bool has_gate = options.was_given("--fail-above");
   const double most_change = has_gate ? parse_limit(limit) : 0;

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "gpu/chip_metrics.hpp"
+#include "gpu/cuda_versions.hpp"
 #include "gpu/cupti_choice.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/locate.hpp"
@@ -17,8 +18,6 @@
 namespace warpglass {
 namespace {
 
-constexpr int kOldestCuda = 12;
-constexpr int kNewestCuda = 13;
 constexpr std::pair kTuring(7, 5);
 
 Check check_platform() {
@@ -122,7 +121,7 @@ std::vector<Check> check_counter_files(int cuda_major) {
       check_file("Kernel replay", "libcheckpoint.so", found.checkpoint, "replays need", cupti),
       // It needs no driver, so the newest will do.
       check_file("Disassembler", "nvdisasm", find_cuda_file("nvdisasm").value_or(""),
-                 "the source view needs", install_advice("cuda-nvdisasm", kNewestCuda)),
+                 "the source view needs", install_advice("cuda-nvdisasm", kOwnCuda)),
   };
 }
 
@@ -172,7 +171,7 @@ std::vector<Check> check_machine() {
   for (size_t index = 0; driver && index < driver->devices.size(); ++index) {
     checks.push_back(check_device(index, driver->devices[index]));
   }
-  const int cuda_major = driver ? driver->cuda_major : kNewestCuda;
+  const int cuda_major = driver ? driver->cuda_major : kOwnCuda;
   checks.push_back(check_cupti(cuda_major));
   checks.push_back(check_counter_permission());
   std::ranges::move(check_counter_files(cuda_major), std::back_inserter(checks));

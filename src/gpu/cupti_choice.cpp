@@ -3,16 +3,11 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "gpu/cuda_versions.hpp"
 #include "gpu/locate.hpp"
 
 namespace warpglass {
-namespace {
 namespace fs = std::filesystem;
-
-constexpr int kOldestCuda = 12;
-constexpr int kOwnCuda = 13;
-
-}  // namespace
 
 CuptiCopies find_cupti_copies() {
   CuptiCopies copies;

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from compatibility.tools import reports, scalar, tuples, without_effect
-from harness import warpglass
-from stand_ins import ANNOTATED, PLAY, PM, TOUR, WINDOWS_TAPE
+from harness import PLAY, WINDOWS_TAPE, warpglass
+from stand_ins import ANNOTATED, PM, TOUR
 
 REPORT = "r.warpglass"
 QUIET = "profile -o r -s none"

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import warpglass
-from stand_ins import CUPTI, TOUR
+from harness import STAND_IN, warpglass
+from stand_ins import TOUR
 
 SUMMARY = "Time (%),Total Time (ns),{},Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name"
 READERS = {
@@ -20,7 +20,7 @@ READERS = {
 def report(tmp_path_factory):
     """The name that a script would give for it."""
     path = tmp_path_factory.mktemp("stats") / "tour.nsys-rep"
-    warpglass("profile", "-o", path, "-s", "none", *TOUR, env=CUPTI)
+    warpglass("profile", "-o", path, "-s", "none", *TOUR, env=STAND_IN)
     return path
 
 

@@ -8,8 +8,7 @@ import subprocess
 from pathlib import Path
 
 import duckdb
-from harness import WARPGLASS
-from stand_ins import CUPTI
+from harness import STAND_IN, WARPGLASS
 
 
 class Tool:
@@ -28,7 +27,7 @@ class Tool:
     @staticmethod
     def environment(env):
         sessions = {"WARPGLASS_SESSIONS": str(Path(".sessions").absolute())}
-        return {**os.environ, **CUPTI, **sessions, **(env or {})}
+        return {**os.environ, **STAND_IN, **sessions, **(env or {})}
 
     def __call__(self, flags, *program, status=0, env=None):
         result = subprocess.run(

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, warpglass
-from stand_ins import CUPTI, TOUR
+from harness import BUILD, ROOT, STAND_IN, warpglass
+from stand_ins import TOUR
 
 sys.path.append(str(ROOT / "scripts"))
 from portability import NOT_DISTRIBUTABLE, find_faults  # noqa: E402
@@ -40,7 +40,7 @@ def doctor(top, **environment):
 
 
 def test_the_main_job_runs_with_an_empty_environment(top):
-    found = json.loads(run(top, "diagnose", "--format", "json", "--runs", "1", *TOUR, env=CUPTI))
+    found = json.loads(run(top, "diagnose", "--format", "json", "--runs", "1", *TOUR, env=STAND_IN))
     assert "spin" in [kernel["short_name"] for kernel in found["kernels"]]
     run(top, "profile", "-o", "host", "/bin/sleep", "0.01")
     assert "nanosleep" in run(top, "stats", "-r", "osrt_sum", "host")
@@ -90,7 +90,7 @@ def test_each_third_party_has_its_licence(top):
 @pytest.mark.parametrize(
     ("libraries", "programs", "variable", "value"),
     [
-        ("extras/CUPTI/lib64", "bin", "CUDA_HOME", ""),
+        ("extras/STAND_IN/lib64", "bin", "CUDA_HOME", ""),
         ("targets/x86_64-linux/lib", "bin", "WARPGLASS_CUDA_PATH", ""),
         ("lib/python3.12/site-packages/nvidia/cu13/lib", "../bin", "PATH", "bin"),
         ("lib/python3.10/site-packages/nvidia/cuda_cupti/lib", "../bin", "VIRTUAL_ENV", ""),

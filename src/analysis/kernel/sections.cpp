@@ -1,10 +1,10 @@
 #include "analysis/kernel/sections.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "analysis/kernel/section_views.hpp"
 #include "analysis/kernel/toml_files.hpp"
+#include "base/config_folder.hpp"
 #include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -29,13 +29,9 @@ const SectionView& view_named(const std::string& name, const std::string& sectio
 
 std::vector<Path> user_files(std::span<const std::string> folders) {
   std::vector<Path> all;
-  const char* config = std::getenv("XDG_CONFIG_HOME");
-  const char* home = std::getenv("HOME");
-  const Path own =
-      (config ? Path(config) : Path(home ? home : "") / ".config") / "warpglass/sections";
   std::error_code error;
-  if (fs::is_directory(own, error)) {
-    all.push_back(own);
+  if (const auto own = config_folder("sections")) {
+    all.push_back(*own);
   }
   all.insert(all.end(), folders.begin(), folders.end());
 

@@ -4,12 +4,12 @@
 #include <link.h>
 
 #include "collector/writing.hpp"
+#include "gpu/cuda_versions.hpp"
 
 namespace warpglass {
 namespace {
 
-constexpr int kOldestCuda = 12;
-constexpr int kOwnCuda = CUDA_VERSION / 1000;
+static_assert(kOwnCuda == CUDA_VERSION / 1000);
 
 void set_property(const std::string& name, const std::string& value) {
   define(PropertyRecord{.kind = PropertyRecord::kRun}, name + '\0' + value);

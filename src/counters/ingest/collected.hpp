@@ -67,9 +67,6 @@ using Counters = std::map<const Measurement*, Metrics>;
 // Has an entry for every measurement.
 Counters evaluate_counters(const Collected& collected);
 
-// Of at least one number.
-double median(std::vector<double> numbers);
-
 // Writes the instructions, their values and the metrics derived from them. Returns each code's id.
 using KernelIds = std::map<const Measurement*, Id>;
 KernelIds write_code(const Collected& collected, const KernelIds& kernels, Run& run);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/timeline/quantile.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "counters/ingest/collected.hpp"

@@ -121,11 +121,6 @@ class Evaluator {
 
 }  // namespace
 
-double median(std::vector<double> numbers) {
-  std::ranges::sort(numbers);
-  return numbers[numbers.size() / 2];
-}
-
 Counters evaluate_counters(const Collected& collected) { return Evaluator(collected).evaluate(); }
 
 }  // namespace warpglass
