@@ -8,6 +8,7 @@
 #include "cli/export.hpp"
 #include "cli/host_options.hpp"
 #include "cli/live_options.hpp"
+#include "cli/unfinished_work.hpp"
 
 namespace warpglass {
 namespace {
