@@ -56,9 +56,11 @@ int run_view(Options& options) {
   ServerOptions server_options;
   int64_t port = kDefaultViewerPort;
   bool no_browser = false;
-  std::string range;
+  ViewOptions view_options;
   options.values("reports", reports, "Reports to show; without any, those of this folder");
-  options.value("--range", range, "Limit the analysis to this NVTX range");
+  options.value("--range", view_options.range, "Limit the analysis to this NVTX range");
+  options.value("--analysis-limit", view_options.analysis_limit,
+                "Of a report with more events, analyse only the middle until asked for all");
   options.value("--port", port, "Port to listen on; 0 picks a free one");
   options.value("--bind", server_options.address, "Address to listen on");
   options.list("--allow-host", server_options.allowed_hosts,
@@ -71,6 +73,9 @@ int run_view(Options& options) {
   options.parse();
   if (port < 0 || port > UINT16_MAX) {
     fail<UsageError>("--port takes a number from 0 to 65535.");
+  }
+  if (view_options.analysis_limit < 1) {
+    fail<UsageError>("--analysis-limit takes a number of events above 0.");
   }
   if (options.was_given("--port")) {
     server_options.port = port;
@@ -101,7 +106,7 @@ int run_view(Options& options) {
     _exit(0);
   }).detach();
 
-  Catalog catalog([](const Path& path) { return open_report(path); }, range);
+  Catalog catalog([](const Path& path) { return open_report(path); }, view_options);
   for (const std::string& report : reports.empty() ? Words() : runs_of(reports)) {
     catalog.open(catalog.add(report));
   }

@@ -48,7 +48,7 @@ std::string Catalog::add_upload(const Path& path) {
   std::string key = add(path);
   try {
     open(key);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     const std::lock_guard lock(mutex_);
     std::erase_if(slots_, [&](const Slot& slot) { return slot.entry.key == key; });
     std::filesystem::remove_all(path.parent_path());
@@ -76,12 +76,22 @@ std::vector<Catalog::Entry> Catalog::entries() {
   return entries;
 }
 
-Catalog::Slot Catalog::slot_named(const std::string& key) {
-  const std::lock_guard lock(mutex_);
+Catalog::Slot& Catalog::find_slot(const std::string& key) {
   const auto slot = std::ranges::find(slots_, key, [](auto& each) { return each.entry.key; });
   if (slot == slots_.end()) {
     fail<UsageError>("this viewer offers no report named \"{}\". Choose one under Reports.", key);
   }
+  return *slot;
+}
+
+Path Catalog::path_of(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  return find_slot(key).entry.path;
+}
+
+Catalog::Slot Catalog::use_slot(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const Slot& slot = find_slot(key);
   std::erase(used_, key);
   used_.push_back(key);
   if (used_.size() > kMostOpenReports) {
@@ -90,7 +100,7 @@ Catalog::Slot Catalog::slot_named(const std::string& key) {
     }
     used_.erase(used_.begin());
   }
-  return *slot;
+  return slot;
 }
 
 std::shared_ptr<ViewedReport> Catalog::open(const std::string& key) {
@@ -98,19 +108,19 @@ std::shared_ptr<ViewedReport> Catalog::open(const std::string& key) {
   const auto is_current = [](const Slot& slot) {
     return slot.opened && written_at(slot.entry.path).value_or(slot.written) == slot.written;
   };
-  if (const Slot slot = slot_named(key); is_current(slot)) {
+  if (const Slot slot = use_slot(key); is_current(slot)) {
     return slot.opened;
   }
-  const std::lock_guard opening(*slot_named(key).opening);
-  Slot slot = slot_named(key);
+  const std::lock_guard opening(*use_slot(key).opening);
+  Slot slot = use_slot(key);
   if (!is_current(slot)) {
     std::unique_ptr<Report> report = opener_(slot.entry.path);
     // The opener may have completed the name.
     slot.entry.path = written_at(slot.entry.path) ? slot.entry.path : report->path();
     slot.written = written_at(slot.entry.path).value_or(slot.written);
-    slot.opened = std::make_shared<ViewedReport>(std::move(report), range_);
+    slot.opened = std::make_shared<ViewedReport>(std::move(report), options_);
     const std::lock_guard lock(mutex_);
-    std::ranges::replace_if(slots_, [&](auto& each) { return each.entry.key == key; }, slot);
+    find_slot(key) = slot;
   }
   return slot.opened;
 }

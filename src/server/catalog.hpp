@@ -8,6 +8,8 @@ namespace warpglass {
 // Opens a report, or whatever can be made into one.
 using ReportOpener = std::function<std::unique_ptr<Report>(const Path&)>;
 
+constexpr int64_t kLargestUploadBytes = int64_t{8} << 30;
+
 class Catalog {
  public:
   struct Entry {
@@ -15,9 +17,8 @@ class Catalog {
     Path path;
   };
 
-  // `range` limits the analysis, as in AnalysisOptions.
-  explicit Catalog(ReportOpener opener, std::string range = {})
-      : opener_(std::move(opener)), range_(std::move(range)) {}
+  explicit Catalog(ReportOpener opener, ViewOptions options = {})
+      : opener_(std::move(opener)), options_(std::move(options)) {}
 
   // Offers a file, to be opened on first use, and returns its key.
   std::string add(const Path& path);
@@ -31,7 +32,9 @@ class Catalog {
   std::string add_upload(const Path& path);
 
   std::vector<Entry> entries();
-  // Opens it anew if the file was replaced. Throws UsageError for a key that is not offered.
+  // Both throw UsageError for a key that is not offered.
+  Path path_of(const std::string& key);
+  // Opens it anew if the file was replaced.
   std::shared_ptr<ViewedReport> open(const std::string& key);
 
  private:
@@ -43,11 +46,13 @@ class Catalog {
     std::shared_ptr<std::mutex> opening = std::make_shared<std::mutex>();
   };
 
-  // Also counts as a use of it.
-  Slot slot_named(const std::string& key);
+  // With the mutex held.
+  Slot& find_slot(const std::string& key);
+  // Counts as a use of it.
+  Slot use_slot(const std::string& key);
 
   ReportOpener opener_;
-  std::string range_;
+  ViewOptions options_;
   std::function<std::vector<Path>()> lister_;
   std::mutex mutex_;
   ScratchFolder uploads_;

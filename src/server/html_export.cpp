@@ -26,8 +26,6 @@ class Snapshot {
         viewed_(catalog_.open(key_)) {}
 
   std::string json() {
-    // Whoever exports a report expects its findings.
-    viewed_->ask_for_analysis();
     for (const char* route :
          {"reports", "summary", "analysis", "kernel-times", "launches", "host-source"}) {
       keep(route);
@@ -45,6 +43,8 @@ class Snapshot {
  private:
   std::string ask(std::string_view route, Request::Arguments arguments = {}) {
     arguments["report"] = key_;
+    // Whoever exports a report expects all its findings.
+    arguments["anyway"] = "1";
     Request request(catalog_, std::move(arguments));
     return find_route(route)(request);
   }
@@ -95,8 +95,8 @@ class Snapshot {
   std::string timeline_members() {
     std::vector<LaneRef> lanes;
     size_t events = 0;
-    Viewport whole{0, 1, kLatestNs};
-    for (const auto* tracks : {&viewed_->recorded_tracks(), &viewed_->derived_tracks()}) {
+    Viewport whole{0, std::max<int64_t>(1, viewed_->run_ns()), kLatestNs};
+    for (const auto* tracks : {&viewed_->recorded_tracks(), &viewed_->analysis(true).tracks()}) {
       for (const TrackRef& track : *tracks) {
         for (size_t index = 0; index < std::max<size_t>(1, track.track->lanes.size()); ++index) {
           lanes.push_back({track, index});
@@ -109,9 +109,6 @@ class Snapshot {
         }
       }
     }
-    whole.end_ns =
-        std::max(whole.end_ns,
-                 as_integer(viewed_->connect().scalar("SELECT max(duration_ns) FROM timed_runs")));
     const bool exact = events <= kMostExportedEvents;
     if (!exact) {
       whole.cells = finest_cells(lanes, whole);
@@ -124,7 +121,8 @@ class Snapshot {
     NameSearch everything("");
     return text(R"("layers":[{},{}],"picture":{},"details":{})", ask("tracks"),
                 ask("tracks", {{"layer", "derived"}}),
-                picture_json(lanes, whole, everything, exact),
+                picture_json(lanes, whole, everything,
+                             exact ? PictureDetail::kEveryEvent : PictureDetail::kMerged),
                 exact ? details_json().dump() : "null");
   }
 
@@ -156,7 +154,7 @@ class Snapshot {
     for (const Row& row :
          report.query("SELECT 1, id FROM gpu_ops UNION ALL SELECT 0, id FROM api_calls").rows) {
       const EventId effect{as_integer(row[0]) != 0, as_integer(row[1])};
-      for (const Dependency& cause : viewed_->analysis().causes(effect)) {
+      for (const Dependency& cause : viewed_->analysis(true).explorable().causes(effect)) {
         links.add(Json::array()
                       .add(listing(cause.event))
                       .add(cause.event.id)

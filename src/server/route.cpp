@@ -52,11 +52,7 @@ int64_t Request::integer(std::string_view name, std::optional<int64_t> if_missin
 }
 
 ViewedReport& Request::report(std::string_view parameter) {
-  ViewedReport& report = *held_.emplace_back(catalog_.open(word(parameter)));
-  if (has("anyway")) {
-    report.ask_for_analysis();
-  }
-  return report;
+  return *held_.emplace_back(catalog_.open(word(parameter)));
 }
 
 Route::Route(std::string_view name, Answer answer) { routes()[name] = answer; }

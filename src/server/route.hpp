@@ -24,8 +24,9 @@ class Request {
   int64_t integer(std::string_view name, std::optional<int64_t> if_missing = {}) const;
 
   Catalog& catalog() const { return catalog_; }
-  // With the parameter `anyway`, it may be analysed whatever its size.
   ViewedReport& report(std::string_view parameter = "report");
+  // With the parameter `anyway`, of all of a report that is over the limit.
+  ViewedAnalysis& analysis_of(ViewedReport& report) const { return report.analysis(has("anyway")); }
 
  private:
   Catalog& catalog_;

@@ -1,54 +1,65 @@
 #include "server/viewed_report.hpp"
 
+#include "analysis/compare/comparison.hpp"
+#include "analysis/ranks/job.hpp"
 #include "base/error.hpp"
-#include "server/timeline/derived_layer.hpp"
 
 namespace warpglass {
 namespace {
 
-std::vector<TrackRef> number_tracks(const Layer& layer, size_t first_id) {
-  std::vector<TrackRef> tracks;
-  tracks.reserve(layer.tracks.size());
-  for (const auto& [key, track] : layer.tracks) {
-    tracks.push_back({first_id + tracks.size(), &layer, &track, key});
+// Each layer numbers its tracks from a multiple of this, so an id means the same in every tab.
+constexpr size_t kIdsInALayer = 1'000'000;
+
+// The index of a report over the limit is large itself, so its analysis stays well under it.
+double share_to_read(int64_t events, int64_t limit) {
+  constexpr double kShareOfLimit = 0.2;
+  return events <= limit ? 1 : kShareOfLimit * limit / events;
+}
+
+std::unique_ptr<JobAnalysis> analyze_ranks(const Report& report) {
+  if (!may_hold_many_ranks(report)) {
+    return nullptr;
   }
-  return tracks;
+  const JobSummary summary = summarize_job(report, report.path().stem());
+  return summary.ranks.size() > 1 ? std::make_unique<JobAnalysis>(analyze_job(summary)) : nullptr;
 }
 
 }  // namespace
 
-ViewedReport::ViewedReport(std::unique_ptr<Report> report, std::string range)
+ViewedReport::ViewedReport(std::unique_ptr<Report> report, const ViewOptions& options)
     : report_(std::move(report)),
-      range_(std::move(range)),
       event_count_(as_integer(report_->scalar(
           "SELECT (SELECT count(*) FROM stored.api_calls) + (SELECT count(*) FROM stored.ranges) "
           "+ (SELECT count(*) FROM stored.kernels) + (SELECT count(*) FROM stored.memory_ops) "
           "+ (SELECT count(*) FROM stored.graph_launches)"))),
-      analysis_([this] {
-        return ExplorableAnalysis(connect(), {.range = range_, .keeps_events = true});
-      }),
+      run_ns_(as_integer(report_->scalar("SELECT max(duration_ns) FROM timed_runs"))),
       recorded_([this] { return load_recorded_layer(connect()); }),
-      derived_([this] {
-        const Analysis& results = analysis().analysis();
-        return load_derived_layer(connect(), results);
-      }),
       recorded_tracks_([this] { return number_tracks(recorded_.get(), 0); }),
-      derived_tracks_([this] { return number_tracks(derived_.get(), recorded_tracks().size()); }),
+      whole_(report_->path(), {.range = options.range}, kIdsInALayer),
+      middle_(report_->path(),
+              {.range = options.range,
+               .share_read = share_to_read(event_count_, options.analysis_limit)},
+              2 * kIdsInALayer),
+      run_summary_([this] { return summarize_run(connect(), analysis(true).results()); }),
+      job_([this] { return analyze_ranks(connect()); }),
       measured_kernels_([this] { return look_up(read_measured_kernels); }) {}
 
-void ViewedReport::require_leave_to_analyse() const {
-  if (!may_analyse()) {
-    fail("A report of over {} million events is analysed only when you ask, on the Overview.",
-         kMostEventsAnalysedUnasked / 1'000'000);
-  }
-}
+ViewedReport::~ViewedReport() = default;
 
-const ExplorableAnalysis& ViewedReport::analysis() {
-  require_leave_to_analyse();
+ViewedAnalysis& ViewedReport::analysis(bool insisted) {
   // The index comes first, so that the two do not share the cores while the user waits for it.
   recorded_.get();
-  return analysis_.get();
+  return insisted || !is_over_limit() ? whole_ : middle_;
 }
+
+const ExplorableAnalysis* ViewedReport::finished_analysis() {
+  ViewedAnalysis& fullest = whole_.is_ready() ? whole_ : middle_;
+  return fullest.is_ready() ? &fullest.explorable() : nullptr;
+}
+
+const RunSummary& ViewedReport::run_summary() { return run_summary_.get(); }
+
+const JobAnalysis* ViewedReport::job() { return job_.get().get(); }
 
 std::optional<EventRef> ViewedReport::find_event(EventId event) {
   return warpglass::find_event(recorded_tracks(),
@@ -57,14 +68,12 @@ std::optional<EventRef> ViewedReport::find_event(EventId event) {
 }
 
 TrackRef ViewedReport::track(size_t id) {
-  const size_t recorded = recorded_tracks().size();
-  if (id < recorded) {
-    return recorded_tracks()[id];
-  }
-  if (id - recorded >= derived_tracks().size()) {
+  const size_t layer = id / kIdsInALayer;
+  const auto& tracks = layer == 0 ? recorded_tracks() : analysis(layer == 1).tracks();
+  if (id % kIdsInALayer >= tracks.size()) {
     fail<UsageError>("this report has no track {}.", id);
   }
-  return derived_tracks()[id - recorded];
+  return tracks[id % kIdsInALayer];
 }
 
 const MeasuredKernel& ViewedReport::measured_kernel(int64_t id) {

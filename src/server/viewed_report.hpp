@@ -3,18 +3,24 @@
 #pragma once
 
 #include "analysis/kernel/measured_kernel.hpp"
-#include "analysis/timeline/analyze.hpp"
-#include "server/lazy.hpp"
-#include "server/timeline/queries.hpp"
+#include "server/viewed_analysis.hpp"
 
 namespace warpglass {
 
-// Analysis takes about 200 bytes an event, so a larger report is analysed only on request.
-constexpr int64_t kMostEventsAnalysedUnasked = 20'000'000;
+struct JobAnalysis;
+struct RunSummary;
+
+struct ViewOptions {
+  std::string range;  // As in AnalysisOptions.
+  // Analysis takes about 200 bytes an event. Of a report with more events than this, only the
+  // middle is analysed until the user asks for all.
+  int64_t analysis_limit = 20'000'000;
+};
 
 class ViewedReport {
  public:
-  ViewedReport(std::unique_ptr<Report> report, std::string range);
+  ViewedReport(std::unique_ptr<Report> report, const ViewOptions& options);
+  ~ViewedReport();
 
   // For a quick look-up, on the connection that all share.
   template <class Read>
@@ -28,18 +34,20 @@ class ViewedReport {
 
   // Calls, ranges and GPU operations.
   int64_t event_count() const { return event_count_; }
+  int64_t run_ns() const { return run_ns_; }
+  bool is_over_limit() const { return middle_.is_partial(); }
 
-  const std::string& range() const { return range_; }
-  bool may_analyse() const { return event_count_ <= kMostEventsAnalysedUnasked || analysis_asked_; }
-  void ask_for_analysis() { analysis_asked_ = true; }
-  // Fails unless may_analyse().
-  void require_leave_to_analyse() const;
-  const ExplorableAnalysis& analysis();
-  bool is_analysed() const { return analysis_.is_ready(); }
+  // Of the whole report if that is within the limit or is `insisted` on, and else of its middle.
+  ViewedAnalysis& analysis(bool insisted);
+  // The fullest that can be had without waiting, or null.
+  const ExplorableAnalysis* finished_analysis();
+  // What a comparison needs. It takes the analysis of the whole report.
+  const RunSummary& run_summary();
+  // Null unless the report holds several ranks.
+  const JobAnalysis* job();
 
   const std::vector<TrackRef>& recorded_tracks() { return recorded_tracks_.get(); }
-  const std::vector<TrackRef>& derived_tracks() { return derived_tracks_.get(); }
-  // Throws UsageError for an id that neither layer has.
+  // Throws UsageError for an id that no layer has.
   TrackRef track(size_t id);
 
   std::optional<EventRef> find_event(EventId event);
@@ -51,14 +59,14 @@ class ViewedReport {
  private:
   std::mutex mutex_;
   std::unique_ptr<Report> report_;
-  std::string range_;
   int64_t event_count_;
-  std::atomic<bool> analysis_asked_ = false;
-  Lazy<ExplorableAnalysis> analysis_;
+  int64_t run_ns_;
   Lazy<Layer> recorded_;
-  Lazy<Layer> derived_;
   Lazy<std::vector<TrackRef>> recorded_tracks_;
-  Lazy<std::vector<TrackRef>> derived_tracks_;
+  ViewedAnalysis whole_;
+  ViewedAnalysis middle_;
+  Lazy<RunSummary> run_summary_;
+  Lazy<std::unique_ptr<JobAnalysis>> job_;
   Lazy<std::vector<MeasuredKernel>> measured_kernels_;
 };
 

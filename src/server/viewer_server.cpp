@@ -140,7 +140,7 @@ HttpResponse ViewerServer::answer(const HttpRequest& request) try {
 std::string ViewerServer::receive_upload(const HttpRequest& request) {
   const int64_t bytes = std::strtoll(request.header("Content-Length").c_str(), nullptr, 10);
   if (bytes <= 0 || bytes > kLargestUploadBytes) {
-    fail<UsageError>("a dropped file must hold from 1 byte to {} GB. Name a larger one to `view`.",
+    fail<UsageError>("a dropped file must hold from 1 byte to {} GiB. Name a larger one to `view`.",
                      kLargestUploadBytes >> 30);
   }
   const Path path = catalog_.place_for_upload(parameter(request, "name"));

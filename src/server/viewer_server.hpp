@@ -12,7 +12,6 @@
 namespace warpglass {
 
 constexpr int kDefaultViewerPort = 7575;
-constexpr int64_t kLargestUploadBytes = int64_t{8} << 30;
 
 struct ServerOptions {
   std::string address = "127.0.0.1";

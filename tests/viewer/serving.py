@@ -37,6 +37,7 @@ INSERT INTO stored.range_labels (id, domain, name, style) VALUES (1, '', 'step',
 INSERT INTO stored.frames (id, function, module, file, line) VALUES
   (1, 'train_step', 'app', '/home/user/app.cu', 42), (2, 'main', 'app', '/home/user/app.cu', 90);
 INSERT INTO stored.stack_frames VALUES (1, 0, 1), (1, 1, 2);
+INSERT INTO stored.host_sources VALUES ('/home/user/app.cu', 42, getvariable('hostile'));
 CREATE TEMP VIEW steps AS SELECT i, i * {step} AS at_ns FROM range({steps}) t(i);
 INSERT INTO stored.ranges (id, start_ns, duration_ns, thread_id, label_id, outer_scope_id)
   SELECT 2 * i + 1, at_ns, 990000, 1, 1, NULL FROM steps UNION ALL
@@ -47,7 +48,8 @@ INSERT INTO stored.api_calls (id, start_ns, duration_ns, thread_id, name_id, sco
   FROM steps, range(3) t(j) ORDER BY 1;
 INSERT INTO stored.kernels (id, start_ns, duration_ns, stream_id, config_id, api_call_id)
   SELECT 2 * i + j + 1, at_ns + 420000 + 301000 * j, 300000 - 200000 * j, 1, j + 1, 3 * i + j + 1
-  FROM steps, range(2) t(j) UNION ALL SELECT 2 * {steps} + 1, 20500000, 1, 2, 3, NULL;
+  FROM steps, range(2) t(j) UNION ALL SELECT 2 * {steps} + 1, 20500000, 1, 2, 3, NULL
+  ORDER BY 2;
 INSERT INTO stored.thread_states SELECT at_ns, 400000, 1, 3, 'running' FROM steps UNION ALL
   SELECT at_ns + 400000, 600000, 1, NULL, 'waiting' FROM steps;
 INSERT INTO stored.cpu_samples BY NAME

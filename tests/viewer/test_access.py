@@ -1,15 +1,13 @@
 """Who the server answers, and what it will serve."""
 
-import json
 import re
 import shutil
-import signal
 import time
 from pathlib import Path
 
 import pytest
 from harness import warpglass
-from viewer.serving import Viewer
+from viewer.serving import Viewer, write_report
 
 
 def test_it_listens_on_loopback_only(viewer):
@@ -57,6 +55,15 @@ def test_an_allowed_host_still_needs_the_token(report, viewer):
         assert other.send(f"/?token={other.token}", Host="node8").status == 403
 
 
+def test_no_browser_opens_none(report, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text("#!/bin/sh\ntouch opened\n")
+    browser.chmod(0o755)
+    with Viewer(report, "--no-browser", env={"BROWSER": str(browser)}) as viewer:
+        viewer.get("analysis")
+    assert not Path("opened").exists()
+
+
 def test_the_browser_gets_an_address_that_works_once(report, tmp_path):
     browser = tmp_path / "browser"
     browser.write_text('#!/bin/sh\necho "$1" > part && mv part opened\n')
@@ -82,10 +89,33 @@ def test_no_other_file_can_be_reached(viewer, report):
         f"FROM glob('{secret.parent}/*')",
         f"ATTACH '{secret}'",
         f"COPY runs TO '{secret}.csv'",
+        f"FROM '{secret}.csv'",
+        f"FROM query('FROM read_text(''{secret}'')')",
+        f"FROM runs') UNION ALL FROM read_text('{secret}') UNION ALL FROM query('FROM runs",
+        "SET enable_external_access = true",
+        "INSTALL json",
         "SELECT 1; DROP VIEW runs",
     ]:
         assert viewer.call("sql", sql=sql).status == 422, sql
+    viewer.call("sql", sql=f"FROM enable_logging(storage='file', storage_path='{secret}.csv')")
     assert not Path(f"{secret}.csv").exists()
+    assert viewer.call("glimpse", report=secret).status == 400
+
+
+def test_source_text_comes_from_the_report_and_never_from_the_disk():
+    private = Path("private.cu").resolve()
+    private.write_text("a secret\n" * 100)
+    moved = f"UPDATE stored.frames SET file = '{private}'"
+    with Viewer(write_report(Path("steps.warpglass"), then=moved)) as viewer:
+        shown = viewer.call("host-source").text
+    assert str(private) in shown and "a secret" not in shown
+
+
+def test_a_statement_is_stopped_at_its_deadline(viewer):
+    endless = "SELECT sum(hash(a.range + b.range)) FROM range(1e9::INT) a, range(1e9::INT) b"
+    stopped = viewer.call("sql", sql=endless, seconds=1)
+    assert stopped.status == 422 and "limit of 1 s" in stopped.text
+    assert viewer.get("sql", sql="SELECT count(*) FROM kernels")["table"]["rows"] == [[101]]
 
 
 def test_the_page_names_no_other_address(viewer):
@@ -99,24 +129,3 @@ def test_a_taken_port_and_a_missing_report_are_explained(viewer, report):
     assert "--port 0" in taken.stderr and not taken.stdout
     assert "nothing" in warpglass("view", "nothing", "--no-browser", status=1).stderr
     warpglass("view", report, "--port", 70000, status=2)
-
-
-def test_a_folder_is_offered_and_takes_dropped_files(report, tmp_path):
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    with Viewer(env={"TMPDIR": str(scratch)}) as viewer:
-        assert viewer.get("reports") == {"folder": True, "reports": []}
-        shutil.copy(report, "new.warpglass")
-        assert [entry["key"] for entry in viewer.get("reports")["reports"]] == ["new"]
-
-        dropped = viewer.call("upload", report.read_bytes(), name="../../new.warpglass")
-        assert json.loads(dropped.text) == {"key": "new (2)"}
-        assert viewer.get("summary", report="new (2)")["events"] == 351
-        refused = viewer.call("upload", b"not a report", name="notes.txt")
-        assert refused.status == 422
-        assert "notes.txt" in refused.text and str(scratch) not in refused.text
-        assert len(viewer.get("reports")["reports"]) == 2
-
-        viewer.process.send_signal(signal.SIGINT)
-        assert viewer.process.wait(timeout=30) == 0
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["new.warpglass", "scratch"]

@@ -55,6 +55,11 @@ def test_names_stay_text(report, viewer):
     )
 
 
+def test_a_large_report_is_analysed_in_part_and_says_so(report):
+    with Viewer(report, "--analysis-limit", 350) as viewer:
+        play("large", SERVED=viewer.url)
+
+
 def test_a_large_export_is_coarsened_and_says_so():
     large = write_report(Path("large.warpglass"), steps=12_000)
     assert "coarsened" in warpglass("export", large, "-o", "large.html").stderr

@@ -1,11 +1,9 @@
 """What the server says about a report whose every figure is known."""
 
-import json
 import os
 from pathlib import Path
 
 import pytest
-from harness import warpglass
 from viewer.serving import STEP_NS, STEPS, Viewer, write_report
 
 WHOLE = {"start": 0, "end": STEPS * STEP_NS}
@@ -17,7 +15,10 @@ def slices(viewer, key, **parameters):
     picture = viewer.get("picture", **{"lanes": lane, **WHOLE, **parameters})
     numbers = picture["lanes"][lane]
     rows = [numbers[at : at + 6] for at in range(0, len(numbers), 6)]
-    return [(count, long - idle, picture["names"][name]) for _, long, idle, count, name, _ in rows]
+    return [
+        (count, (long - idle) * (picture["tick"] if count > 1 else 1), picture["names"][name])
+        for _, long, idle, count, name, _ in rows
+    ]
 
 
 def first_event(viewer, search):
@@ -48,7 +49,9 @@ def test_a_picture_follows_its_pixels_and_loses_nothing(viewer, cells):
     drawn = slices(viewer, "stream/1", cells=cells)
     assert len(drawn) <= 2 * cells
     assert sum(count for count, _, _ in drawn) == 2 * STEPS
-    assert sum(busy for _, busy, _ in drawn) == STEPS * 400_000
+    # Merged events are placed to a 64th of a cell.
+    rounding = sum(count > 1 for count, _, _ in drawn) * 1.5 * WHOLE["end"] / cells / 64
+    assert sum(busy for _, busy, _ in drawn) == pytest.approx(STEPS * 400_000, abs=rounding)
     assert [name["label"] for _, _, name in slices(viewer, "stream/2", cells=cells)] == ["blink"]
 
 
@@ -122,13 +125,29 @@ def test_links_are_there_before_the_analysis_and_richer_after(report):
         assert ("wait", "cudaDeviceSynchronize") in relations("effects")
 
 
-def test_the_findings_are_those_of_analyze(viewer, report):
-    expected = json.loads(warpglass("analyze", "--format", "json", report).stdout)["findings"]
-    shown = viewer.get("analysis")["findings"]
-    assert expected
-    assert [(f["rule"], f["saving_ns"]) for f in shown] == [
-        (f["rule"], f["saving_ns"]) for f in expected
-    ]
+def test_an_idle_gap_and_the_critical_path_lead_to_recorded_events(viewer):
+    tracks = viewer.tracks(layer="derived")
+
+    def linked(key, at_ns):
+        [event] = viewer.get("events", tracks=tracks[key]["id"], start=at_ns, end=at_ns)["events"]
+        [link] = viewer.get("links", ref=event["ref"])["effects"]
+        return link["name"]["label"], link["start"]
+
+    assert linked("gpu/0/idle", 5_200_000) == ("scale", 5_420_000)
+    assert linked("critical-path", 5_500_000) == ("scale", 5_420_000)
+    assert linked("critical-path", 5_200_000) == ("cudaLaunchKernel", 5_410_000)
+
+
+def test_a_line_of_host_code_has_the_time_of_all_it_calls(viewer):
+    lines = {row[1]: row[4:] for row in viewer.get("host-source")["rows"]}
+    on_cpu, in_calls, on_gpu = STEPS * 400_000, STEPS * 410_000, STEPS * 400_000
+    assert lines[42] == lines[90] == [on_cpu, in_calls, on_gpu]
+
+
+def test_a_glimpse_tells_reports_apart(viewer):
+    glimpse = viewer.get("glimpse")
+    assert glimpse["command"].startswith("./app")
+    assert (glimpse["kinds"], glimpse["duration"]) == ("timeline", (STEPS + 1) * STEP_NS)
 
 
 def test_a_flame_chart_is_in_order_of_time(viewer):
@@ -145,6 +164,8 @@ def test_the_console_cuts_long_results_and_keeps_large_integers(viewer):
     error = viewer.call("sql", sql="FROM kernls").text
     assert "kernels" in error and "query(" not in error
     assert viewer.get("sql", sql="SELECT 'inf'::DOUBLE")["table"]["rows"] == [["inf"]]
+    [[words]] = viewer.get("sql", sql="SELECT repeat('x', 1000000)")["table"]["rows"]
+    assert words == "x" * 10_000 + "…"
 
 
 def test_a_search_that_is_no_expression_says_so(viewer):

@@ -2,7 +2,7 @@
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
 import type { ReportList } from "./api/analysis";
 import { forgetReplies, get, type Reply, snapshotNotes, upload } from "./api/client";
-import { Link, Loaded, Note } from "./components/basics";
+import { Link, Loaded, Note, Notes } from "./components/basics";
 import { Help } from "./components/help";
 import { hideTooltip, Tooltip } from "./components/tooltip";
 import { useKeys } from "./hooks";
@@ -13,8 +13,8 @@ import { OverviewPage } from "./pages/overview";
 import { ReportsPage } from "./pages/reports";
 import { SourcePage } from "./pages/source";
 import { SqlPage } from "./pages/sql";
+import { TimelinePage } from "./pages/timeline";
 import { toggleTheme } from "./theme";
-import { TimelinePage } from "./timeline/timeline";
 import { navigate, openReport, update, useParam } from "./url_state";
 
 const PAGES = [
@@ -80,6 +80,13 @@ export function App() {
   const addFiles = async (files: FileList) => {
     try {
       for (const file of [...files]) {
+        // The server refuses it too, but a browser that is still sending would not show why.
+        const most = list.data?.largestUpload ?? Infinity;
+        if (file.size > most) {
+          throw new Error(
+            `${file.name} is over the ${most / 2 ** 30} GiB that can be dropped. Name it to \`warpglass view\`.`,
+          );
+        }
         setStatus({ text: `Opening ${file.name}…` });
         const key = await upload(file);
         forgetReplies();
@@ -142,9 +149,7 @@ export function App() {
           <Note {...status} />
         </div>
       )}
-      {notes?.map((note) => (
-        <Note kind="warning" text={note} />
-      ))}
+      <Notes kind="warning" texts={notes ?? []} />
       <main key={`${report}/${page?.name}`}>
         <Loaded reply={list}>
           {(data) =>

@@ -70,6 +70,7 @@ const BY_PART = new Map([
   ["gil", WINE],
   ["io", OLIVE],
   ["loader", OLIVE],
+  ["other-rank", "#a0522d"],
   ["queue", "#c9b79c"],
   ["set-up", "#76818d"],
   ["start-up", "#b9c0c8"],

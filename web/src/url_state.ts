@@ -78,23 +78,3 @@ export function useParam(name: string): string {
   }, [name, value]);
   return value;
 }
-
-export interface Span {
-  start: number;
-  end: number;
-}
-
-export function parseSpan(text: string): Span | null {
-  const [start = NaN, end = NaN] = text.split("_").map(Number);
-  return Number.isFinite(end - start) && end > start ? { start, end } : null;
-}
-
-export function spanText(span: Span): string {
-  return `${Math.floor(span.start)}_${Math.ceil(span.end)}`;
-}
-
-/** The span with room on both sides, as a multiple of its length. */
-export function around(span: Span, margin: number): Span {
-  const room = Math.max(span.end - span.start, 100) * margin;
-  return { start: span.start - room, end: span.end + room };
-}

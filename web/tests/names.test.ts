@@ -1,4 +1,4 @@
-/** A command, a kernel and a range are named like a script tag. */
+/** A command, a kernel, a range and a line of source are named like a script tag. */
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
 import { drawn, goTo, pointOn, scenario, sees, setting } from "./browser.ts";
@@ -26,6 +26,8 @@ for (const form of ["SERVED", "EXPORTED"]) {
     await staysText(page, "tr:has-text('Range')");
     await page.getByRole("link", { name: "Open kernel" }).click();
     await staysText(page, ".title");
+    await goTo(page, "Source");
+    await staysText(page, ".listing");
     await goTo(page, "Flame graph");
     await page.getByRole("img", { name: "Flame graph" }).hover({ position: { x: 50, y: 66 } });
     await staysText(page, ".tooltip");

@@ -69,6 +69,20 @@ scenario("a click selects, and a link shows the same", firstStep, async (page) =
   await sees(page, "2 events in view");
 });
 
+scenario(
+  "an idle gap leads to the work that ends it, and the tables fold",
+  firstStep,
+  async (page) => {
+    await drawn(page);
+    await page.keyboard.press("b");
+    await page.locator(".panel table").waitFor({ state: "detached" });
+    await page.mouse.click(...(await pointOn(page, "gpu/0/idle", 0.2)));
+    await page.getByRole("list", { name: "Effects" }).getByText("scale").click();
+    await sees(details(page), "void scale<float>(float*)");
+    await sees(page.locator("tr.chosen"), "scale");
+  },
+);
+
 scenario("a span has statistics", `${timeline}&t=0_10000000`, async (page) => {
   await drawn(page);
   await page.keyboard.down("Shift");
@@ -93,6 +107,11 @@ scenario("kernels, flame graph, SQL, theme and help", `${home}#report=steps`, as
   await page.waitForURL(/zoom=5000001_20000001/);
   await page.getByRole("tab", { name: "In time order" }).click();
   await sees(page, "GPU 0 · Stream 8");
+  await page.getByRole("img", { name: "Flame graph" }).hover();
+  await page.keyboard.down("Control");
+  await page.mouse.wheel(0, -200);
+  await page.keyboard.up("Control");
+  await page.waitForURL(/zoom=2\d{7}_2\d{7}/);
 
   await goTo(page, "SQL");
   await page.getByRole("textbox", { name: "SQL" }).fill("SELECT sum(duration_ns) FROM kernels");
@@ -106,7 +125,7 @@ scenario("kernels, flame graph, SQL, theme and help", `${home}#report=steps`, as
 });
 
 scenario("a dropped file opens, and is compared with the folder's report", home, async (page) => {
-  await page.getByRole("row", { name: /steps/ }).waitFor();
+  await sees(page.getByRole("row", { name: /steps/ }), "./app");
   const dataTransfer = await page.evaluateHandle(
     (base64) => {
       const transfer = new DataTransfer();

@@ -1,4 +1,4 @@
-/** On the H100 recordings of tests/data/viewer. */
+/** On what `diagnose` recorded on an H100, in tests/data/viewer. */
 import assert from "node:assert/strict";
 import { drawn, goTo, scenario, sees, setting } from "./browser.ts";
 
@@ -25,6 +25,13 @@ for (const form of ["SERVED", "EXPORTED"]) {
     await sees(linked("SASS"), "LDG");
     await page.getByRole("region", { name: "SASS" }).getByText("EXIT").last().click();
     await linked("SASS").getByText("LDG").waitFor({ state: "detached" });
+
+    await page.getByRole("button", { name: "PTX" }).click();
+    await page.getByRole("region", { name: "PTX" }).waitFor({ state: "detached" });
+    await page.getByRole("searchbox").fill("STG");
+    await page.keyboard.press("Enter");
+    await sees(page.locator(".code-row.chosen"), "STG");
+    await sees(linked("CUDA"), "in[");
 
     await goTo(page, "Overview");
     await finding.getByRole("link", { name: place }).click();

@@ -5,6 +5,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "analysis/flame/flame_sql.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 
@@ -25,26 +26,18 @@ constexpr std::string_view kCpuSql = R"(
     AND t.run_id IN (SELECT id FROM timed_runs)
   GROUP BY ALL)";
 
-// An OS call inside a wait for the GPU or a library's is part of that wait.
 constexpr std::string_view kWaitingSql = R"(
-  WITH waits AS (
-    SELECT c.* REPLACE (coalesce(c.end_ns, p.end_ns, r.duration_ns) AS end_ns)
-    FROM api_calls c JOIN timed_runs r ON r.id = c.run_id JOIN processes p ON p.id = c.process_id
-    WHERE (c.domain = 'os' AND c.category IS DISTINCT FROM 'memory')
-       OR c.category IN ('device-wait', 'stream-wait', 'event-wait', 'wait'))
   SELECT coalesce(t.name, 'thread'), c.stack_id, 0, 0, c.name, '',
          sum(least(c.end_ns, $2) - greatest(c.start_ns, $1))::BIGINT
-  FROM waits c ANTI JOIN waits p ON p.id = c.parent_id JOIN threads t ON t.id = c.thread_id
+  FROM {} c JOIN threads t ON t.id = c.thread_id
   WHERE c.end_ns > $1 AND c.start_ns < $2 AND $3 IN (0, t.id) AND $4 IN (0, t.process_id)
   GROUP BY ALL)";
 
 constexpr std::string_view kGpuSql = R"(
   SELECT '', {}, CASE WHEN l.domain NOT IN ('cuda', 'driver') THEN l.name END,
-         coalesce(k.short_name, o.name),
+         o.name,
          sum(least(o.end_ns, $2) - greatest(o.start_ns, $1))::BIGINT
-  FROM gpu_ops o
-  LEFT JOIN (SELECT name, min(short_name) AS short_name FROM stored.kernel_functions GROUP BY name) k
-    ON k.name = o.name
+  FROM {} o
   LEFT JOIN stored.api_calls c ON c.id = o.api_call_id
   LEFT JOIN api_calls l ON l.id = c.parent_id
   WHERE o.end_ns > $1 AND o.start_ns < $2 AND $3 IN (0, c.thread_id) AND $4 IN (0, o.process_id)
@@ -70,13 +63,13 @@ std::string sql_for(FlameKind kind) {
     case FlameKind::kCpu:
       return std::string(kCpuSql);
     case FlameKind::kWaiting:
-      return std::string(kWaitingSql);
+      return text(kWaitingSql, kOutermostWaits);
     case FlameKind::kGpuStacks:
-      return text(kGpuSql, "c.stack_id, 0, 0");
+      return text(kGpuSql, "c.stack_id, 0, 0", kShortNamedGpuOps);
     case FlameKind::kGpuRanges:
       break;
   }
-  return text(kGpuSql, "0, c.scope_id, o.graph_node_id");
+  return text(kGpuSql, "0, c.scope_id, o.graph_node_id", kShortNamedGpuOps);
 }
 
 // Paths by their id, outermost first. A step is a node without times or children.

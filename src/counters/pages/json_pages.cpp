@@ -1,3 +1,4 @@
+#include "analysis/kernel/kernel_json.hpp"
 #include "counters/pages/pages.hpp"
 #include "render/tables.hpp"
 
@@ -29,22 +30,10 @@ Json kernel_finding_json(const KernelFinding& found) {
 }
 
 Json section_json(const Section& section) {
-  const auto value_json = [](const SectionValue& value) -> Json {
-    return Json()
-        .set("label", value.label)
-        .set("metric", value.metric)
-        .set("value", value.value)
-        .set("unit", value.unit)
-        .set("caveat", text_or_null(value.caveat));
-  };
   const auto named_table = [](const Table& table) -> Json {
     return Json().set("name", table.name).set("title", table.title).set("rows", table_json(table));
   };
-  return Json()
-      .set("id", section.id)
-      .set("title", section.title)
-      .set("values", json_list(section.values, value_json))
-      .set("tables", json_list(section.tables, named_table));
+  return section_values_json(section).set("tables", json_list(section.tables, named_table));
 }
 
 Json details_json(const KernelDetails& details) {
@@ -68,34 +57,8 @@ Json raw_json(const KernelDetails& details) {
   return launch_json(details).set("metrics", std::move(metrics));
 }
 
-Json counters_json(const CodeCounters& counts) {
-  const auto stall_json = [](const StallSamples& stall) -> Json {
-    return Json().set("reason", stall.reason).set("samples", stall.samples);
-  };
-  return Json()
-      .set("samples", counts.samples)
-      .set("not_issued_samples", counts.not_issued_samples)
-      .set("stalls", json_list(counts.stalls, stall_json))
-      .set("executions", counts.executions)
-      .set("thread_executions", counts.thread_executions)
-      .set("sectors", counts.sectors)
-      .set("excess_sectors", counts.excess_sectors)
-      .set("wavefronts", counts.wavefronts)
-      .set("excess_wavefronts", counts.excess_wavefronts);
-}
-
-Json line_json(const SourceLine& line) {
-  return counters_json(line.counters)
-      .set("file", line.location.file)
-      .set("line", line.location.line)
-      .set("text", line.text);
-}
-
-Json instruction_json(const Instruction& instruction) {
-  return counters_json(instruction.counters)
-      .set("pc_offset", instruction.pc_offset)
-      .set("sass", instruction.sass)
-      .set("ptx", text_or_null(instruction.ptx))
+Json located_json(const Instruction& instruction) {
+  return instruction_json(instruction)
       .set("location", instruction.location)
       .set("inlined_at", json_list(instruction.inlined_at));
 }
@@ -107,7 +70,7 @@ Json source_json(const KernelDetails& details) {
       .set("hottest",
            json_list(source.hottest, [&](size_t i) { return line_json(source.lines[i]); }))
       .set("lines", json_list(source.lines, line_json))
-      .set("instructions", json_list(source.instructions, instruction_json));
+      .set("instructions", json_list(source.instructions, located_json));
 }
 
 }  // namespace

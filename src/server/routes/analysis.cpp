@@ -1,6 +1,6 @@
-// What the analysis found, how two reports compare, and what a term means.
-#include "analysis/compare/comparison.hpp"
-#include "analysis/stats/statistics.hpp"
+// What the analysis found, and what a term means.
+#include "analysis/kernel/display_name.hpp"
+#include "analysis/ranks/job_output.hpp"
 #include "analysis/timeline/glossary.hpp"
 #include "server/route.hpp"
 #include "server/timeline/replies.hpp"
@@ -15,6 +15,17 @@ Json span_json(const std::optional<Interval>& interval) {
     return {};
   }
   return Json().set("start", interval->start_ns).set("end", interval->end_ns);
+}
+
+Json hull_json(const IntervalSet& set) {
+  const auto& parts = set.intervals();
+  return parts.empty() ? Json() : span_json(Interval{parts.front().start_ns, parts.back().end_ns});
+}
+
+Json job_tables_json(const JobAnalysis& job) {
+  return Json()
+      .set("tables", json_list(job.tables, [](const Table& table) { return to_json(table); }))
+      .set("caveats", json_list(job.caveats));
 }
 
 Json split_json(const TimeSplit& split) {
@@ -57,11 +68,15 @@ Json steps_json(const std::optional<Steps>& steps) {
 Json kernel_json(const KernelSummary& kernel) {
   return Json()
       .set("name", kernel.name)
-      .set("label", kernel.short_name)
-      .set("kind", kernel.kind)
-      .set("total", kernel.total_ns)
-      .set("critical", kernel.critical_ns)
-      .set("launch", kernel.measured_kernel_id);
+      .set("label", display_name(kernel.name, kernel.short_name))
+      .set("total", kernel.total_ns);
+}
+
+Json lead_json(const Prediction& lead) {
+  return Json()
+      .set("advice", lead.question)
+      .set("saving", lead.saving_ns)
+      .set("assumes", lead.assumes);
 }
 
 template <class T>
@@ -71,7 +86,13 @@ std::span<const T> largest(const std::vector<T>& ranked) {
 
 std::string analysis(Request& request) {
   ViewedReport& viewed = request.report();
-  const Analysis& found = viewed.analysis().analysis();
+  ViewedAnalysis& analysed = request.analysis_of(viewed);
+  const Analysis& found = analysed.results();
+  const JobAnalysis* job = analysed.is_partial() ? nullptr : viewed.job();
+  Analysis with_job{.findings = found.findings};
+  if (job != nullptr) {
+    add_job_findings(*job, with_job);
+  }
   const auto finding_json = [&](const RankedFinding& ranked) -> Json {
     const auto event = ranked.event ? viewed.find_event(*ranked.event) : std::nullopt;
     return Json(ranked.finding)
@@ -92,63 +113,22 @@ std::string analysis(Request& request) {
   return Json()
       .set("range", found.range)
       .set("base", found.devices.empty() ? found.wall_ns : found.steady_unprofiled_ns)
+      .set("part", analysed.is_partial() ? hull_json(found.window) : Json())
+      .set("job", job ? job_tables_json(*job) : Json())
       .set("limit", found.limit)
       .set("caveats", json_list(found.caveats))
       .set("devices", json_list(found.devices, split_json))
       .set("steadyDevices", json_list(found.steady_devices, split_json))
       .set("steps", steps_json(found.steps))
-      .set("findings", json_list(found.findings, finding_json))
-      .set("combinedSaving", found.combined_saving_ns)
+      .set("findings", json_list(with_job.findings, finding_json))
+      .set("combinedSaving", with_job.findings.size() == found.findings.size()
+                                 ? found.combined_saving_ns
+                                 : std::nullopt)
+      .set("leads", json_list(found.leads, lead_json))
       .set("kernels", json_list(found.kernels, kernel_json))
       .set("kernelKinds", json_list(largest(found.kernel_kinds), time_json))
       .set("operators", json_list(largest(found.operators), time_json))
       .set("path", json_list(largest(found.path_shares), share_json))
-      .dump();
-}
-
-// The rows of `stats -r cuda_gpu_kern_sum`, and each kernel's short name.
-std::string kernel_times(Request& request) {
-  const Report report = request.report().connect();
-  return Json()
-      .set("times", to_json(compute_statistic(
-                        report, choose_statistic("cuda_gpu_kern_sum", known_statistics()))))
-      .set("labels",
-           to_json(report.query("SELECT DISTINCT name, short_name FROM stored.kernel_functions")))
-      .dump();
-}
-
-std::string compare(Request& request) {
-  const auto summarize = [&](std::string_view parameter) {
-    const ViewedReport& viewed = request.report(parameter);
-    viewed.require_leave_to_analyse();
-    return std::array{summarize_run(viewed.connect(), viewed.range())};
-  };
-  const Comparison comparison = compare_runs(summarize("report"), summarize("after"));
-  const auto time_json = [](const TimeChange& time) -> Json {
-    return Json()
-        .set("what", time.what)
-        .set("before", time.before_ns)
-        .set("after", time.after_ns)
-        .set("change", time.change)
-        .set("noise", time.noise)
-        .set("outcome", name_of(time.outcome));
-  };
-  const auto finding_json = [](const FindingChange& finding) -> Json {
-    return Json()
-        .set("rule", finding.rule)
-        .set("subject", finding.subject)
-        .set("title", finding.title)
-        .set("state", finding.state)
-        .set("before", finding.before_saving_ns)
-        .set("after", finding.after_saving_ns);
-  };
-  return Json()
-      .set("times", json_list(comparison.times, time_json))
-      .set("sentences", json_list(comparison.sentences))
-      .set("caveats", json_list(comparison.caveats))
-      .set("findings", json_list(comparison.findings, finding_json))
-      .set("tables",
-           json_list(comparison.tables, [](const Table& table) { return to_json(table); }))
       .dump();
 }
 
@@ -165,8 +145,6 @@ std::string explain(Request& request) {
 }
 
 const Route kAnalysis("analysis", analysis);
-const Route kKernelTimes("kernel-times", kernel_times);
-const Route kCompare("compare", compare);
 const Route kExplain("explain", explain);
 
 }  // namespace

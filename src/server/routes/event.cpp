@@ -33,7 +33,7 @@ std::string event(Request& request) {
   return reply.dump();
 }
 
-// Until the analysis is there, the only links are those between calls and their GPU work.
+// For what is not analysed, the only links are those between calls and their GPU work.
 std::vector<Dependency> launch_links(ViewedReport& viewed, EventId event) {
   const std::string sql =
       text("SELECT {} FROM gpu_ops WHERE {} = {} LIMIT {}", event.is_gpu ? "api_call_id" : "id",
@@ -46,30 +46,62 @@ std::vector<Dependency> launch_links(ViewedReport& viewed, EventId event) {
   return links;
 }
 
+Json link_json(const EventRef& event, std::string_view relation, bool decisive) {
+  return to_json(event).set("relation", relation).set("decisive", decisive);
+}
+
+// The GPU work that an idle gap ends with, or the event that a piece of the critical path is about.
+std::optional<EventRef> recorded_behind(ViewedReport& viewed, const EventRef& derived) {
+  const TimelineEvent event = derived.event();
+  if (derived.name().kind == EventKind::kCritical) {
+    const std::string& kind = derived.name().category;
+    const bool on_host = kind == name_of(PathSegment::kCall) || kind == name_of(PathSegment::kHost);
+    return event.id > 0 ? viewed.find_event({!on_host, event.id}) : std::nullopt;
+  }
+  for (const TrackRef& stream : viewed.recorded_tracks()) {
+    if (stream.track->listing != Track::Listing::kGpuWork ||
+        stream.track->parent != derived.track.track->parent) {
+      continue;
+    }
+    for (size_t lane = 0; lane < stream.track->lanes.size(); ++lane) {
+      if (const auto [first, last] = stream.track->lanes[lane].touching(event.end_ns, event.end_ns);
+          first < last) {
+        return EventRef{stream, lane, first};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 std::string links(Request& request) {
   ViewedReport& viewed = request.report();
   const EventRef event = event_at(viewed, request.word("ref"));
-  const EventId id{is_gpu_work(event.name().kind), event.event().id};
-  std::vector<Dependency> causes;
-  std::vector<Dependency> effects;
-  if (id.is_gpu || event.name().kind == EventKind::kCall) {
-    if (viewed.is_analysed()) {
-      causes = viewed.analysis().causes(id);
-      effects = viewed.analysis().effects(id);
-    } else {
-      (id.is_gpu ? causes : effects) = launch_links(viewed, id);
-    }
-  }
-  const auto links_json = [&](std::span<const Dependency> dependencies) {
-    Json list = Json::array();
+  const EventKind kind = event.name().kind;
+  const EventId id{is_gpu_work(kind), event.event().id};
+  Json causes = Json::array();
+  Json effects = Json::array();
+  const auto add_links = [&](std::span<const Dependency> dependencies, Json& list) {
     for (const Dependency& link : dependencies.first(std::min(dependencies.size(), kMostLinks))) {
       if (const auto other = viewed.find_event(link.event)) {
-        list.add(to_json(*other).set("relation", link.edge).set("decisive", link.decisive));
+        list.add(link_json(*other, link.edge, link.decisive));
       }
     }
-    return list;
   };
-  return Json().set("causes", links_json(causes)).set("effects", links_json(effects)).dump();
+  if (id.is_gpu || kind == EventKind::kCall) {
+    const ExplorableAnalysis* analysis = viewed.finished_analysis();
+    auto before = analysis ? analysis->causes(id) : std::vector<Dependency>();
+    auto after = analysis ? analysis->effects(id) : std::vector<Dependency>();
+    if (before.empty() && after.empty()) {
+      (id.is_gpu ? before : after) = launch_links(viewed, id);
+    }
+    add_links(before, causes);
+    add_links(after, effects);
+  } else if (kind == EventKind::kIdle || kind == EventKind::kCritical) {
+    if (const auto other = recorded_behind(viewed, event)) {
+      effects.add(link_json(*other, kind == EventKind::kIdle ? "gap-end" : "path", false));
+    }
+  }
+  return Json().set("causes", std::move(causes)).set("effects", std::move(effects)).dump();
 }
 
 const Route kEvent("event", event);

@@ -1,5 +1,5 @@
-// Flame graphs of summed time. Those in order of time are drawn from the timeline's tracks.
-#include "analysis/flame/flame_tree.hpp"
+// Flame graphs, summed and in order of time.
+#include "analysis/flame/flame_chart.hpp"
 #include "server/route.hpp"
 
 namespace warpglass {
@@ -46,7 +46,23 @@ std::string flame(Request& request) {
       .dump();
 }
 
+std::string flame_chart(Request& request) {
+  const auto frame_json = [](const ChartFrame& frame) -> Json {
+    return Json()
+        .set("name", frame.name)
+        .set("owner", frame.owner)
+        .set("depth", frame.row)
+        .set("start", frame.start_ns)
+        .set("total", frame.end_ns - frame.start_ns);
+  };
+  const std::vector<ChartFrame> frames =
+      build_flame_chart(request.report().connect(), flame_kind_named(request.word("kind")),
+                        request.integer("start", -kLatestNs), request.integer("end", kLatestNs));
+  return Json().set("nodes", json_list(frames, frame_json)).dump();
+}
+
 const Route kFlame("flame", flame);
+const Route kFlameChart("flame-chart", flame_chart);
 
 }  // namespace
 }  // namespace warpglass

@@ -1,9 +1,12 @@
 // The list of kernels, and all that the counters say about one launch.
+#include "analysis/kernel/display_name.hpp"
+#include "analysis/kernel/kernel_json.hpp"
 #include "analysis/kernel/kernel_occupancy.hpp"
 #include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/roofline.hpp"
 #include "analysis/kernel/rules.hpp"
 #include "analysis/kernel/sections.hpp"
+#include "analysis/stats/statistics.hpp"
 #include "server/route.hpp"
 
 namespace warpglass {
@@ -41,19 +44,8 @@ Json part_json(const ThroughputPart& part) {
 }
 
 Json section_json(const Section& section) {
-  const auto value_json = [](const SectionValue& value) -> Json {
-    return Json()
-        .set("label", value.label)
-        .set("metric", value.metric)
-        .set("value", value.value)
-        .set("unit", value.unit)
-        .set("caveat", value.caveat);
-  };
-  return Json()
-      .set("id", section.id)
-      .set("title", section.title)
+  return section_values_json(section)
       .set("description", section.description)
-      .set("values", json_list(section.values, value_json))
       .set("tables", json_list(section.tables, [](const Table& table) { return to_json(table); }));
 }
 
@@ -122,6 +114,21 @@ Json occupancy_json(const std::optional<KernelOccupancy>& occupancy) {
       .set("curves", json_list(occupancy->curves, curve_json));
 }
 
+// The rows of `stats -r cuda_gpu_kern_sum`, and each kernel's full, short and displayed name.
+std::string kernel_times(Request& request) {
+  const Report report = request.report().connect();
+  const auto names_json = [](const Row& row) -> Json {
+    const std::string name = as_text(row[0]);
+    return Json::array().add(name).add(row[1]).add(display_name(name, as_text(row[1])));
+  };
+  const Table names = report.query("SELECT DISTINCT name, short_name FROM stored.kernel_functions");
+  return Json()
+      .set("times", to_json(compute_statistic(
+                        report, choose_statistic("cuda_gpu_kern_sum", known_statistics()))))
+      .set("names", json_list(names.rows, names_json))
+      .dump();
+}
+
 std::string launches(Request& request) {
   return json_list(request.report().measured_kernels(), launch_json).dump();
 }
@@ -149,6 +156,7 @@ std::string launch(Request& request) {
       .dump();
 }
 
+const Route kKernelTimes("kernel-times", kernel_times);
 const Route kLaunches("launches", launches);
 const Route kLaunch("launch", launch);
 

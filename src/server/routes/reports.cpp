@@ -17,8 +17,22 @@ std::string reports(Request& request) {
   };
   return Json()
       .set("folder", request.catalog().is_watching())
+      .set("largestUpload", kLargestUploadBytes)
       .set("reports", json_list(request.catalog().entries(), entry_json))
       .dump();
+}
+
+// Enough to tell a report from its neighbours. It imports nothing and keeps nothing open.
+std::string glimpse(Request& request) {
+  const Path path = request.catalog().path_of(request.word("report"));
+  if (!looks_like_report(path)) {
+    return Json().set("command", "").set("kinds", "to import").dump();
+  }
+  const Table runs = Report(path).query(
+      "SELECT arg_min(command, id), string_agg(DISTINCT kind, ', ' ORDER BY kind DESC), "
+      "  (SELECT max(duration_ns) FROM timed_runs) FROM runs");
+  const Row& row = runs.rows.at(0);
+  return Json().set("command", row[0]).set("kinds", row[1]).set("duration", row[2]).dump();
 }
 
 std::string summary(Request& request) {
@@ -30,9 +44,9 @@ std::string summary(Request& request) {
     return Json()
         .set("command", report.scalar("SELECT arg_min(command, id) FROM timed_runs"))
         .set("source", report.scalar("SELECT arg_min(source, id) FROM timed_runs"))
-        .set("duration", report.scalar("SELECT max(duration_ns) FROM timed_runs"))
+        .set("duration", viewed.run_ns())
         .set("events", viewed.event_count())
-        .set("large", !viewed.may_analyse())
+        .set("large", viewed.is_over_limit())
         .set("devices", texts("SELECT concat(nullif(count(DISTINCT id), 1) || ' × ', name) "
                               "FROM devices WHERE name <> '' GROUP BY name"))
         .set("warnings",
@@ -45,6 +59,7 @@ std::string summary(Request& request) {
 }
 
 const Route kReports("reports", reports);
+const Route kGlimpse("glimpse", glimpse);
 const Route kSummary("summary", summary);
 
 }  // namespace

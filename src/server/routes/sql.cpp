@@ -6,11 +6,13 @@ namespace warpglass {
 namespace {
 
 constexpr size_t kMostRows = 1000;
-constexpr std::chrono::seconds kDeadline(30);
+constexpr size_t kLongestText = 10'000;
+constexpr int64_t kMostSeconds = 30;
 
 std::string sql(Request& request) {
   Report report = request.report().connect();
-  report.set_deadline(kDeadline);
+  report.set_deadline(std::chrono::seconds(
+      std::clamp<int64_t>(request.integer("seconds", kMostSeconds), 1, kMostSeconds)));
   Table table;
   try {
     table = report.query(
@@ -22,6 +24,13 @@ std::string sql(Request& request) {
   }
   const bool is_cut = table.rows.size() > kMostRows;
   table.rows.resize(std::min(table.rows.size(), kMostRows));
+  for (Row& row : table.rows) {
+    for (Value& value : row) {
+      if (auto* words = std::get_if<std::string>(&value); words && words->size() > kLongestText) {
+        *words = words->substr(0, kLongestText) + "…";
+      }
+    }
+  }
   return Json().set("table", to_json(table)).set("cut", is_cut).dump();
 }
 

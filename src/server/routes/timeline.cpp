@@ -16,11 +16,10 @@ constexpr std::array<std::string_view, 4> kListings = {"", "gpu", "calls", "rang
 std::string tracks(Request& request) {
   ViewedReport& report = request.report();
   const bool derived = request.word("layer") == "derived";
-  const auto& refs = derived ? report.derived_tracks() : report.recorded_tracks();
+  const auto& refs = derived ? request.analysis_of(report).tracks() : report.recorded_tracks();
   Json list = Json::array();
   int64_t start_ns = 0;
-  int64_t end_ns = as_integer(report.look_up(
-      [](const Report& file) { return file.scalar("SELECT max(duration_ns) FROM timed_runs"); }));
+  int64_t end_ns = report.run_ns();
   for (size_t index = 0; index < refs.size(); ++index) {
     const Track& track = *refs[index].track;
     size_t count = 0;
@@ -67,7 +66,7 @@ std::string picture(Request& request) {
   const Viewport viewport{request.integer("start"), request.integer("end"),
                           std::clamp<int64_t>(request.integer("cells"), 1, kMostCells)};
   NameSearch search(request.word("search"));
-  return picture_json(lanes, viewport, search);
+  return picture_json(lanes, viewport, search, PictureDetail::kForScreen);
 }
 
 // The parameter `tracks` lists ids and listings.

@@ -44,6 +44,7 @@ void add_idle_gaps(LayerLoader& loader, const Analysis& analysis) {
           &loader.event_track(text("gpu/{}/idle", gap.device),
                               {text("gpu/{}", gap.device), "Idle, by cause", Track::Style::kEvents,
                                kIdleOrder, Track::Listing::kNone, text("GPU {}", gap.device)});
+      track->shows_shares = true;
     }
     track->lanes.front().push({gap.time.start_ns, gap.time.end_ns, -1, name->second});
   }
@@ -53,12 +54,14 @@ void add_critical_path(LayerLoader& loader, const Analysis& analysis) {
   std::map<std::pair<PathSegment::Kind, int32_t>, uint32_t> names;
   Track& track = loader.event_track(
       "critical-path", {"", "Critical path", Track::Style::kEvents, kCriticalPathOrder});
+  track.shows_shares = true;
   for (const PathSegment& segment : analysis.critical_path) {
     const auto [name, is_new] = names.try_emplace({segment.kind, segment.name});
     if (is_new) {
       const std::string& full = analysis.names[segment.name];
       const std::string kind(name_of(segment.kind));
-      const std::string label = full.empty()                           ? kind
+      const std::string label = full.empty()
+                                    ? (segment.kind == PathSegment::kHost ? "host code" : kind)
                                 : segment.kind == PathSegment::kKernel ? short_kernel_name(full)
                                                                        : full;
       name->second =
@@ -73,9 +76,11 @@ void add_critical_path(LayerLoader& loader, const Analysis& analysis) {
 
 }  // namespace
 
-Layer load_derived_layer(const Database& report, const Analysis& analysis) {
+Layer load_derived_layer(const Database& report, const Analysis& analysis, bool projects_ranges) {
   LayerLoader loader(report);
-  add_projected_ranges(loader);
+  if (projects_ranges) {
+    add_projected_ranges(loader);
+  }
   add_idle_gaps(loader, analysis);
   add_critical_path(loader, analysis);
   loader.layer.arrange();

@@ -6,6 +6,6 @@
 
 namespace warpglass {
 
-Layer load_derived_layer(const Database& report, const Analysis& analysis);
+Layer load_derived_layer(const Database& report, const Analysis& analysis, bool projects_ranges);
 
 }  // namespace warpglass

@@ -36,6 +36,7 @@ void Lane::Summary::add(const Summary& other) {
   if (other.longest_ns > longest_ns) {
     longest_ns = other.longest_ns;
     longest = other.longest;
+    name = other.name;
   }
 }
 
@@ -50,6 +51,8 @@ void Lane::push(const TimelineEvent& event) {
     return;
   }
   Summary summary = scan(size() - kBlock, size());
+  summary.name = names_[summary.longest];
+  block_ends_.push_back(event.end_ns);
   for (size_t depth = 0;; ++depth) {
     levels_.resize(std::max(levels_.size(), depth + 1));
     std::vector<Summary>& level = levels_[depth];
@@ -77,6 +80,16 @@ std::pair<size_t, size_t> Lane::touching(int64_t start_ns, int64_t end_ns) const
     --first;
   }
   return {first, last};
+}
+
+int64_t Lane::start_of(size_t index) const {
+  const bool opens_block = index % kBlock == 0 && index / kBlock < block_ends_.size();
+  return opens_block ? starts_.minimum_of(index / kBlock) : starts_[index];
+}
+
+int64_t Lane::end_of(size_t index) const {
+  return (index + 1) % kBlock == 0 ? block_ends_[index / kBlock]
+                                   : starts_[index] + durations_[index];
 }
 
 Lane::Summary Lane::scan(size_t first, size_t last) const {
@@ -117,7 +130,7 @@ std::vector<Slice> Lane::slices(const Viewport& viewport, const NameMask* matche
   const int64_t cell_ns = viewport.cell_ns();
   const auto [first, last] = touching(viewport.start_ns, viewport.end_ns);
   for (size_t index = first, next = 0; index < last; index = next) {
-    const int64_t start_ns = starts_[index];
+    const int64_t start_ns = start_of(index);
     const int64_t cell_end_ns = viewport.end_of_cell(start_ns);
     const size_t block = starts_.block_reaching(cell_end_ns, index / kBlock);
     if (block + 1 < starts_.whole_blocks() &&
@@ -130,12 +143,15 @@ std::vector<Slice> Lane::slices(const Viewport& viewport, const NameMask* matche
       next -= next - index > 1 && durations_[next - 1] >= cell_ns ? 1 : 0;
     }
     const Summary summary = summarize(index, next);
-    size_t shown = summary.longest;
-    for (size_t other = index; matches && other < next && !(*matches)[names_[shown]]; ++other) {
-      shown = (*matches)[names_[other]] ? other : shown;
+    Slice slice{start_ns, end_of(next - 1), summary.busy_ns, next - index, summary.longest};
+    slice.name = summary.name ? *summary.name : names_[slice.shown];
+    for (size_t other = index; matches && other < next && !(*matches)[slice.name]; ++other) {
+      if ((*matches)[names_[other]]) {
+        slice.shown = other;
+        slice.name = names_[other];
+      }
     }
-    slices.push_back(
-        {start_ns, starts_[next - 1] + durations_[next - 1], summary.busy_ns, next - index, shown});
+    slices.push_back(slice);
   }
   return slices;
 }

@@ -37,7 +37,8 @@ struct Slice {
   int64_t end_ns;
   int64_t busy_ns;
   size_t count;
-  size_t shown;  // The event that stands for it: the longest, unless a search matched another.
+  size_t shown;   // The event that stands for it: the longest, unless a search matched another.
+  uint32_t name;  // That event's.
 };
 
 // Which names a search matched, by name index.
@@ -65,6 +66,7 @@ class Lane {
     int64_t busy_ns = 0;
     int64_t longest_ns = -1;
     size_t longest = 0;
+    std::optional<uint32_t> name;  // Of the longest, where it is known without a look at the event.
     void add(const Summary& other);
   };
   Summary summarize(size_t first, size_t last) const;
@@ -75,6 +77,10 @@ class Lane {
  private:
   static constexpr size_t kFanOut = 8;
 
+  // At a block's edge these read none of its events. Zoomed out, each read would miss the cache.
+  int64_t start_of(size_t index) const;
+  int64_t end_of(size_t index) const;
+
   // For less than two blocks.
   Summary scan(size_t first, size_t last) const;
 
@@ -84,6 +90,7 @@ class Lane {
   PackedColumn ids_;
   // Level 0 summarizes each whole block, and each level above kFanOut entries of the one below.
   std::vector<std::vector<Summary>> levels_;
+  std::vector<int64_t> block_ends_;
   int64_t last_end_ns_ = INT64_MIN;
   bool ordered_ = true;
 };

@@ -61,6 +61,8 @@ struct Track {
   std::string summary;  // For a group, the track that shows when it is folded.
   std::string unit;
   bool folded = false;
+  // Its colours are read as shares of time, so many short events must outweigh a longer one.
+  bool shows_shares = false;
   std::vector<Lane> lanes;
   Curve curve;
 };

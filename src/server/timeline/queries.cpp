@@ -92,6 +92,15 @@ std::string posix_expression(std::string_view pattern) {
 
 }  // namespace
 
+std::vector<TrackRef> number_tracks(const Layer& layer, size_t first_id) {
+  std::vector<TrackRef> tracks;
+  tracks.reserve(layer.tracks.size());
+  for (const auto& [key, track] : layer.tracks) {
+    tracks.push_back({first_id + tracks.size(), &layer, &track, key});
+  }
+  return tracks;
+}
+
 const NameMask* NameSearch::matches_in(const Layer& layer) {
   if (pattern_.empty()) {
     return nullptr;

@@ -7,13 +7,15 @@
 
 namespace warpglass {
 
-// A track with the layer that holds its names. Ids count through the layers' tracks in key order.
+// A track with the layer that holds its names. Ids count through a layer's tracks in key order.
 struct TrackRef {
   size_t id;
   const Layer* layer;
   const Track* track;
   std::string_view key;
 };
+
+std::vector<TrackRef> number_tracks(const Layer& layer, size_t first_id);
 
 struct EventRef {
   TrackRef track;

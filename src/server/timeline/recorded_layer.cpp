@@ -1,8 +1,7 @@
 // The tracks of what was recorded: for each GPU its streams and curves, and for each process its
 // threads.
-#include <cmath>
-
 #include "base/error.hpp"
+#include "server/timeline/curve_tracks.hpp"
 #include "server/timeline/layer_loader.hpp"
 
 namespace warpglass {
@@ -16,7 +15,6 @@ using Listing = Track::Listing;
 constexpr int64_t kKernelCoverageOrder = 10;
 constexpr int64_t kMemoryCoverageOrder = 11;
 constexpr int64_t kStreamOrder = 100;
-constexpr int64_t kMetricsOrder = 1'000'000;
 constexpr int64_t kProcessOrder = 1'000'000;
 enum ThreadRow : int64_t { kUse, kStates, kCores, kRanges, kMarks, kLibraries, kCuda, kOs, kRest };
 // What feeds no GPU goes last, and folded.
@@ -45,8 +43,8 @@ class RecordedLayer : LayerLoader {
     add_thread_activity();
     layer.arrange();
     add_gpu_coverage();
-    add_process_cpu_use();
-    add_gpu_curves();
+    add_process_cpu_use(layer);
+    add_gpu_curves(report_, layer);
     tidy_groups();
     return std::move(layer);
   }
@@ -229,57 +227,6 @@ class RecordedLayer : LayerLoader {
     };
     add("kernels", "Kernel coverage", kKernelCoverageOrder, kKernel, kGraph);
     add("memory", "Memory operations", kMemoryCoverageOrder, kCopy, kMemset);
-  }
-
-  void add_process_cpu_use() {
-    std::map<std::string, std::vector<std::pair<int64_t, int>>> changes;
-    for (const auto& [key, track] : layer.tracks) {
-      if (track.style != Style::kCoverage || !track.parent.starts_with("thread/")) {
-        continue;
-      }
-      auto& of_process = changes[layer.tracks.at(track.parent).parent];
-      for (const Lane& lane : track.lanes) {
-        for (size_t index = 0; index < lane.size(); ++index) {
-          of_process.emplace_back(lane[index].start_ns, 1);
-          of_process.emplace_back(lane[index].end_ns, -1);
-        }
-      }
-    }
-    for (auto& [process, steps] : changes) {
-      std::ranges::sort(steps);
-      Track& track = layer.tracks[process + "/cpu"] = {
-          .parent = process, .title = "CPU use", .style = Style::kCurve, .unit = "cores"};
-      int running = 0;
-      for (const auto& [time_ns, change] : steps) {
-        track.curve.push(time_ns, running += change);
-      }
-    }
-  }
-
-  void add_gpu_curves() {
-    const std::string samples = text(
-        "SELECT device, metric, time_ns, value FROM gpu_samples WHERE {0} UNION ALL "
-        "SELECT device, 'allocated_bytes', time_ns, sum(bytes) OVER (PARTITION BY device "
-        "  ORDER BY time_ns) FROM allocations WHERE memory = 'Device' AND {0} ORDER BY ALL",
-        kTimed);
-    Track* track = nullptr;
-    std::pair<int64_t, std::string> current;
-    report_.scan(samples, [&](const Batch& batch) {
-      for (size_t row = 0; row < batch.rows(); ++row) {
-        const int64_t device = batch.integer(row, 0);
-        if (!track || device != current.first || batch.text(row, 1) != current.second) {
-          current = {device, std::string(batch.text(row, 1))};
-          const std::string group = text("gpu/{}/metrics", device);
-          layer.tracks[group] = {text("gpu/{}", device), "Metrics", Style::kGroup, kMetricsOrder};
-          track = &(layer.tracks[text("{}/{}", group, current.second)] = {group, current.second,
-                                                                          Style::kCurve});
-        }
-        if (!batch.is_null(row, 2) && std::isfinite(batch.real(row, 3))) {
-          track->curve.push(std::clamp(batch.integer(row, 2), -kLatestNs, kLatestNs),
-                            batch.real(row, 3));
-        }
-      }
-    });
   }
 
   // Drops the groups that hold nothing, and folds the threads and processes that feed no GPU.

@@ -15,8 +15,14 @@ struct LaneRef {
   size_t lane;  // Zero for a curve.
 };
 
-// What to draw of these lanes. With `exact`, every event, each with its id.
+enum class PictureDetail {
+  kForScreen,   // The times of merged events are rounded to what can be seen.
+  kMerged,      // They are exact, for adding up.
+  kEveryEvent,  // None is merged, and each has its id.
+};
+
+// What to draw of these lanes.
 std::string picture_json(std::span<const LaneRef> lanes, const Viewport& viewport,
-                         NameSearch& search, bool exact = false);
+                         NameSearch& search, PictureDetail detail);
 
 }  // namespace warpglass

@@ -90,6 +90,7 @@ TEST(Lane, SlicesHoldEveryEventInViewAndFollowThePixels) {
       RC_ASSERT(slice.end_ns == events[index - 1].end_ns);
       RC_ASSERT(slice.busy_ns == busy_ns);
       RC_ASSERT(lane.durations()[slice.shown] == longest_ns);
+      RC_ASSERT(slice.name == lane[slice.shown].name);
       RC_ASSERT(slice.count == 1 || longest_ns < view.cell_ns());
     }
     RC_ASSERT(index == last);

@@ -1,11 +1,18 @@
 /** The replies of src/server/routes/analysis.cpp and reports.cpp. */
-import type { Span } from "../url_state";
+import type { Span } from "../spans";
 import type { Table, Value } from "./client";
 import type { TimelineEvent } from "./timeline";
 
 export interface ReportList {
   folder: boolean;
+  largestUpload: number;
   reports: { key: string; bytes: number; written: number }[];
+}
+
+export interface Glimpse {
+  command: string | null;
+  kinds: string | null;
+  duration?: number | null;
 }
 
 export interface Summary {
@@ -13,7 +20,7 @@ export interface Summary {
   source: string | null;
   duration: number | null;
   events: number;
-  /** Whether it is analysed only on request. */
+  /** Whether only its middle is analysed, until all is asked for. */
   large: boolean;
   devices: string[];
   warnings: string[];
@@ -61,6 +68,10 @@ export interface Analysis {
   range: string;
   /** What savings are shares of. */
   base: number;
+  /** Set where only this part of the run was read. */
+  part: Span | null;
+  /** Set where the report holds several ranks. */
+  job: { tables: Table[]; caveats: string[] } | null;
   limit: string;
   caveats: string[];
   devices: TimeSplit[];
@@ -73,8 +84,10 @@ export interface Analysis {
     typical: Span | null;
   } | null;
   findings: Finding[];
+  /** No faults, but worth trying. */
+  leads: { advice: string; saving: number; assumes: string }[];
   combinedSaving: number | null;
-  kernels: (NamedTime & { label: string; critical: number; launch: number | null })[];
+  kernels: (NamedTime & { label: string })[];
   kernelKinds: NamedTime[];
   operators: NamedTime[];
   path: NamedTime[];
@@ -82,8 +95,8 @@ export interface Analysis {
 
 export interface KernelTimes {
   times: Table;
-  /** Full and short names. */
-  labels: Table;
+  /** Each kernel's full, short and displayed name. */
+  names: [string, string, string][];
 }
 
 export interface TimeChange {

@@ -35,7 +35,7 @@ export interface Section {
   id: string;
   title: string;
   description: string;
-  values: { label: string; metric: string; value: Measured; unit: string; caveat: string }[];
+  values: { label: string; metric: string; value: Measured; unit: string; caveat: string | null }[];
   tables: Table[];
 }
 
@@ -94,20 +94,20 @@ export interface Launch extends LaunchSummary {
 
 export interface CodeCounters {
   samples: number;
-  notIssued: number;
-  stalls: [string, number][];
+  not_issued_samples: number;
+  stalls: { reason: string; samples: number }[];
   executions: number;
   sectors: number;
-  excessSectors: number;
+  excess_sectors: number;
   wavefronts: number;
-  excessWavefronts: number;
+  excess_wavefronts: number;
 }
 
 export interface Instruction extends CodeCounters {
-  offset: number;
+  pc_offset: number;
   sass: string;
-  ptx: string;
-  ptxLine: number;
+  ptx: string | null;
+  ptx_line: number;
 }
 
 export interface SourceLine extends CodeCounters {

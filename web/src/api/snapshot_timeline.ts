@@ -12,8 +12,8 @@ import {
   slicesOf,
   type TimelineEvent,
   type Track,
-  trackOf,
   type TrackList,
+  trackOf,
 } from "./timeline";
 
 export interface StoredTimeline {

@@ -1,5 +1,5 @@
 /** The replies of src/server/routes/timeline.cpp and event.cpp. Times are in nanoseconds. */
-import type { Span } from "../url_state";
+import type { Span } from "../spans";
 import type { Table } from "./client";
 
 export interface Track {
@@ -85,11 +85,12 @@ export interface Slice extends Span {
 /**
  * For each "track.lane", a curve's time, mean and peak for each point, or six numbers for each
  * slice: the pause before it, its length, its idle time, its count, its name and its index less
- * that of the slice before.
+ * that of the slice before. The three times are in ticks where the count is above one.
  */
 export interface Picture {
   lanes: Record<string, number[]>;
   ids: Record<string, number[]>;
+  tick: number;
   names: EventName[];
   /** An export's slices, which are unpacked already. */
   slices?: Record<string, Slice[]>;
@@ -102,10 +103,11 @@ export function slicesOf(picture: Picture, lane: string): Slice[] {
   let end = 0;
   let index = 0;
   for (let at = 0; at < numbers.length; at += 6) {
-    const start = end + numbers[at]!;
-    end = start + numbers[at + 1]!;
+    const unit = numbers[at + 3]! > 1 ? picture.tick : 1;
+    const start = end + numbers[at]! * unit;
+    end = start + numbers[at + 1]! * unit;
     index += numbers[at + 5]!;
-    const busy = end - start - numbers[at + 2]!;
+    const busy = end - start - numbers[at + 2]! * unit;
     slices.push({
       start,
       end,

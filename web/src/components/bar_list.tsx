@@ -1,7 +1,6 @@
 /** Labelled bars, one under the other. */
 import type { ComponentChildren } from "preact";
 import { formatChange, formatValue } from "../format";
-import { Bar } from "./basics";
 
 export interface BarItem {
   label: ComponentChildren;
@@ -11,6 +10,17 @@ export interface BarItem {
   /** The baseline's value, if there is one. */
   before?: number | null;
   strong?: boolean;
+}
+
+/** `share` and `mark` run from 0 to 1. */
+function Bar({ share, color, mark }: { share: number; color: string; mark?: number }) {
+  const percent = (part: number) => `${Math.max(0, Math.min(1, part)) * 100}%`;
+  return (
+    <span class="bar">
+      <span class="fill" style={{ width: percent(share), background: color }} />
+      {mark !== undefined && <span class="mark" style={{ left: percent(mark) }} />}
+    </span>
+  );
 }
 
 export function Change({

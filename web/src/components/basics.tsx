@@ -1,6 +1,7 @@
 /** Small parts that every page uses. */
 import type { ComponentChildren, JSX } from "preact";
 import type { Reply } from "../api/client";
+import { formatPercent } from "../format";
 import { type Changes, linkTo, navigate } from "../url_state";
 
 interface WithChildren {
@@ -13,11 +14,32 @@ export function Sentence({ text }: { text: string }) {
   return <>{pieces.map((piece, at) => piece && (at % 3 ? <code>{piece}</code> : piece))}</>;
 }
 
-export function Note({ text, kind = "" }: { text: string; kind?: "" | "warning" | "error" }) {
+type NoteKind = "" | "warning" | "error";
+
+/** Several sentences in one box, if there are any. */
+export function Notes({ texts, kind = "" }: { texts: string[]; kind?: NoteKind }) {
+  return texts.length === 0 ? null : (
+    <div class={`note ${kind}`} role={kind === "error" ? "alert" : undefined}>
+      {texts.map((text) => (
+        <p>
+          <Sentence text={text.charAt(0).toUpperCase() + text.slice(1)} />
+        </p>
+      ))}
+    </div>
+  );
+}
+
+export function Note({ text, kind }: { text: string; kind?: NoteKind }) {
+  return <Notes texts={[text]} kind={kind} />;
+}
+
+/** One row of a `dl`. */
+export function Fact({ name, children }: WithChildren & { name: ComponentChildren }) {
   return (
-    <p class={`note ${kind}`} role={kind === "error" ? "alert" : undefined}>
-      <Sentence text={text.charAt(0).toUpperCase() + text.slice(1)} />
-    </p>
+    <>
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </>
   );
 }
 
@@ -73,88 +95,16 @@ export function Card(
   );
 }
 
-/** `options` maps each value to its label. */
-export function Tabs(props: {
-  label: string;
-  value: string;
-  options: Record<string, string>;
-  onChange: (value: string) => void;
-}) {
-  return (
-    <div class="tabs" role="tablist" aria-label={props.label}>
-      {Object.entries(props.options).map(([value, label]) => (
-        <button
-          role="tab"
-          aria-selected={value === props.value}
-          onClick={() => props.onChange(value)}
-        >
-          {label}
-        </button>
-      ))}
-    </div>
-  );
-}
-
-export function Select(props: {
-  label: string;
-  value: string;
-  options: [string, string][];
-  onChange: (value: string) => void;
-}) {
-  const choose = (event: Event) => {
-    const select = event.currentTarget as HTMLSelectElement;
-    select.blur();
-    props.onChange(select.value);
-  };
-  return (
-    <label class="field">
-      <span>{props.label}</span>
-      <select value={props.value} aria-label={props.label} onChange={choose}>
-        {props.options.map(([value, label]) => (
-          <option value={value}>{label}</option>
-        ))}
-      </select>
-    </label>
-  );
-}
-
-export function Search(props: {
-  label: string;
-  value: string;
-  onChange: (value: string) => void;
-  onEnter?: (backwards: boolean) => void;
-}) {
-  const onKey = (event: KeyboardEvent) => {
-    if (event.key === "Enter") props.onEnter?.(event.shiftKey);
-    if (event.key === "Escape") {
-      event.preventDefault();
-      (event.currentTarget as HTMLElement).blur();
-    }
-  };
-  return (
-    <input
-      type="search"
-      spellcheck={false}
-      placeholder={props.label}
-      aria-label={props.label}
-      value={props.value}
-      onInput={(event) => props.onChange(event.currentTarget.value)}
-      onKeyDown={onKey}
-    />
-  );
-}
-
 export function Swatch({ color }: { color: string }) {
   return <span class="swatch" style={{ background: color }} />;
 }
 
-/** `share` and `mark` run from 0 to 1. */
-export function Bar({ share, color, mark }: { share: number; color: string; mark?: number }) {
-  const percent = (part: number) => `${Math.max(0, Math.min(1, part)) * 100}%`;
+/** A percentage on a bar of that length, for a table. */
+export function ShareCell({ percent, color }: { percent: number; color: string }) {
+  const background = `linear-gradient(to right, ${color}55 ${percent}%, var(--band) 0)`;
   return (
-    <span class="bar">
-      <span class="fill" style={{ width: percent(share), background: color }} />
-      {mark !== undefined && <span class="mark" style={{ left: percent(mark) }} />}
+    <span class="share-cell" style={{ background }}>
+      {formatPercent(percent)}
     </span>
   );
 }

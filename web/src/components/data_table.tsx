@@ -12,6 +12,8 @@ export interface Field<Row> {
   show?: (row: Row) => ComponentChildren;
   /** Takes the width that is left, and cuts what does not fit. */
   wide?: boolean;
+  /** Left out in a narrow window. */
+  minor?: boolean;
 }
 
 interface Props<Row> {
@@ -62,16 +64,20 @@ export function DataTable<Row>({
         : "",
   );
 
+  const classOf = (column: number) => `${classes[column]} ${fields[column]!.minor ? "minor" : ""}`;
+
   const heading = (field: Field<Row>, column: number) => {
     const label = isSelfEvident(field.unit ?? "") ? field.name : `${field.name} (${field.unit})`;
     const descends = field === sortedBy ? direction > 0 : classes[column] === "number";
     const sort = field !== sortedBy ? undefined : direction > 0 ? "ascending" : "descending";
     return (
-      <th class={classes[column]} aria-sort={sort}>
+      <th class={classOf(column)} aria-sort={sort}>
         {unsortable ? (
           label
         ) : (
-          <button onClick={() => setOrder((descends ? "-" : "+") + field.name)}>{label}</button>
+          <button class="bare" onClick={() => setOrder((descends ? "-" : "+") + field.name)}>
+            {label}
+          </button>
         )}
       </th>
     );
@@ -79,7 +85,7 @@ export function DataTable<Row>({
   const cell = (row: Row, field: Field<Row>, column: number) => {
     const value = field.value(row);
     return (
-      <td class={classes[column]} title={field.wide && value ? String(value) : undefined}>
+      <td class={classOf(column)} title={field.wide && value ? String(value) : undefined}>
         {field.show?.(row) ?? formatValue(value, isSelfEvident(field.unit ?? "") ? field.unit : "")}
       </td>
     );
@@ -121,12 +127,30 @@ export function fieldsOf(table: Table): Field<Value[]>[] {
   }));
 }
 
-/** A table of named rows, without the columns that hold nothing. */
+/** A rise in time is bad, and a fall good. */
+function signed(field: Field<Value[]>, row: Value[]): ComponentChildren {
+  const value = field.value(row);
+  if (field.name !== "Change" || field.unit !== "ns" || typeof value !== "number" || !value)
+    return undefined;
+  return (
+    <span class={value > 0 ? "bad" : "good"}>
+      {value > 0 ? "+" : "−"}
+      {formatValue(Math.abs(value), "ns")}
+    </span>
+  );
+}
+
+/** A table of results, without the columns that hold nothing. Its first text takes the spare width. */
 export function ResultTable({ table }: { table: Table }) {
   const fields = fieldsOf(table).filter((field) => table.rows.some((row) => field.value(row)));
+  const wide = fields.find((field) => typeof field.value(table.rows[0]!) === "string");
   return (
     <DataTable
-      fields={fields.map((field, at) => ({ ...field, wide: at === 0 }))}
+      fields={fields.map((field) => ({
+        ...field,
+        wide: field === wide,
+        show: (row: Value[]) => signed(field, row),
+      }))}
       rows={table.rows}
     />
   );

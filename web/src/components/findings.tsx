@@ -1,7 +1,5 @@
 /** Ranked findings, each with links to where it happens. */
 import type { Finding } from "../api/analysis";
-import { useReply } from "../api/client";
-import type { EventList } from "../api/timeline";
 import {
   baseName,
   formatDuration,
@@ -10,37 +8,11 @@ import {
   formatValue,
   words,
 } from "../format";
-import { around, type Changes, param, type Span, spanText } from "../url_state";
-import { Link, Sentence } from "./basics";
+import type { Span } from "../spans";
+import { momentLink, TimelineButton } from "../timeline/links";
+import { param } from "../url_state";
+import { Fact, Link, Sentence } from "./basics";
 import { Term } from "./tooltip";
-
-// Enough for a few launches on each side.
-const LEAST_CONTEXT_NS = 100_000;
-
-/** Opens the timeline on a span, with as much around it as tells its story. */
-export function momentLink(moment: Span, event: string | null = null): Changes {
-  const length = Math.max(100, moment.end - moment.start);
-  const span = event ? null : spanText(moment);
-  return {
-    page: "timeline",
-    t: spanText(around(moment, Math.max(event ? 1.5 : 0.5, LEAST_CONTEXT_NS / length))),
-    span,
-    event,
-    search: null,
-  };
-}
-
-export function TimelineButton({ report, name }: { report: string; name: string }) {
-  const request = { report, tracks: "gpu", search: name, order: "longest", limit: 50 };
-  const longest = useReply<EventList>("events", request).data?.events.find(
-    (event) => (event.name.full || event.name.label) === name,
-  );
-  return longest ? (
-    <Link class="button" title="Its longest launch" to={momentLink(longest, longest.ref)}>
-      Show on timeline
-    </Link>
-  ) : null;
-}
 
 function Saving({ finding, base }: { finding: Finding; base?: number }) {
   if (finding.speedup)
@@ -58,9 +30,16 @@ function Saving({ finding, base }: { finding: Finding; base?: number }) {
   );
 }
 
-function Places({ finding, ofLaunch }: { finding: Finding; ofLaunch?: number }) {
+interface Context {
+  /** The launch that all the findings are about. */
+  launch?: number;
+  /** A typical step, for a finding that has no moment of its own. */
+  step?: Span | null;
+}
+
+function Places({ finding, launch: ofLaunch, step }: Context & { finding: Finding }) {
   const { event, location } = finding;
-  const moment = finding.moment ?? event;
+  const moment = finding.moment ?? event ?? (typeof finding.launch === "number" ? null : step);
   const launch = finding.launch ?? ofLaunch ?? null;
   return (
     <div class="places">
@@ -81,7 +60,7 @@ function Places({ finding, ofLaunch }: { finding: Finding; ofLaunch?: number }) 
         <Link
           class="button code"
           title={location.file}
-          to={{ page: "source", launch: launch ?? "host", ...location }}
+          to={{ page: "source", launch: launch ?? "host", pc: null, ...location }}
         >
           {baseName(location.file)}:{location.line}
         </Link>
@@ -93,7 +72,7 @@ function Places({ finding, ofLaunch }: { finding: Finding; ofLaunch?: number }) 
   );
 }
 
-export function Findings(props: { findings: Finding[]; base?: number; launch?: number }) {
+export function Findings(props: Context & { findings: Finding[]; base?: number }) {
   return (
     <ol class="findings">
       {props.findings.map((finding) => (
@@ -106,23 +85,15 @@ export function Findings(props: { findings: Finding[]; base?: number; launch?: n
           <p class="advice">
             <Sentence text={finding.advice} />
           </p>
-          <Places finding={finding} ofLaunch={props.launch} />
+          <Places finding={finding} launch={props.launch} step={props.step} />
           {finding.evidence.length > 0 && (
             <details>
               <summary>Evidence</summary>
               <dl>
                 {finding.evidence.map(({ name, value, unit }) => (
-                  <>
-                    <dt>{words(name)}</dt>
-                    <dd>{formatValue(value, unit)}</dd>
-                  </>
+                  <Fact name={words(name)}>{formatValue(value, unit)}</Fact>
                 ))}
-                {finding.assumes && (
-                  <>
-                    <dt>The saving assumes</dt>
-                    <dd>{finding.assumes}</dd>
-                  </>
-                )}
+                {finding.assumes && <Fact name="The saving assumes">{finding.assumes}</Fact>}
               </dl>
             </details>
           )}

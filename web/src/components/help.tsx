@@ -1,6 +1,7 @@
 /** The keyboard help. */
 import { useRef } from "preact/hooks";
 import { useKeys } from "../hooks";
+import { Fact } from "./basics";
 
 const KEYS: Record<string, [string, string][]> = {
   Anywhere: [
@@ -18,10 +19,12 @@ const KEYS: Record<string, [string, string][]> = {
     ["0, G", "Show the whole run, or all GPU work"],
     ["←, →", "Previous and next event of the row"],
     ["N, Shift+N", "Next and previous match"],
+    ["B", "Show or hide the tables"],
     ["Esc", "Select nothing"],
   ],
   "Flame graph": [
     ["Click", "Zoom to a frame"],
+    ["Ctrl+Wheel, Drag", "Zoom at the pointer, and pan"],
     ["0, Esc", "Zoom out"],
   ],
 };
@@ -42,14 +45,13 @@ export function Help() {
             <h4>{place}</h4>
             <dl>
               {keys.map(([names, action]) => (
-                <>
-                  <dt>
-                    {names.split(", ").map((name) => (
-                      <kbd>{name}</kbd>
-                    ))}
-                  </dt>
-                  <dd>{action}</dd>
-                </>
+                <Fact
+                  name={names.split(", ").map((name) => (
+                    <kbd>{name}</kbd>
+                  ))}
+                >
+                  {action}
+                </Fact>
               ))}
             </dl>
           </>

@@ -3,27 +3,31 @@ import type { ReportList } from "../api/analysis";
 import { useReply } from "../api/client";
 import type { Launch, LaunchSummary } from "../api/kernels";
 import { Change } from "../components/bar_list";
-import { Card, Link, Loaded, Note, Select, Sentence } from "../components/basics";
-import { Findings, TimelineButton } from "../components/findings";
+import { Card, Link, Loaded, Notes, Sentence } from "../components/basics";
+import { Select } from "../components/controls";
+import { Findings } from "../components/findings";
 import { formatValue } from "../format";
+import { TimelineButton } from "../timeline/links";
 import { navigate, update, useParam } from "../url_state";
 import { Sections } from "./sections";
 
-export function Bound({ launch }: { launch: LaunchSummary }) {
+export function Bound({ launch, isBrief }: { launch: LaunchSummary; isBrief?: boolean }) {
   return (
-    <span class={`tag ${launch.bound}`}>
+    <span class={`tag ${launch.bound}`} title={launch.limiter}>
       {launch.bound}
       {launch.limiter && launch.bound !== "latency" && (
-        <span class="muted"> · {launch.limiter}</span>
+        <span class={isBrief ? "muted minor" : "muted"}> · {launch.limiter}</span>
       )}
     </span>
   );
 }
 
 export function launchOptions(launches: LaunchSummary[]): [string, string][] {
+  const shape = (sizes: number[]) => sizes.join("×").replace(/(×1)+$/, "");
+  const cut = (label: string) => (label.length > 48 ? `${label.slice(0, 47)}…` : label);
   return launches.map(({ id, label, grid, block, duration }) => [
     `${id}`,
-    `${label.slice(0, 60)} · ${grid.join("×")} of ${block.join("×")} · ${formatValue(duration, "ns")}`,
+    `${cut(label)} · ${formatValue(duration, "ns")} · <<<${shape(grid)}, ${shape(block)}>>>`,
   ]);
 }
 
@@ -123,15 +127,18 @@ export function LaunchPage({
             {picker}
             <span class="spacer" />
             <TimelineButton report={report} name={launch.name} />
-            <Link class="button" to={{ page: "source", launch: id, file: null, line: null }}>
+            <Link
+              class="button"
+              to={{ page: "source", launch: id, file: null, line: null, pc: null }}
+            >
               Open source
             </Link>
           </div>
-          {launch.warnings.map((warning) => (
-            <Note kind="warning" text={warning} />
-          ))}
+          <Notes kind="warning" texts={launch.warnings} />
           <Card title="Verdict" aside={<Bound launch={launch} />}>
-            <p class="verdict">{launch.summary}</p>
+            <p class="verdict">
+              <Sentence text={launch.summary} />
+            </p>
             <Figures launch={launch} baseline={baseline} />
             {launch.findings.length > 0 ? (
               <Findings findings={launch.findings} launch={id} />

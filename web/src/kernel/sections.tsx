@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import type { Table } from "../api/client";
 import type { Launch, Section, ThroughputPart } from "../api/kernels";
 import { BLUE, GREEN, GREY, ORANGE, SKY, TEAL, VIOLET } from "../colors";
-import { BarList, type BarItem, Change } from "../components/bar_list";
+import { type BarItem, BarList, Change } from "../components/bar_list";
 import { Card, Note } from "../components/basics";
 import { DataTable, fieldsOf } from "../components/data_table";
 import { Term } from "../components/tooltip";
@@ -105,16 +105,18 @@ function TableBars({
   );
 }
 
+function isInFunnel({ unit, value }: Section["values"][number]): boolean {
+  return unit === "warp" && value !== null;
+}
+
 function Funnel({ section, before }: SectionPair) {
   const colors = [GREY, SKY, TEAL, GREEN];
-  const items = section.values
-    .filter(({ unit, value }) => unit === "warp" && value !== null)
-    .map(({ label, metric, value }, at): BarItem => ({
-      label: <Term term={metric} label={label.split(" ")[0]!} fallback={section.description} />,
-      value: value!,
-      color: colors[at % colors.length]!,
-      before: before?.values.find((each) => each.label === label)?.value,
-    }));
+  const items = section.values.filter(isInFunnel).map(({ label, metric, value }, at): BarItem => ({
+    label: <Term term={metric} label={label.split(" ")[0]!} fallback={section.description} />,
+    value: value!,
+    color: colors[at % colors.length]!,
+    before: before?.values.find((each) => each.label === label)?.value,
+  }));
   return (
     <>
       <h4>Warps for each scheduler</h4>
@@ -152,24 +154,26 @@ const PICTURES: Record<string, Picture> = {
 function Values({ section, before }: SectionPair) {
   return (
     <ul class="values">
-      {section.values.map(({ label, metric, value, unit, caveat }) => (
-        <li>
-          <span class="label">
-            <Term term={metric} label={label} fallback={section.description} />
-          </span>
-          <span class={caveat ? "number doubtful" : "number"} title={caveat}>
-            {formatValue(value, unit)}
-            {caveat && " *"}
-          </span>
-          {before && (
-            <Change
-              now={value}
-              before={before.values.find((each) => each.label === label)?.value}
-              unit={unit}
-            />
-          )}
-        </li>
-      ))}
+      {section.values
+        .filter((each) => section.id !== "SchedulerStats" || !isInFunnel(each))
+        .map(({ label, metric, value, unit, caveat }) => (
+          <li>
+            <span class="label">
+              <Term term={metric} label={label} fallback={section.description} />
+            </span>
+            <span class={caveat ? "number doubtful" : "number"} title={caveat ?? undefined}>
+              {formatValue(value, unit)}
+              {caveat && " *"}
+            </span>
+            {before && (
+              <Change
+                now={value}
+                before={before.values.find((each) => each.label === label)?.value}
+                unit={unit}
+              />
+            )}
+          </li>
+        ))}
     </ul>
   );
 }

@@ -1,15 +1,24 @@
 /** Two reports: what changed, and their timelines on one axis. */
 import { useMemo } from "preact/hooks";
-import type { Analysis, Comparison, FindingChange, ReportList, TimeChange } from "../api/analysis";
+import type {
+  Analysis,
+  Comparison,
+  FindingChange,
+  ReportList,
+  Summary,
+  TimeChange,
+} from "../api/analysis";
 import { useReply } from "../api/client";
 import type { TrackList } from "../api/timeline";
-import { Card, Loaded, Note, Select, Sentence, Tabs } from "../components/basics";
+import { Card, Loaded, Note, Notes, Sentence } from "../components/basics";
+import { Select, Tabs } from "../components/controls";
 import { DataTable, type Field, ResultTable } from "../components/data_table";
 import { Term } from "../components/tooltip";
 import { formatChange, formatDuration, formatPercent, words } from "../format";
-import { panned } from "../timeline/state";
-import { gpuExtent, hull, Timeline, useTracks } from "../timeline/timeline";
-import { around, navigate, update, useParam } from "../url_state";
+import { around, hull, panned } from "../spans";
+import { Timeline } from "../timeline/timeline";
+import { gpuExtent, useTracks } from "../timeline/tracks";
+import { navigate, update, useParam } from "../url_state";
 
 interface Sides {
   before: string;
@@ -49,19 +58,28 @@ const FINDING_FIELDS: Field<FindingChange>[] = [
 ];
 
 function Changes({ before, after }: Sides) {
-  const reply = useReply<Comparison>("compare", {
-    report: before,
-    after,
-    anyway: useParam("anyway"),
-  });
+  const anyway = useParam("anyway");
+  const a = useReply<Summary>("summary", { report: before });
+  const b = useReply<Summary>("summary", { report: after });
+  const mustAsk = (a.data?.large || b.data?.large) && !anyway;
+  const isKnown = [a, b].every(({ data, error }) => data || error);
+  const reply = useReply<Comparison>(
+    "compare",
+    isKnown && !mustAsk ? { report: before, after, anyway } : null,
+  );
+  if (mustAsk)
+    return (
+      <div class="note with-button">
+        <p>Comparing reports this large takes the analysis of all their events, and much memory.</p>
+        <button onClick={() => update({ anyway: 1 })}>Analyse all</button>
+      </div>
+    );
   return (
     <Loaded reply={reply} waiting="Comparing…">
       {({ sentences, caveats, times, findings, tables }) => (
         <div class="scrolls">
           <div class="page">
-            {caveats.map((caveat) => (
-              <Note kind="warning" text={caveat} />
-            ))}
+            <Notes kind="warning" texts={caveats} />
             <Card title="From A to B">
               {sentences.map((sentence, at) => (
                 <p class={at ? "" : "verdict"}>

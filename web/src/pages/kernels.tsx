@@ -4,38 +4,43 @@ import type { KernelTimes } from "../api/analysis";
 import { useReply, type Value } from "../api/client";
 import type { LaunchSummary } from "../api/kernels";
 import { BLUE, ORANGE } from "../colors";
-import { Bar, Card, Link, Loaded, Note, Search } from "../components/basics";
+import { Card, Fact, Link, Loaded, Note, ShareCell } from "../components/basics";
+import { Search } from "../components/controls";
 import { DataTable, type Field } from "../components/data_table";
-import { TimelineButton } from "../components/findings";
-import { formatPercent, formatValue, matcher, plural, UNKNOWN } from "../format";
+import { formatValue, matcher, plural, UNKNOWN } from "../format";
 import { Bound, LaunchPage } from "../kernel/launch";
+import { TimelineButton } from "../timeline/links";
 import { navigate, update, useParam } from "../url_state";
 
 interface KernelRow {
   name: string;
+  shortName: string;
   label: string;
+  share?: number;
   /** By the column of `stats`. */
   times: Record<string, Value | undefined>;
   launch?: LaunchSummary;
 }
 
-function joinRows({ times, labels }: KernelTimes, launches: LaunchSummary[]): KernelRow[] {
-  const labelOf = new Map(labels.rows.map(([name, label]) => [name, label]));
+function joinRows({ times, names }: KernelTimes, launches: LaunchSummary[]): KernelRow[] {
+  const known = new Map(names.map(([name, shortName, label]) => [name, { shortName, label }]));
+  const named = (name: string) => ({ name, shortName: name, label: name, ...known.get(name) });
+  const timed = times.rows.map((row) =>
+    Object.fromEntries(times.columns.map(({ name }, at) => [name, row[at]])),
+  );
+  const whole = timed.reduce((sum, row) => sum + Number(row["Total Time"]), 0);
   const rows = new Map<string, KernelRow>();
-  for (const row of times.rows) {
-    const byColumn = Object.fromEntries(times.columns.map(({ name }, at) => [name, row[at]]));
-    const name = String(byColumn.Name);
-    rows.set(name, { name, label: String(labelOf.get(name) ?? name), times: byColumn });
+  for (const row of timed) {
+    const name = String(row.Name);
+    rows.set(name, {
+      ...named(name),
+      times: row,
+      share: (100 * Number(row["Total Time"])) / (whole || 1),
+    });
   }
   // Of a kernel's measured launches, the longest stands for it.
   for (const launch of launches.toSorted((a, b) => (a.duration ?? 0) - (b.duration ?? 0))) {
-    rows.set(launch.name, {
-      times: {},
-      ...rows.get(launch.name),
-      name: launch.name,
-      label: launch.label,
-      launch,
-    });
+    rows.set(launch.name, { ...named(launch.name), times: {}, ...rows.get(launch.name), launch });
   }
   return [...rows.values()];
 }
@@ -47,13 +52,7 @@ function percentField(
 ): Field<KernelRow> {
   const show = (row: KernelRow) => {
     const percent = value(row);
-    if (typeof percent !== "number") return UNKNOWN;
-    return (
-      <span class="with-bar">
-        {formatPercent(percent)}
-        <Bar share={percent / 100} color={color} />
-      </span>
-    );
+    return typeof percent === "number" ? <ShareCell percent={percent} color={color} /> : UNKNOWN;
   };
   return { name, value, show };
 }
@@ -63,29 +62,25 @@ const TIME_FIELDS: Field<KernelRow>[] = [
     name: "Kernel",
     wide: true,
     value: (row) => row.name,
-    show: ({ name, label, launch }) => (
-      <>
-        {label} {!launch && name !== label && <span class="muted">{name}</span>}
-      </>
-    ),
+    show: (row) => row.label,
   },
-  percentField("Share", BLUE, (row) => row.times.Time),
+  percentField("Share", BLUE, (row) => row.share),
   { name: "Total", unit: "ns", value: (row) => row.times["Total Time"] },
   { name: "Launches", value: (row) => row.times.Instances },
   { name: "Median", unit: "ns", value: (row) => row.times.Med ?? row.launch?.duration },
-  { name: "Longest", unit: "ns", value: (row) => row.times.Max },
+  { name: "Longest", unit: "ns", value: (row) => row.times.Max, minor: true },
 ];
 
 const COUNTER_FIELDS: Field<KernelRow>[] = [
   {
     name: "Bound",
     value: (row) => row.launch?.bound,
-    show: (row) => row.launch && <Bound launch={row.launch} />,
+    show: (row) => row.launch && <Bound launch={row.launch} isBrief />,
   },
   percentField("Compute", BLUE, (row) => row.launch?.sm),
   percentField("Memory", ORANGE, (row) => row.launch?.memory),
   { name: "Occupancy", unit: "%", value: (row) => row.launch?.occupancy },
-  { name: "Registers", value: (row) => row.launch?.registers },
+  { name: "Registers", value: (row) => row.launch?.registers, minor: true },
 ];
 
 function KernelList({ rows }: { rows: KernelRow[] }) {
@@ -129,21 +124,18 @@ function UnmeasuredKernel({ report, row }: { report: string; row: KernelRow }) {
     <div class="page">
       <div class="title">
         <Link to={{ kernel: null, launch: null }}>‹ All kernels</Link>
-        <h1>{row.label}</h1>
+        <h1 title={row.name}>{row.label}</h1>
         <p class="full-name">{row.name}</p>
       </div>
       <Card title="Time" aside={<TimelineButton report={report} name={row.name} />}>
         <dl>
           {TIME_FIELDS.slice(2).map((field) => (
-            <>
-              <dt>{field.name}</dt>
-              <dd>{formatValue(field.value(row), field.unit)}</dd>
-            </>
+            <Fact name={field.name}>{formatValue(field.value(row), field.unit)}</Fact>
           ))}
         </dl>
       </Card>
       <Note
-        text={`This kernel has no hardware counters here. \`warpglass kernels --set full -k ${row.label.replace(/\W/g, "")} APP\` records them.`}
+        text={`This kernel has no hardware counters here. \`warpglass kernels --set full -k ${row.shortName.replace(/\W/g, ".")} APP\` records them.`}
       />
     </div>
   );

@@ -1,7 +1,8 @@
 /** A kernel's CUDA, PTX and SASS side by side, or the host's code. */
 import { useReply } from "../api/client";
 import type { KernelSource, LaunchSummary } from "../api/kernels";
-import { Link, Loaded, Select } from "../components/basics";
+import { Link, Loaded } from "../components/basics";
+import { Select } from "../components/controls";
 import { launchOptions } from "../kernel/launch";
 import { HostSource } from "../source/host_source";
 import { KernelPanes } from "../source/kernel_panes";

@@ -4,9 +4,11 @@ import { useMemo } from "preact/hooks";
 import { type Table, useReply } from "../api/client";
 import { BLUE, GREEN, PINK } from "../colors";
 import { Loaded, Note } from "../components/basics";
-import { formatDuration } from "../format";
+import { Search } from "../components/controls";
+import { baseName, formatDuration } from "../format";
 import { update, useParam } from "../url_state";
-import { Pane, withHeadings } from "./pane";
+import { Hottest } from "./hottest";
+import { chooseMatch, Pane, withHeadings } from "./pane";
 
 const COLUMNS = [
   { title: "On the CPU", color: GREEN, format: formatDuration },
@@ -19,35 +21,66 @@ export function HostSource(props: {
   hasKernels: boolean;
   children: ComponentChildren;
 }) {
-  const [file, line] = [useParam("file"), useParam("line")];
+  const [file, line, search] = [useParam("file"), useParam("line"), useParam("find")];
   const reply = useReply<Table>("host-source", { report: props.report });
-  const rows = useMemo(() => {
-    const lines = (reply.data?.rows ?? []).map(([path, number, text, ...times]) => ({
-      file: String(path),
-      line: Number(number),
-      text: text === null ? "// The report does not hold this line's text." : String(text),
-      heat: times.map(Number),
-    }));
-    return withHeadings(lines, (each) => ({
+  const lines = useMemo(
+    () =>
+      (reply.data?.rows ?? []).map(([path, number, text, name, ...times]) => ({
+        file: String(path),
+        line: Number(number),
+        text: String(text ?? `in ${name ?? "an unknown function"}`),
+        isAbsent: text === null,
+        heat: times.map(Number),
+        choose: () => update({ file: path!, line: number! }),
+      })),
+    [reply.data],
+  );
+  const rows = useMemo(
+    () =>
+      withHeadings(lines, (each) => {
+        const isChosen = each.file === file && `${each.line}` === line;
+        return { ...each, number: `${each.line}`, isLinked: isChosen, isChosen };
+      }),
+    [lines, file, line],
+  );
+  // The GPU's time where launches have stacks, as it is the rarer and the more telling.
+  const column = [2, 0, 1].find((at) => lines.some(({ heat }) => heat[at])) ?? 0;
+  const spots = lines
+    .filter(({ heat, isAbsent }) => heat[column] && !isAbsent)
+    .sort((a, b) => b.heat[column]! - a.heat[column]!)
+    .map((each) => ({
       ...each,
-      number: `${each.line}`,
-      isLinked: each.file === file && `${each.line}` === line,
-      choose: () => update({ file: each.file, line: each.line }),
+      place: `${baseName(each.file)}:${each.line}`,
+      figure: formatDuration(each.heat[column]!),
     }));
-  }, [reply.data, file, line]);
   const empty = (
     <Note text="No stack points at a line of host code. --cudabacktrace=all and --python-backtrace=cuda record them; compile with -g." />
   );
   return (
-    <div class="source">
-      <div class="toolbar">{props.children}</div>
+    <div class="source host">
+      <div class="toolbar wraps">
+        {props.children}
+        <Search
+          label="Find in the code"
+          value={search}
+          onChange={(next) => update({ find: next })}
+          onEnter={(backwards) => chooseMatch(rows, search, backwards)}
+        />
+        <Hottest spots={spots} />
+      </div>
       {!props.hasKernels && (
         <Note text="This report has no kernel code. `warpglass kernels --set full APP` records CUDA, PTX and SASS." />
       )}
       <Loaded reply={reply}>
         {() => (
           <div class="panes">
-            <Pane title="Host code" rows={rows} columns={COLUMNS} empty={empty} />
+            <Pane
+              title="Host code, with the time in all that each line calls"
+              rows={rows}
+              columns={COLUMNS}
+              search={search}
+              empty={empty}
+            />
           </div>
         )}
       </Loaded>

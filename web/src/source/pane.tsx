@@ -2,15 +2,21 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { withTooltip } from "../components/tooltip";
+import { matcher } from "../format";
 import { useSize } from "../hooks";
 
 const ROW_HEIGHT = 20;
+const SMALLEST_MARKED = 0.1;
 
 export interface CodeRow {
   /** A line number or an address. A row without one is a heading. */
   number?: string;
   text: string;
   isLinked?: boolean;
+  /** Of the linked rows, the one that was chosen. */
+  isChosen?: boolean;
+  /** Its text is a stand-in for code that the report does not hold. */
+  isAbsent?: boolean;
   /** One for each column of heat. */
   heat?: number[];
   /** Coloured parts of the first column's bar, each with its share of it. */
@@ -23,10 +29,12 @@ export interface HeatColumn {
   title: string;
   color: string;
   format: (value: number) => string;
+  /** Smaller figures are not written: they would only hide the ones that matter. */
+  least?: number;
 }
 
 const TOKENS =
-  /(\/\/.*|#\s.*)|("[^"]*")|\b(if|else|for|while|return|const|int|float|double|unsigned|void|auto|template|def|class|with|import|in|__\w+__)\b/;
+  /(\/\/.*|#\s.*)|("[^"]*")|\b(if|else|for|while|return|const|int|float|double|unsigned|void|auto|template|def|class|with|import|from|__\w+__)\b/;
 
 function Code({ text, isAssembly }: { text: string; isAssembly?: boolean }) {
   if (isAssembly) {
@@ -47,12 +55,41 @@ function Code({ text, isAssembly }: { text: string; isAssembly?: boolean }) {
   );
 }
 
+/** Along a listing's edge, where its hot rows lie. A click chooses one. */
+function HeatMarks({ rows, largest }: { rows: CodeRow[]; largest: number }) {
+  return useMemo(
+    () => (
+      <div class="heat-marks">
+        {rows.map((row, at) => {
+          const heat = (row.heat?.[0] ?? 0) / largest;
+          const style = { top: `${(100 * at) / rows.length}%`, opacity: 0.25 + 0.75 * heat };
+          return (
+            heat >= SMALLEST_MARKED && <i style={style} title={row.text} onClick={row.choose} />
+          );
+        })}
+      </div>
+    ),
+    [rows],
+  );
+}
+
+/** Chooses the next or previous row that matches. Returns whether there is one. */
+export function chooseMatch(rows: CodeRow[], search: string, backwards: boolean): boolean {
+  const matches = matcher(search);
+  const ordered = backwards ? rows.toReversed() : rows;
+  const from = ordered.findIndex((row) => row.isChosen) + 1;
+  const found = [...ordered.slice(from), ...ordered].find((row) => row.choose && matches(row.text));
+  found?.choose!();
+  return found !== undefined;
+}
+
 export function Pane(props: {
   title: string;
   rows: CodeRow[];
   columns: HeatColumn[];
   isAssembly?: boolean;
   empty?: ComponentChildren;
+  search: string;
   grow?: number;
 }) {
   const { rows, columns } = props;
@@ -65,8 +102,9 @@ export function Pane(props: {
     [rows],
   );
 
-  // Of the linked rows, the hottest is brought into sight.
-  const linked = rows.filter((row) => row.isLinked);
+  // Of the linked rows, the chosen or else the hottest is brought into sight.
+  const chosen = rows.filter((row) => row.isChosen);
+  const linked = chosen.length ? chosen : rows.filter((row) => row.isLinked);
   const target = rows.indexOf(
     linked.reduce(
       (best, row) => ((row.heat?.[0] ?? 0) > (best?.heat?.[0] ?? 0) ? row : best),
@@ -92,12 +130,13 @@ export function Pane(props: {
                 <i style={{ background: color, flexGrow: share * 100 }} />
               ))}
             </span>
-            <b>{column.format(value)}</b>
+            {value >= (column.least ?? 0) && <b>{column.format(value)}</b>}
           </>
         )}
       </span>
     );
   };
+  const matches = matcher(props.search);
   const first = Math.floor(scroll / ROW_HEIGHT);
   return (
     <section class="pane" aria-label={props.title} style={{ flexGrow: props.grow ?? 1 }}>
@@ -118,19 +157,26 @@ export function Pane(props: {
         >
           {rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1).map((row) => (
             <div
-              class={`code-row ${row.isLinked ? "linked" : ""} ${row.number ? "" : "heading"}`}
+              class={`code-row ${row.isLinked ? "linked" : ""} ${row.isChosen ? "chosen" : ""} ${row.number ? "" : "heading"}`}
               data-number={row.number}
               onClick={row.choose}
             >
               {columns.map((column, at) => heatCell(row, column, at))}
               <span class="line-number">{row.number}</span>
-              <code>
-                {row.number ? <Code text={row.text} isAssembly={props.isAssembly} /> : row.text}
+              <code
+                class={row.isAbsent ? "muted" : props.search && matches(row.text) ? "match" : ""}
+              >
+                {row.number && !row.isAbsent ? (
+                  <Code text={row.text} isAssembly={props.isAssembly} />
+                ) : (
+                  row.text
+                )}
               </code>
             </div>
           ))}
         </div>
       </div>
+      {rows.length * ROW_HEIGHT > height && <HeatMarks rows={rows} largest={largest[0]!} />}
     </section>
   );
 }

@@ -2,11 +2,14 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { useReply } from "../api/client";
 import type { TrackList } from "../api/timeline";
-import { prepareCanvas, useSize } from "../hooks";
+import { prepareCanvas } from "../canvas";
+import { useSize } from "../hooks";
+import { spanText } from "../spans";
 import { usePalette } from "../theme";
-import { navigate, spanText } from "../url_state";
-import { drawLane, drawRuler, Scale } from "./draw";
-import { dataKey, usePictures } from "./pictures";
+import { navigate } from "../url_state";
+import { drawRuler, Scale } from "./draw";
+import { paintLanes } from "./paint";
+import { usePictures } from "./pictures";
 import { buildTree, type PlacedLane, type Source, summaryLanes } from "./rows";
 
 const RULER_HEIGHT = 20;
@@ -34,11 +37,8 @@ function Strip({
     if (!width) return;
     const context = prepareCanvas(canvas.current!, { width, height: RULER_HEIGHT + LANES_HEIGHT });
     drawRuler({ context, palette, scale }, RULER_HEIGHT, null);
-    for (const lane of lanes) {
-      const data = pictures.lanes.get(dataKey(lane));
-      if (data)
-        drawLane({ context, palette, scale }, lane.track, data, RULER_HEIGHT + lane.y, lane.height);
-    }
+    context.translate(0, RULER_HEIGHT);
+    paintLanes({ context, palette, scale }, sources, lanes, pictures);
   });
   const open = ({ offsetX }: MouseEvent) => {
     const reach = (width * OPENED_SHARE) / 2;

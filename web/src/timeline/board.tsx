@@ -1,28 +1,21 @@
 /** The rows: their labels, and the canvas with what the pointer does on it. */
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { laneOf, type TimelineEvent } from "../api/timeline";
+import { laneOf } from "../api/timeline";
+import { prepareCanvas } from "../canvas";
 import { Note } from "../components/basics";
 import { hideTooltip, showTooltip } from "../components/tooltip";
-import { prepareCanvas, useKeys, useSize } from "../hooks";
+import { useKeys, useSize } from "../hooks";
+import { around, between, panned, zoomed } from "../spans";
 import { usePalette } from "../theme";
-import { around, spanText } from "../url_state";
-import {
-  type Box,
-  drawArrow,
-  drawLane,
-  outline,
-  type Pen,
-  Scale,
-  shadeSpan,
-  ticksOf,
-} from "./draw";
+import { Scale } from "./draw";
+import { followDrag, wheeled } from "./gestures";
 import { Minimap, Ruler } from "./header";
 import { describeHit, type Hit, hitAt, pickEvent } from "./hits";
-import { RowLabel } from "./labels";
-import { dataKey, usePictures } from "./pictures";
-import { laneY, type Row, rowOf, rowY, visibleLanes, visibleRows } from "./rows";
-import { panned, type TimelineState, zoomed } from "./state";
-import { followDrag } from "./drag";
+import { RowLabel, ScrolledGroup } from "./labels";
+import { paintBoard } from "./paint";
+import { usePictures } from "./pictures";
+import { laneY, rowOf, rowY, visibleLanes, visibleRows } from "./rows";
+import type { TimelineState } from "./state";
 
 const LABEL_WIDTH = 250;
 
@@ -40,69 +33,9 @@ export function Board({ state }: { state: TimelineState }) {
   const lanes = visibleLanes(rows, scroll, height);
   const pictures = usePictures(sources, lanes, view, fullWidth && width, state.search);
 
-  const boxOf = (event: TimelineEvent): Box | undefined => {
-    const row = rowOf(layout, state.nodeOf(selected!.source, event.ref));
-    if (!row) return undefined;
-    const y = laneY(row, laneOf(event.ref), scroll);
-    return { ...state.onScreen(selected!.source, event), y, height: row.laneHeight };
-  };
-
-  const drawRows = (pen: Pen, some: Row[]) => {
-    const { context } = pen;
-    for (const row of some) {
-      context.fillStyle = row.node.track.style === "group" ? palette.band : palette.surface;
-      context.fillRect(0, rowY(row, scroll), width, row.height);
-      context.fillStyle = palette.line;
-      context.globalAlpha = 0.5;
-      context.fillRect(0, rowY(row, scroll) + row.height - 1, width, 1);
-      for (const time of ticksOf(scale).times) {
-        context.fillRect(Math.round(scale.x(time)), rowY(row, scroll), 1, row.height);
-      }
-      context.globalAlpha = 1;
-    }
-    for (const lane of lanes.filter(({ row }) => some.includes(row))) {
-      const data = pictures.lanes.get(dataKey(lane));
-      const shifted = scale.shifted(sources[lane.row.node.source]!.offset);
-      if (data) drawLane({ ...pen, scale: shifted }, lane.track, data, lane.y, lane.height);
-    }
-  };
-
-  const drawSelection = (pen: Pen, box: Box) => {
-    for (const [events, isCause] of [
-      [state.links?.causes, true],
-      [state.links?.effects, false],
-    ] as const) {
-      for (const event of events ?? []) {
-        const other = boxOf(event);
-        if (
-          !other ||
-          (!event.decisive &&
-            event.relation !== "launch" &&
-            (other.end < view.start || other.start > view.end))
-        )
-          continue;
-        outline(pen, other, 1);
-        drawArrow(pen, isCause ? other : box, isCause ? box : other);
-      }
-    }
-    outline(pen, box, 2);
-  };
-
   useLayoutEffect(() => {
     const pen = { context: prepareCanvas(canvas.current!, { width, height }), palette, scale };
-    drawRows(
-      pen,
-      rows.filter((row) => !row.pinned),
-    );
-    drawRows(
-      pen,
-      rows.filter((row) => row.pinned),
-    );
-    pen.context.fillStyle = palette.muted;
-    if (layout.pinnedHeight) pen.context.fillRect(0, layout.pinnedHeight - 1, width, 1);
-    if (state.span) shadeSpan(pen, state.span, height);
-    const box = state.details.data && boxOf(state.details.data);
-    if (box) drawSelection(pen, box);
+    paintBoard(pen, { state, rows, lanes, pictures, scroll, height });
   });
 
   const selectedRow = rowOf(layout, selected?.node);
@@ -140,13 +73,7 @@ export function Board({ state }: { state: TimelineState }) {
     if (event.altKey) return;
     event.preventDefault();
     hideTooltip();
-    pointerX.current = event.offsetX;
-    const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
-    if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
-      pan((event.deltaX || event.deltaY) * pixels);
-    } else {
-      zoom(Math.exp(event.deltaY * pixels * (event.ctrlKey ? 0.01 : 0.003)));
-    }
+    state.changeView((current) => wheeled(current, event, width));
   };
 
   const hitOf = (event: MouseEvent): Hit | undefined =>
@@ -159,11 +86,7 @@ export function Board({ state }: { state: TimelineState }) {
     followDrag(down, {
       move(dx, dy) {
         if (down.shiftKey) {
-          const other = anchor + dx * scale.nsPerPixel;
-          state.set({
-            span: spanText({ start: Math.min(anchor, other), end: Math.max(anchor, other) }),
-            tab: "span",
-          });
+          state.selectSpan(between(anchor, anchor + dx * scale.nsPerPixel));
         } else {
           state.changeView(() => panned(view, -dx * scale.nsPerPixel));
           scroller.current!.scrollTop = scroll - dy;
@@ -211,6 +134,7 @@ export function Board({ state }: { state: TimelineState }) {
             {rows.map((row) => (
               <RowLabel key={row.node.key} state={state} row={row} y={rowY(row, scroll)} />
             ))}
+            <ScrolledGroup layout={layout} rows={rows} scroll={scroll} />
             <canvas
               ref={canvas}
               role="img"

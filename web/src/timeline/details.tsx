@@ -3,7 +3,7 @@ import { type Table, useReply } from "../api/client";
 import type { LaunchSummary } from "../api/kernels";
 import type { EventDetails, EventName, LinkedEvent } from "../api/timeline";
 import { eventColor } from "../colors";
-import { Link, Loaded, Note, Swatch } from "../components/basics";
+import { Fact, Link, Loaded, Note, Swatch } from "../components/basics";
 import { Term } from "../components/tooltip";
 import { baseName, formatDuration, formatTime, formatValue, plural, words } from "../format";
 import type { TimelineState } from "./state";
@@ -13,6 +13,8 @@ const RELATIONS: Record<string, string> = {
   handoff: "another thread",
   stream: "same stream",
   "default-stream": "default stream",
+  "gap-end": "ends the gap",
+  path: "recorded event",
 };
 
 export function NameWithSwatch({ name }: { name: EventName }) {
@@ -63,6 +65,7 @@ function Links({
         {events.map((event) => (
           <li>
             <button
+              class="bare"
               title={event.name.full}
               onClick={() => state.reveal(state.selected!.source, event)}
             >
@@ -125,36 +128,27 @@ function Facts({ state, event }: { state: TimelineState; event: EventDetails }) 
       )}
       <dl>
         {event.end > event.start && (
-          <>
-            <dt>Duration</dt>
-            <dd>{formatDuration(event.end - event.start)}</dd>
-          </>
+          <Fact name="Duration">{formatDuration(event.end - event.start)}</Fact>
         )}
-        <dt>Start</dt>
-        <dd>{formatTime(event.start)}</dd>
-        <dt>Where</dt>
-        <dd>{node?.track.place || node?.title}</dd>
+        <Fact name="Start">{formatTime(event.start)}</Fact>
+        <Fact name="Where">{node?.track.place || node?.title}</Fact>
         {name.kind === "idle" && (
-          <>
-            <dt>Cause</dt>
-            <dd>
-              <Term term={name.category} label={words(name.category)} />
-            </dd>
-          </>
+          <Fact name="Cause">
+            <Term term={name.category} label={words(name.category)} />
+          </Fact>
         )}
         {facts.columns.map((column, at) => {
           const value = facts.rows[0]?.[at];
           if (at === 0 || column.name.startsWith("_") || !value) return null;
-          return (
-            <>
-              <dt>{column.name}</dt>
-              <dd>{formatValue(value, column.unit)}</dd>
-            </>
-          );
+          return <Fact name={column.name}>{formatValue(value, column.unit)}</Fact>;
         })}
       </dl>
       <Links state={state} title="Causes" events={state.links?.causes} />
-      <Links state={state} title="Effects" events={state.links?.effects} />
+      <Links
+        state={state}
+        title={name.kind === "critical" ? "Leads to" : "Effects"}
+        events={state.links?.effects}
+      />
       {(stack.rows.length > 0 || canHaveStack) && (
         <h4>{name.kind === "call" || !canHaveStack ? "Stack" : "Launched from"}</h4>
       )}

@@ -1,10 +1,10 @@
 /** Paints lanes, the ruler and arrows. */
 import type { EventName, Slice, Track } from "../api/timeline";
+import { drawLabel } from "../canvas";
 import { BLUE, eventColor, GREEN, inkOn, ORANGE, VIOLET } from "../colors";
 import { formatDuration, formatTime } from "../format";
-import { drawLabel } from "../hooks";
+import type { Span } from "../spans";
 import type { Palette } from "../theme";
-import type { Span } from "../url_state";
 import type { LaneData } from "./pictures";
 
 /** Maps time to the canvas. */
@@ -191,6 +191,28 @@ export function outline({ context, palette, scale }: Pen, box: Box, lineWidth: n
     Math.max(2, scale.clampedX(box.end) - left),
     box.height,
   );
+}
+
+const WIDEST_TAG = 340;
+
+/** An event away from its row, with words beside it that say what it is. */
+export function drawTag(
+  { context, palette, scale }: Pen,
+  box: Box,
+  color: string,
+  words: string,
+): void {
+  const [left, right] = [scale.clampedX(box.start), scale.clampedX(box.end)];
+  if (right < 0 || left > scale.width) return;
+  const room = Math.min(WIDEST_TAG, context.measureText(words).width + 2);
+  // Arrows arrive from the left, so on that side it leaves them room.
+  const x = right + room + 16 < scale.width ? right + 4 : Math.max(0, left - room - 44);
+  context.fillStyle = color;
+  context.fillRect(left, box.y, Math.max(2, right - left), box.height - 1);
+  context.fillStyle = palette.text;
+  context.fillRect(x, box.y, room + 12, box.height - 1);
+  context.fillStyle = palette.surface;
+  drawLabel(context, words, x + 6, box.y + box.height / 2, room);
 }
 
 /** From the end of a cause to its effect: to its start, or to its end if it was waiting. */

@@ -1,21 +1,18 @@
 /** Above the rows: the whole run in small, and the time axis. */
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { prepareCanvas } from "../canvas";
 import { formatDuration } from "../format";
-import { prepareCanvas } from "../hooks";
+import { between, panned } from "../spans";
 import { usePalette } from "../theme";
-import { spanText } from "../url_state";
-import { followDrag } from "./drag";
-import { drawLane, drawRuler, Scale } from "./draw";
-import { dataKey, usePictures } from "./pictures";
+import { drawRuler, Scale } from "./draw";
+import { followDrag } from "./gestures";
+import { paintLanes } from "./paint";
+import { usePictures } from "./pictures";
 import { summaryLanes } from "./rows";
-import { panned, type TimelineState } from "./state";
+import type { TimelineState } from "./state";
 
 const MINIMAP_HEIGHT = 26;
 const RULER_HEIGHT = 22;
-
-function between(a: number, b: number) {
-  return { start: Math.min(a, b), end: Math.max(a, b) };
-}
 
 export function Minimap({ state, width }: { state: TimelineState; width: number }) {
   const { sources, tree, bounds, view } = state;
@@ -27,12 +24,7 @@ export function Minimap({ state, width }: { state: TimelineState; width: number 
 
   useLayoutEffect(() => {
     const context = prepareCanvas(canvas.current!, { width, height: MINIMAP_HEIGHT });
-    for (const lane of lanes) {
-      const data = pictures.lanes.get(dataKey(lane));
-      const shifted = scale.shifted(sources[lane.row.node.source]!.offset);
-      if (data)
-        drawLane({ context, palette, scale: shifted }, lane.track, data, lane.y, lane.height);
-    }
+    paintLanes({ context, palette, scale }, sources, lanes, pictures);
     const left = scale.x(view.start);
     const right = Math.max(left + 2, scale.x(view.end));
     context.fillStyle = palette.band;
@@ -86,8 +78,7 @@ export function Ruler({ state, scale }: { state: TimelineState; scale: Scale }) 
   const onPointerDown = (down: PointerEvent) => {
     const time = scale.time(down.offsetX);
     followDrag(down, {
-      move: (dx) =>
-        state.set({ span: spanText(between(time, time + dx * scale.nsPerPixel)), tab: "span" }),
+      move: (dx) => state.selectSpan(between(time, time + dx * scale.nsPerPixel)),
       click: () => state.set({ span: null }),
     });
   };

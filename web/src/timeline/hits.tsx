@@ -4,7 +4,7 @@ import { get } from "../api/client";
 import type { EventList, Slice } from "../api/timeline";
 import { formatDuration, formatPercent, formatTime, plural } from "../format";
 import { coverage, Scale } from "./draw";
-import { curveValue } from "./labels";
+import { curveTitle, curveValue } from "./labels";
 import { dataKey, type Pictures } from "./pictures";
 import type { PlacedLane, Source } from "./rows";
 
@@ -74,7 +74,7 @@ export function describeHit(
   if (!data) return null;
   if (track.style === "curve") {
     const at = data.points.findLastIndex((value, index) => index % 3 === 0 && value <= time);
-    return at < 0 ? null : `${lane.row.node.title}: ${curveValue(track, data.points[at + 1]!)}`;
+    return at < 0 ? null : `${curveTitle(track)}: ${curveValue(track, data.points[at + 1]!)}`;
   }
   if (track.style === "coverage") {
     const [share = 0] = coverage(

@@ -1,7 +1,7 @@
 /** The names at the left of the rows. */
 import type { Track } from "../api/timeline";
 import { formatValue, words } from "../format";
-import { canFold, type Row } from "./rows";
+import { canFold, type Layout, type Row, rowOf, rowY } from "./rows";
 import type { TimelineState } from "./state";
 
 // A sampled metric's name ends in its unit.
@@ -20,10 +20,36 @@ function metricOf(track: Track): { title: string; unit: string } {
     /^(.*?)_(bytes_per_second|[a-z]+)$/.exec(track.title) ?? [];
   const unit = UNITS.get(suffix);
   const title = words(unit ? name : track.title).replace(
-    /\b(gpu|sm|dram|alu|fma|fp\d+|pcie|rx|tx|l2)\b/gi,
+    /\b(gpu|sm|dram|alu|fma|fp\d+|pcie|rx|tx|l[12])\b/gi,
     (word) => word.toUpperCase(),
   );
   return { title: track.title.includes("__") ? track.title : title, unit: unit ?? "" };
+}
+
+/** Says whose the top rows are, once their group's own label has scrolled away. */
+export function ScrolledGroup({
+  layout,
+  rows,
+  scroll,
+}: {
+  layout: Layout;
+  rows: Row[];
+  scroll: number;
+}) {
+  const first = rows.find(
+    (row) => !row.pinned && rowY(row, scroll) + row.height > layout.pinnedHeight + 22,
+  );
+  const group = first?.node.track.style === "group" ? undefined : first?.node.parent;
+  const isAway = group && rowOf(layout, group)!.top - scroll < layout.pinnedHeight;
+  return isAway ? (
+    <div class="row-label group scrolled" style={{ top: `${layout.pinnedHeight}px` }}>
+      <span class="name">{group.title}</span>
+    </div>
+  ) : null;
+}
+
+export function curveTitle(track: Track): string {
+  return metricOf(track).title;
 }
 
 export function curveValue(track: Track, value: number): string {
@@ -33,7 +59,7 @@ export function curveValue(track: Track, value: number): string {
 export function RowLabel({ state, row, y }: { state: TimelineState; row: Row; y: number }) {
   const { node, pinned, folded } = row;
   const { track } = node;
-  const own = track.style === "curve" ? metricOf(track).title : node.title;
+  const own = track.style === "curve" ? curveTitle(track) : node.title;
   const title = pinned ? `${own} · ${node.parent?.title}` : own;
   const indent = `${4 + (pinned ? 0 : node.depth) * 12}px`;
   return (
@@ -44,7 +70,7 @@ export function RowLabel({ state, row, y }: { state: TimelineState; row: Row; y:
     >
       {canFold(node) ? (
         <button
-          class="name folds"
+          class="bare name folds"
           title={title}
           aria-expanded={!folded}
           onClick={() => state.toggle("fold", node)}
@@ -65,7 +91,7 @@ export function RowLabel({ state, row, y }: { state: TimelineState; row: Row; y:
       )}
       {track.style !== "group" && (
         <button
-          class="pin"
+          class="bare pin"
           aria-label={`Pin ${title}`}
           aria-pressed={pinned}
           title={pinned ? "Unpin" : "Pin to the top"}

@@ -3,11 +3,11 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useReply } from "../api/client";
 import type { EventList, NameTotals, TimelineEvent } from "../api/timeline";
 import { eventColor } from "../colors";
-import { Bar, Loaded, Note } from "../components/basics";
+import { Loaded, Note, ShareCell } from "../components/basics";
 import { DataTable, type Field } from "../components/data_table";
-import { formatPercent, formatTime, plural, words } from "../format";
+import { formatTime, plural, words } from "../format";
 import { useSettled } from "../hooks";
-import { parseSpan, spanText } from "../url_state";
+import { parseSpan, spanText } from "../spans";
 import { NameWithSwatch } from "./details";
 import { inSource } from "./pictures";
 import type { TimelineState } from "./state";
@@ -153,12 +153,7 @@ export function SpanStatistics({ state, source, tracks }: Omit<ListProps, "searc
       {
         name: "Of the span",
         value: share,
-        show: (row) => (
-          <span class="with-bar">
-            {formatPercent(share(row) * 100)}
-            <Bar share={share(row)} color={eventColor(row.name)} />
-          </span>
-        ),
+        show: (row) => <ShareCell percent={share(row) * 100} color={eventColor(row.name)} />,
       },
       { name: "Total", unit: "ns", value: (row) => row.total },
       { name: "Count", value: (row) => row.count },

@@ -1,18 +1,26 @@
 /** The lower part of the timeline: its tables, and the selected event. */
 import { useState } from "preact/hooks";
-import { Search, Select, Tabs } from "../components/basics";
+import { Search, Select, Tabs } from "../components/controls";
 import { formatDuration } from "../format";
+import { useKeys } from "../hooks";
 import { useParam } from "../url_state";
 import { Details } from "./details";
-import { followDrag } from "./drag";
+import { followDrag } from "./gestures";
 import { EventTable, SpanStatistics } from "./lists";
 import type { TimelineState } from "./state";
 
 const TABS = { events: "Events", calls: "Calls and launches", span: "Statistics" };
 
+const CLOSED_HEIGHT = 40;
+
 export function Panel({ state }: { state: TimelineState }) {
   const [height, setHeight] = useState(Math.round(Math.min(320, innerHeight * 0.28)));
   const tab = useParam(state.nameOf("tab")) || "events";
+  // Two reports need all the height for their rows.
+  const panel = useParam(state.nameOf("panel")) || (state.sources.length > 1 ? "closed" : "open");
+  const isOpen = panel === "open";
+  const toggle = () => state.set({ panel: isOpen ? "closed" : "open" });
+  useKeys((key) => key === "b" && (toggle(), true));
   const rows = useParam(state.nameOf("rows"));
   const filter = useParam(state.nameOf("filter"));
   const order = useParam(state.nameOf("order"));
@@ -54,19 +62,27 @@ export function Panel({ state }: { state: TimelineState }) {
   ];
   const resize = (down: PointerEvent) =>
     followDrag(down, {
-      move: (_, dy) => setHeight(Math.max(38, Math.min(innerHeight - 200, height - dy))),
+      move: (_, dy) =>
+        setHeight(Math.max(3 * CLOSED_HEIGHT, Math.min(innerHeight - 200, height - dy))),
     });
 
   return (
-    <div class="panel" style={{ height: `${height}px` }}>
-      <div class="grip" title="Drag to resize" onPointerDown={resize} />
+    <div class="panel" style={{ height: `${isOpen ? height : CLOSED_HEIGHT}px` }}>
+      {isOpen && <div class="grip" title="Drag to resize" onPointerDown={resize} />}
       <div class="tables">
         <div class="toolbar">
+          <button
+            class="quiet fold"
+            title="Show or hide the tables (B)"
+            aria-label="Show the tables"
+            aria-expanded={isOpen}
+            onClick={toggle}
+          />
           <Tabs
             label="Table"
             value={tab}
             options={TABS}
-            onChange={(next) => state.set({ tab: next })}
+            onChange={(next) => state.set({ tab: next, panel: "open" })}
           />
           {state.sources.length > 1 && (
             <Select
@@ -89,11 +105,11 @@ export function Panel({ state }: { state: TimelineState }) {
           )}
           {tab === "events" && (
             <Select
-              label="Order"
+              label="By"
               value={order}
               options={[
-                ["", "By start"],
-                ["longest", "Longest first"],
+                ["", "Start"],
+                ["longest", "Duration"],
               ]}
               onChange={(next) => state.set({ order: next })}
             />
@@ -112,7 +128,7 @@ export function Panel({ state }: { state: TimelineState }) {
             />
           )}
         </div>
-        {tab === "span" ? (
+        {!isOpen ? null : tab === "span" ? (
           <SpanStatistics state={state} source={source} tracks={tracks} />
         ) : (
           <EventTable

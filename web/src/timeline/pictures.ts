@@ -2,7 +2,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { get } from "../api/client";
 import { type Picture, type Slice, slicesOf } from "../api/timeline";
-import type { Span } from "../url_state";
+import type { Span } from "../spans";
 import type { PlacedLane, Source } from "./rows";
 
 export interface LaneData {

@@ -37,13 +37,12 @@ export interface Tree {
   nodes: Node[];
 }
 
-const LANE_HEIGHTS = { group: 24, events: 19, strip: 14, coverage: 20, curve: 24 };
+const LANE_HEIGHTS = { group: 22, events: 19, strip: 14, coverage: 18, curve: 22 };
 const SMALLEST_ROW = 18;
 export const ROW_PADDING = 2;
 // A track with more lanes than this starts folded to its first ones.
 const MANY_LANES = 12;
 const FOLDED_LANES = 3;
-const MANY_CURVES = 6;
 
 export function buildTree(sources: Source[]): Tree {
   const byKey = new Map<string, Node>();
@@ -80,9 +79,7 @@ export function canFold({ track }: Node): boolean {
 export function isFolded(node: Node, toggled: Set<string>): boolean {
   const { folded, lanes, key } = node.track;
   // What is between a GPU's streams and the threads that feed them must not push those out of sight.
-  const isInTheWay = key.endsWith("/metrics")
-    ? node.children.length > MANY_CURVES
-    : key.endsWith("/ranges") && lanes > FOLDED_LANES;
+  const isInTheWay = key.endsWith("/ranges") && lanes > FOLDED_LANES;
   return (folded || lanes > MANY_LANES || isInTheWay) !== toggled.has(node.key);
 }
 

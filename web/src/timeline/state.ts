@@ -2,16 +2,8 @@
 import { useEffect, useMemo } from "preact/hooks";
 import { type Reply, useReply } from "../api/client";
 import { type EventDetails, type EventLinks, type TimelineEvent, trackOf } from "../api/timeline";
-import {
-  around,
-  type Changes,
-  param,
-  parseSpan,
-  type Span,
-  spanText,
-  update,
-  useParam,
-} from "../url_state";
+import { around, confined, panned, parseSpan, type Span, spanText } from "../spans";
+import { type Changes, param, update, useParam } from "../url_state";
 import {
   ancestorsOf,
   buildTree,
@@ -22,8 +14,6 @@ import {
   type Source,
   type Tree,
 } from "./rows";
-
-const SHORTEST_VIEW_NS = 50;
 
 export interface TimelineState {
   sources: Source[];
@@ -45,26 +35,10 @@ export interface TimelineState {
   toggle(list: "fold" | "pin", node: Node): void;
   nodeOf(source: number, ref: string): Node | undefined;
   select(source: number, ref: string): void;
+  selectSpan(span: Span): void;
   /** Selects an event and moves the view such that it can be seen. */
   reveal(source: number, event: TimelineEvent): void;
   onScreen(source: number, span: Span): Span;
-}
-
-export function zoomed(view: Span, factor: number, pivot: number): Span {
-  const kept = Math.max(factor, SHORTEST_VIEW_NS / (view.end - view.start));
-  return { start: pivot - (pivot - view.start) * kept, end: pivot + (view.end - pivot) * kept };
-}
-
-export function panned(view: Span, distance: number): Span {
-  return { start: view.start + distance, end: view.end + distance };
-}
-
-function confined(view: Span, bounds: Span): Span {
-  const length = Math.round(
-    Math.min(Math.max(view.end - view.start, SHORTEST_VIEW_NS), bounds.end - bounds.start),
-  );
-  const start = Math.round(Math.max(bounds.start, Math.min(view.start, bounds.end - length)));
-  return { start, end: start + length };
 }
 
 function keysOf(list: string): Set<string> {
@@ -127,7 +101,10 @@ export function useTimelineState(
       state.set({ [list]: [...keys].join("~") });
     },
     select(source, ref) {
-      state.set({ event: source ? `${ref}_${source}` : ref });
+      state.set({ event: source ? `${ref}_${source}` : ref, panel: "open" });
+    },
+    selectSpan(span) {
+      state.set({ span: spanText(span), tab: "span", panel: "open" });
     },
     reveal(source, event) {
       state.select(source, event.ref);

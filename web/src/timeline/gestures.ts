@@ -1,4 +1,5 @@
-/** Tells a drag from a click. */
+/** Drags, clicks and the wheel. */
+import { panned, type Span, zoomed } from "../spans";
 
 const CLICK_SLACK = 3;
 
@@ -8,6 +9,7 @@ interface DragHandlers {
   click?(): void;
 }
 
+/** Tells a drag from a click. */
 export function followDrag(down: PointerEvent, handlers: DragHandlers): void {
   if (down.button !== 0) return;
   const target = down.currentTarget as HTMLElement;
@@ -23,4 +25,16 @@ export function followDrag(down: PointerEvent, handlers: DragHandlers): void {
   target.addEventListener("pointermove", onMove, options);
   target.addEventListener("pointerup", () => moved || handlers.click?.(), options);
   target.addEventListener("lostpointercapture", () => ended.abort(), options);
+}
+
+/** The view of a canvas this wide, zoomed at the pointer or panned sideways. */
+export function wheeled(view: Span, event: WheelEvent, width: number): Span {
+  const nsPerPixel = (view.end - view.start) / width;
+  const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
+  if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+    return panned(view, (event.deltaX || event.deltaY) * pixels * nsPerPixel);
+  }
+  // A pinch arrives as a slow wheel with Ctrl.
+  const factor = Math.exp(event.deltaY * pixels * (event.ctrlKey ? 0.01 : 0.003));
+  return zoomed(view, factor, view.start + event.offsetX * nsPerPixel);
 }

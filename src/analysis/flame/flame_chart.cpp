@@ -1,9 +1,10 @@
-// Flame graphs in order of time: the stacks of each thread, or of each stream's launches.
+#include "analysis/flame/flame_chart.hpp"
+
+#include <algorithm>
 #include <unordered_map>
 
-#include "analysis/flame/flame_tree.hpp"
+#include "analysis/flame/flame_sql.hpp"
 #include "base/error.hpp"
-#include "server/route.hpp"
 
 namespace warpglass {
 namespace {
@@ -18,25 +19,22 @@ std::string events_sql(FlameKind kind) {
   const std::string thread = "concat(coalesce(nullif(t.name, ''), 'Thread'), ' ', t.tid) AS owner";
   if (kind == FlameKind::kCpu) {
     return text(
-        "SELECT {}, time_ns - weight_ns AS start_ns, time_ns AS end_ns, stack_id AS path, '' AS "
-        "leaf "
-        "FROM cpu_samples s JOIN threads t ON t.id = s.thread_id",
+        "SELECT {}, time_ns - weight_ns AS start_ns, time_ns AS end_ns, stack_id AS path, "
+        "  '' AS leaf FROM cpu_samples s JOIN threads t ON t.id = s.thread_id "
+        "WHERE t.run_id IN (SELECT id FROM timed_runs)",
         thread);
   }
   if (kind == FlameKind::kWaiting) {
     return text(
         "SELECT {}, start_ns, end_ns, stack_id AS path, c.name AS leaf "
-        "FROM api_calls c JOIN threads t ON t.id = c.thread_id "
-        "WHERE (domain = 'os' AND category IS DISTINCT FROM 'memory') OR category LIKE '%-wait'",
-        thread);
+        "FROM {} c JOIN threads t ON t.id = c.thread_id",
+        thread, kOutermostWaits);
   }
   return text(
       "SELECT concat('GPU ', device, ' · Stream ', stream) AS owner, o.start_ns, end_ns, "
-      "  c.{} AS path, coalesce(k.short_name, o.name) AS leaf "
-      "FROM gpu_ops o LEFT JOIN stored.api_calls c ON c.id = o.api_call_id "
-      "LEFT JOIN (SELECT name, min(short_name) AS short_name FROM stored.kernel_functions "
-      "           GROUP BY name) k ON k.name = o.name",
-      kind == FlameKind::kGpuStacks ? "stack_id" : "scope_id");
+      "  c.{} AS path, o.name AS leaf "
+      "FROM {} o LEFT JOIN stored.api_calls c ON c.id = o.api_call_id",
+      kind == FlameKind::kGpuStacks ? "stack_id" : "scope_id", kShortNamedGpuOps);
 }
 
 // Frames of one key that follow each other are drawn as one.
@@ -72,12 +70,12 @@ std::unordered_map<int64_t, std::vector<Frame>> read_paths(const Report& report,
   return paths;
 }
 
-std::string flame_chart(Request& request) {
-  const FlameKind kind = flame_kind_named(request.word("kind"));
-  const Report report = request.report().connect();
+}  // namespace
+
+std::vector<ChartFrame> build_flame_chart(const Report& report, FlameKind kind, int64_t start_ns,
+                                          int64_t end_ns) {
   const std::string in_window =
-      text("FROM ({}) WHERE end_ns > {} AND start_ns < {}", events_sql(kind),
-           request.integer("start", -kLatestNs), request.integer("end", kLatestNs));
+      text("FROM ({}) WHERE end_ns > {} AND start_ns < {}", events_sql(kind), start_ns, end_ns);
   const int64_t cell_ns =
       1 + as_integer(report.scalar("SELECT max(end_ns) - min(start_ns) " + in_window)) / kCells;
   const Table events = report.query(
@@ -91,23 +89,19 @@ std::string flame_chart(Request& request) {
            in_window, cell_ns, kMostOwners));
   auto paths = read_paths(report, kind, events);
 
-  Json nodes = Json::array();
+  std::vector<ChartFrame> frames;
   std::vector<Frame> open;
   size_t top_row = 0;
   size_t next_top_row = 0;
   const auto close_from = [&](size_t depth) {
     for (; open.size() > depth; open.pop_back()) {
-      nodes.add(Json()
-                    .set("name", open.back().name)
-                    .set("owner", open.front().name)
-                    .set("depth", top_row + open.size() - 1)
-                    .set("start", open.back().start_ns)
-                    .set("total", open.back().end_ns - open.back().start_ns));
+      frames.push_back({open.back().name, open.front().name, top_row + open.size() - 1,
+                        open.back().start_ns, open.back().end_ns});
     }
   };
   for (const Row& event : events.rows) {
-    const int64_t end_ns = as_integer(event[2]);
-    int64_t start_ns = as_integer(event[1]);
+    const int64_t last_ns = as_integer(event[2]);
+    int64_t first_ns = as_integer(event[1]);
     std::vector<Frame> path = {{as_text(event[0]), as_text(event[0])}};
     std::ranges::copy(paths[as_integer(event[3])], std::back_inserter(path));
     if (!as_text(event[4]).empty()) {
@@ -116,25 +110,22 @@ std::string flame_chart(Request& request) {
     size_t shared =
         std::ranges::mismatch(open, path, {}, &Frame::key, &Frame::key).in1 - open.begin();
     // A pause longer than the event ends its callers. A range is known to have lasted through it.
-    if (shared > 0 && start_ns - open.back().end_ns > std::max(cell_ns, end_ns - start_ns)) {
+    if (shared > 0 && first_ns - open.back().end_ns > std::max(cell_ns, last_ns - first_ns)) {
       shared = std::min(shared, kind == FlameKind::kGpuRanges ? path.size() - 1 : 1);
     }
-    start_ns = shared > 0 ? std::min(std::max(open.back().end_ns, start_ns), end_ns) : start_ns;
+    first_ns = shared > 0 ? std::min(std::max(open.back().end_ns, first_ns), last_ns) : first_ns;
     close_from(shared);
     top_row = shared == 0 ? next_top_row : top_row;
     next_top_row = std::max(next_top_row, top_row + path.size() + 1);
     for (size_t depth = 0; depth < path.size(); ++depth) {
       if (depth >= shared) {
-        open.push_back({path[depth].key, path[depth].name, start_ns});
+        open.push_back({path[depth].key, path[depth].name, first_ns});
       }
-      open[depth].end_ns = std::max(open[depth].end_ns, end_ns);
+      open[depth].end_ns = std::max(open[depth].end_ns, last_ns);
     }
   }
   close_from(0);
-  return Json().set("nodes", std::move(nodes)).dump();
+  return frames;
 }
 
-const Route kFlameChart("flame-chart", flame_chart);
-
-}  // namespace
 }  // namespace warpglass

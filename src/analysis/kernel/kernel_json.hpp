@@ -1,0 +1,18 @@
+// The JSON that `details` and the viewer both give about a kernel. Each adds keys of its own.
+#pragma once
+
+#include "analysis/kernel/sections.hpp"
+#include "analysis/kernel/source.hpp"
+#include "render/json.hpp"
+
+namespace warpglass {
+
+// A section without its tables.
+Json section_values_json(const Section& section);
+
+Json counters_json(const CodeCounters& counts);
+// These two hold their counters' keys too.
+Json line_json(const SourceLine& line);
+Json instruction_json(const Instruction& instruction);
+
+}  // namespace warpglass
