@@ -21,7 +21,8 @@ def test_the_findings_are_those_of_analyze(viewer, report):
 
 
 def test_a_range_limits_the_analysis_and_not_the_timeline():
-    late = """INSERT INTO stored.range_labels (id, domain, name, style) VALUES (3, '', 'late', 'PushPop');
+    late = """INSERT INTO stored.range_labels (id, domain, name, style)
+        VALUES (3, '', 'late', 'PushPop');
         INSERT INTO stored.ranges (id, start_ns, duration_ns, thread_id, label_id)
         VALUES (1000, 29995000, 20000000, 1, 3)"""
     report = write_report(Path("steps.warpglass"), then=late)
