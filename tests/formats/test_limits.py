@@ -100,7 +100,8 @@ def test_views_and_triggers_are_never_run():
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT"
     path = changed_export(f"""
         CREATE VIEW SCHED_EVENTS AS {endless} i AS start, 1 AS isSchedIn, 1 AS globalTid FROM n;
-        CREATE TRIGGER again AFTER INSERT ON StringIds BEGIN INSERT INTO StringIds VALUES (1, 1); END;
+        CREATE TRIGGER again AFTER INSERT ON StringIds
+        BEGIN INSERT INTO StringIds VALUES (1, 1); END;
     """)
     assert scalar(path, "SELECT count(*) FROM kernels") == 2
 

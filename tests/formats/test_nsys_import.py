@@ -146,7 +146,8 @@ def test_graphs_traced_whole_and_by_node():
     assert scalar("app", "SELECT graph FROM stored.graph_nodes") == 4
     assert tuples(
         "app",
-        "SELECT graph, g.duration_ns, c.start_ns FROM stored.graph_launches g JOIN api_calls c ON c.id = api_call_id",
+        "SELECT graph, g.duration_ns, c.start_ns FROM stored.graph_launches g "
+        "JOIN api_calls c ON c.id = api_call_id",
     ) == [(6, 300, 200)]
 
 

@@ -74,6 +74,16 @@ def test_long_recordings_that_start_at_different_collectives():
     assert column(result, "Waiting (ns)")[0] == pytest.approx(4900 * EXTRA_US * 1000, rel=0.1)
 
 
+def test_a_collective_missing_midway_is_noted():
+    files = write_pair(40, [slice(None)] * 2, hosts="aa")
+    trace = json.loads(Path(files[1]).read_text())
+    del trace["traceEvents"][30]
+    Path(files[1]).write_text(json.dumps(trace))
+    result = job(*files)
+    assert column(result, "Waiting (ns)") == [30 * EXTRA_US * 1000, 0]
+    assert "23% of the AllReduce collectives do not line up" in result["caveats"][0]
+
+
 def test_a_drifting_clock():
     """In these 4 s the clocks part by more than a collective lasts."""
     result = job(*write_pair(2000, [slice(None)] * 2, offset_us=5000, drift=400e-6))
@@ -107,6 +117,8 @@ def test_summaries_merge_exactly_and_medians_stay_within_their_error():
     exact = [round(length * 1000) for own in lengths for length in own]
     assert (row["Total Time (ns)"], row["Count"], row["Max (ns)"]) == (sum(exact), 1500, max(exact))
     assert row["Med (ns)"] == pytest.approx(statistics.median(exact), rel=1 / 128)
+    Path("a").write_text(json.dumps(json.loads(Path("a").read_text()), indent=2, sort_keys=True))
+    assert job("1.json", "a") == whole
     Path("a").write_text(Path("a").read_text()[:-50])
     assert "damaged summary" in warpglass("ranks", "a", status=1).stderr
 

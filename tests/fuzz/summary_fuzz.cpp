@@ -1,5 +1,6 @@
-// Instruments: analysis/ranks/summary.cpp analysis/ranks/job*.cpp analysis/ranks/one_job.cpp
-// Instruments: analysis/ranks/clocks.cpp analysis/ranks/matching.cpp analysis/ranks/durations.cpp
+// Instruments: analysis/ranks/summary.cpp analysis/ranks/job.cpp analysis/ranks/one_job.cpp
+// Instruments: analysis/ranks/clocks.cpp analysis/ranks/matching.cpp
+// Instruments: analysis/ranks/job_findings.cpp
 #include "analysis/ranks/job_output.hpp"
 #include "target.hpp"
 

@@ -107,8 +107,16 @@ class JobAnalyzer {
   // Parts that overlap by chance would give waits that never were.
   void keep_first_rank_unless_lined_up(MatchedSeries& series) {
     const size_t met = std::ranges::count_if(series.instances, meets);
+    const size_t count = series.instances.size();
     if (series.members.size() == 1 || !holds_all_ranks(series.first->operation) ||
-        met * 2 > series.instances.size()) {
+        met * 20 > count * 19) {
+      return;
+    }
+    if (met * 2 > count) {
+      job_.caveats.push_back(
+          text("{}% of the {} collectives do not line up between ranks, and their waits are left "
+               "out. A rank's recording may lack some.",
+               100 * (count - met) / count, series.first->operation));
       return;
     }
     job_.caveats.push_back(

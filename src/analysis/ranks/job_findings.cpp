@@ -206,9 +206,10 @@ void find_exposed_communication(const JobSummary& summary, JobAnalysis& job) {
       {.rule = "exposed-communication",
        .subject = "all ranks",
        .title = "Communication that no compute hides",
-       .detail = text("Every rank spends at least {} ({:.0f}% of the job) communicating while no "
-                      "kernel computes.",
-                      format_duration(rank.exposed_ns), 100.0 * rank.exposed_ns / job.wall_ns),
+       .detail =
+           text("Each recorded rank spends at least {} ({:.0f}% of the job) communicating while no "
+                "kernel computes.",
+                format_duration(rank.exposed_ns), 100.0 * rank.exposed_ns / job.wall_ns),
        .advice = "Start collectives earlier and on their own stream, so that they overlap compute, "
                  "or send less.",
        .evidence = {{"exposed", rank.exposed_ns, "ns"},

@@ -175,9 +175,13 @@ JobSummary read_summary(const Path& path) {
 }
 
 bool looks_like_summary(const Path& path) {
-  std::string head(kMagic.size(), '\0');
-  return std::filesystem::is_regular_file(path) &&
-         std::ifstream(path).read(head.data(), std::ssize(head)) && head == kMagic;
+  std::string head(100, '\0');
+  if (std::filesystem::is_regular_file(path)) {
+    std::ifstream(path).read(head.data(), std::ssize(head));
+  }
+  // A formatter may have indented it and sorted its keys.
+  std::erase_if(head, [](unsigned char letter) { return letter <= ' '; });
+  return head.starts_with(kMagic) || head.starts_with(R"({"job":{"calls":)");
 }
 
 }  // namespace warpglass

@@ -3,12 +3,11 @@
 #include "formats/import.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "formats/chrome/events.hpp"
+#include "formats/chrome/arguments.hpp"
 #include "formats/chrome/metadata.hpp"
 #include "formats/chrome/pytorch_names.hpp"
 #include "formats/imported_timeline.hpp"
@@ -17,35 +16,6 @@ namespace warpglass {
 namespace {
 
 using Event = const ChromeEvent&;
-
-std::optional<int64_t> number(Event event, std::string_view key) {
-  const std::string_view word = event.argument(key);
-  const std::optional<int64_t> value = integer_of(word);
-  if (!value && !word.empty()) {
-    fail("`{}` is \"{:.40}\" where an integer belongs", key, word);
-  }
-  return value;
-}
-
-// 0 where it is not given, which PyTorch may also write as -1.
-int64_t size_of(Event event, std::string_view key) {
-  const int64_t size = number(event, key).value_or(0);
-  if (size > kMostBytes) {
-    fail("`{}` is {}, which is more than any memory holds", key, size);
-  }
-  return std::max<int64_t>(size, 0);
-}
-
-std::array<int64_t, 3> dimensions(std::string_view list) {
-  std::array<int64_t, 3> sizes{};
-  const char* const end = list.data() + list.size();
-  const char* at = list.data();
-  for (int64_t& size : sizes) {
-    at = std::find_if(at, end, [](char letter) { return letter >= '0' && letter <= '9'; });
-    at = std::from_chars(at, end, size).ptr;
-  }
-  return sizes;
-}
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();

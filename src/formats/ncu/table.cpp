@@ -164,7 +164,8 @@ NcuFile read_ncu_tables(const Path& path) {
     if (!record.is_whole) {
       refuse("a quote is never closed, so the file was cut short or edited");
     }
-    if ((fields += record.fields.size()) > kMostFields) {
+    fields += record.fields.size();
+    if (fields > kMostFields) {
       refuse_size(path);
     }
     if (header_separator) {

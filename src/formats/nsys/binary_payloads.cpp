@@ -27,7 +27,7 @@ std::string number_text(std::string_view bytes) {
   if (bytes.size() < sizeof value) {
     return "";
   }
-  std::memcpy(&value, bytes.data(), sizeof value);
+  std::memcpy(&value, bytes.begin(), sizeof value);
   return std::isfinite(value) ? text("{}", +value) : "";
 }
 
@@ -107,7 +107,7 @@ std::string BinaryPayloads::decode(int64_t domain, std::string_view data) const 
   if (data.size() < sizeof header) {
     return "";
   }
-  std::memcpy(&header, data.data(), sizeof header);
+  std::memcpy(&header, data.begin(), sizeof header);
   const std::string_view payload = data.substr(sizeof header, header.size);
   const auto schema = schemas_.find({domain, header.schema});
   if (schema == schemas_.end()) {
