@@ -1,10 +1,9 @@
 """What sessions, PM sampling and the flight recorder cost a running program.
 
-usage: ./dev bench live [sessions] [sampling] [flight SECONDS]
-
-`sessions` and `sampling` need a GPU and PyTorch. Without a GPU, `flight` runs an NVTX program.
+Without a GPU there is only `flight`, on an NVTX program. `torch` needs torch and transformers.
 """
 
+import argparse
 import json
 import os
 import random
@@ -12,31 +11,35 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from paired import Turns, estimate, has_gpu, read_until
+from paired import PROGRAMS, ROOT, WARPGLASS, Turns, estimate, has_gpu, read_until
 
-ROOT = Path(__file__).resolve().parent.parent
-WARPGLASS = os.environ.get("WARPGLASS", str(ROOT / "build/bin/warpglass"))
-TORCH_LOOP = [sys.executable, str(ROOT / "bench/tracing/torch_turns.py")]
-COPIES = 3
-ROUNDS = 12
+TORCH_LOOP = [sys.executable, ROOT / "bench/live/short_turns.py"]
+LIVE = ROOT / "build/tests/gpu/live"
+COPIES = 4
+TURNS_A_BLOCK = 8
 
 Program = subprocess.Popen[str]
+Command = Sequence[str | Path]
 
 
-def launch(*command: str) -> Program:
+def launch(*command: str | Path) -> Program:
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
 
 
 def finish(programs: list[Program]) -> None:
     for program in programs:
-        program.communicate()
+        assert program.stdin is not None
+        program.stdin.close()
+    for program in programs:
+        program.wait()
 
 
-def order(verb: str, session: str) -> str:
-    command = [WARPGLASS, verb, "--session", session]
+def answer_of(*arguments: str | Path) -> str:
+    command = [WARPGLASS, *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
@@ -46,60 +49,75 @@ def turn(program: Program) -> dict[str, float]:
     return measures
 
 
-def report_cost(title: str, turns: Turns, name: str) -> None:
-    cost = estimate(turns, lambda mean: 100 * (mean(name, "step") / mean("bare", "step") - 1))
-    print(f"{title}: {cost:+.1f} %", flush=True)
+def show_cost(title: str, turns: Turns, name: str, measure: str, most: float) -> None:
+    cost = estimate(turns, lambda mean: 100 * (mean(name, measure) / mean("bare", measure) - 1))
+    print(f"{title}: {cost:+.1f} %, at most {most}: {cost.against(most)}", flush=True)
 
 
-def between_windows() -> None:
-    names = [f"loop{copy}" for copy in range(COPIES)]
-    programs = {
-        "bare": [launch(*TORCH_LOOP) for _ in names],
-        "session": [
-            launch(WARPGLASS, "profile", "-Y", "--session-new", name, *TORCH_LOOP) for name in names
-        ],
-    }
-    everyone = programs["bare"] + programs["session"]
-    for program in everyone:
-        read_until(program, "ready")
-    for name, program in zip(names, programs["session"], strict=True):
-        order("start", name)
+def show_samples(report: str) -> None:
+    samples = """
+        SELECT count(*) AS samples, (SELECT duration_ns / 1e9 FROM runs) AS seconds,
+               (SELECT string_agg(count || ': ' || reason) FROM losses
+                WHERE source = 'GPU metrics') AS lost
+        FROM gpu_samples WHERE metric = 'dram_percent'"""
+    print(" ", json.loads(answer_of("query", "--format", "json", report, samples))[0], flush=True)
+
+
+def outside_windows(title: str, command: Command, measure: str, seconds: float) -> list[Program]:
+    """Returns the bare copies, which still run."""
+    programs = {"bare": [launch(*command) for _ in range(COPIES)]}
+    for variant in ("before", "between"):
+        programs[variant] = [
+            launch(WARPGLASS, "profile", "-Y", "--session-new", f"{variant}{copy}", *command)
+            for copy in range(COPIES)
+        ]
+    for copies in programs.values():
+        for program in copies:
+            read_until(program, "ready")
+    for copy, program in enumerate(programs["between"]):
+        answer_of("start", "--session", f"between{copy}")
         turn(program)
-        order("stop", name)
-    turns: Turns = {variant: [[] for _ in names] for variant in programs}
-    for _ in range(ROUNDS):
+    finish([launch(WARPGLASS, "stop", "--session", f"between{copy}") for copy in range(COPIES)])
+    turns: Turns = {variant: [[] for _ in range(COPIES)] for variant in programs}
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
         for copy in range(COPIES):
             for variant in random.sample(list(programs), len(programs)):
                 turns[variant][copy].append(turn(programs[variant][copy]))
-    finish(everyone)
-    report_cost("PyTorch step between windows", turns, "session")
+    show_cost(f"{title} before the first window", turns, "before", measure, 2)
+    show_cost(f"{title} between windows", turns, "between", measure, 2)
+    finish(programs["before"] + programs["between"])
+    return programs["bare"]
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def sampling() -> None:
+def under_sampling(program: Program, seconds: float) -> None:
     """Samples count the whole GPU, so a recording of `cat` switches them on beside one program."""
-    program = launch(*TORCH_LOOP)
     options = ["-Y", "--session-new", "pm", "--gpu-metrics-devices", "cuda-visible"]
-    sampler = launch(WARPGLASS, "profile", *options, "cat")
-    read_until(program, "ready")
+    sampler = launch(WARPGLASS, "profile", *options, "sh", "-c", "echo ready; cat")
+    read_until(sampler, "ready")
+
+    def block() -> dict[str, float]:
+        return {"step": sum(turn(program)["step"] for _ in range(TURNS_A_BLOCK))}
+
     turns: Turns = {"bare": [[]], "sampled": [[]]}
     report = ""
-    for _ in range(ROUNDS // 3):
-        turns["bare"][0] += [turn(program) for _ in range(5)]
-        order("start", "pm")
-        time.sleep(0.2)
-        turns["sampled"][0] += [turn(program) for _ in range(5)]
-        report = order("stop", "pm")
-    finish([program, sampler])
-    report_cost("PyTorch step under PM sampling at 10 kHz", turns, "sampled")
-    count = (
-        "SELECT count(*) AS samples_in_last_window FROM gpu_samples WHERE metric = 'dram_percent'"
-    )
-    subprocess.run([WARPGLASS, "query", report, count], check=True)
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        turns["bare"][0].append(block())
+        answer_of("start", "--session", "pm")
+        turns["sampled"][0].append(block())
+        report = answer_of("stop", "--session", "pm")
+    finish([sampler])
+    show_cost("A PyTorch step under PM sampling at 10 kHz", turns, "sampled", "step", 3)
+    show_samples(report)
+
+
+def rates() -> None:
+    for hertz in ("10000", "20000", "50000"):
+        options = ["--gpu-metrics-devices", "cuda-visible", "--gpu-metrics-frequency", hertz]
+        answer_of("profile", "-o", hertz, *options, LIVE, "load", "2")
+        print(f"PM samples at {hertz} Hz, on a busy GPU")
+        show_samples(hertz)
 
 
 def resident_megabytes(pid: int) -> float:
@@ -107,44 +125,57 @@ def resident_megabytes(pid: int) -> float:
 
 
 def flight(seconds: float) -> None:
-    keep_s = min(10, seconds / 10)
-    command = (
-        [str(ROOT / "build/tests/gpu/live"), "loop", str(seconds + 1)]
-        if has_gpu()
-        else [str(ROOT / "build/tests/live/serving"), "busy"]
-    )
-    options = ["--keep-last", str(keep_s), "--session-new", "flight"]
-    recorder = launch(WARPGLASS, "profile", *options, *command)
-    read_until(recorder, "ready")
-    listing = subprocess.check_output([WARPGLASS, "sessions", "--format", "json"])
-    program = json.loads(listing)[0]["pid"]
-    print(f"--keep-last {keep_s:g}\nseconds  recorder MB  program MB  disk KB  recorder CPU s")
-    for step in range(1, 6):
-        time.sleep(seconds / 5)
+    commands: dict[str, Command] = {"nvtx": [ROOT / "build/tests/live/serving", "busy"]}
+    if has_gpu():
+        commands = {mode: [LIVE, mode, str(seconds + 3), "10"] for mode in ("loop", "graphs")}
+    keep = ["--keep-last", str(min(10, seconds / 10))]
+    recorders = {
+        name: launch(WARPGLASS, "profile", *keep, "--session-new", name, *command)
+        for name, command in commands.items()
+    }
+    for recorder in recorders.values():
+        read_until(recorder, "ready")
+    pids = {row["name"]: row["pid"] for row in json.loads(answer_of("sessions", "-f", "json"))}
+    print(*keep, "\nprogram  seconds  recorder MB  program MB  disk KB")
+    for step in range(1, 11):
+        time.sleep(seconds / 10)
         disk = sum(file.stat().st_size for file in Path().rglob("*") if file.is_file())
-        print(
-            f"{step * seconds / 5:7g}  {resident_megabytes(recorder.pid):11.1f}  "
-            f"{resident_megabytes(program):10.1f}  {disk / 1e3:7.0f}  "
-            f"{cpu_seconds(recorder.pid):14.1f}",
-            flush=True,
-        )
+        for name, recorder in recorders.items():
+            print(
+                f"{name:7}  {step * seconds / 10:7g}  {resident_megabytes(recorder.pid):11.1f}  "
+                f"{resident_megabytes(pids[name]):10.1f}  {disk / 1e3:7.0f}",
+                flush=True,
+            )
     kept = "SELECT duration_ns, (SELECT count(*) FROM ranges) AS ranges, "
     kept += "(SELECT count(*) FROM kernels) AS kernels FROM runs"
-    subprocess.run([WARPGLASS, "query", order("stop", "flight"), kept], check=True)
-    finish([recorder])
+    for name in recorders:
+        print(answer_of("query", answer_of("stop", "--session", name), kept), flush=True)
+    finish(list(recorders.values()))
 
 
 def main(arguments: list[str]) -> None:
-    chosen = arguments or ["sessions", "sampling", "flight", "300"]
+    parser = argparse.ArgumentParser("./dev bench live", description=__doc__)
+    parser.add_argument("--parts", default="flight,rates,storm,torch")
+    parser.add_argument("--seconds", type=float, default=30, help="of turns, for each comparison")
+    parser.add_argument("--flight-seconds", type=float, default=300)
+    options = parser.parse_args(arguments)
+    parts = options.parts if has_gpu() else {"flight"} & set(options.parts.split(","))
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        os.environ["TMPDIR"] = folder
-        os.environ["WARPGLASS_SESSIONS"] = f"{folder}/sessions"
-        if "flight" in chosen:
-            flight(float(chosen[chosen.index("flight") + 1]))
-        for name, measure in {"sessions": between_windows, "sampling": sampling}.items():
-            if name in chosen and has_gpu():
-                measure()
-            elif name in chosen:
-                print(f"{name}: skipped, since there is no GPU")
+        os.environ.update(
+            TMPDIR=folder, WARPGLASS_SESSIONS=f"{folder}/sessions", PYTHONHASHSEED="0"
+        )
+        if "flight" in parts:
+            flight(options.flight_seconds)
+        if "rates" in parts:
+            rates()
+        if "storm" in parts:
+            storm = [PROGRAMS / "storm_turns"]
+            finish(outside_windows("An empty launch", storm, "launch", options.seconds / 5))
+        if "torch" in parts:
+            bare = outside_windows("A PyTorch step", TORCH_LOOP, "step", options.seconds)
+            under_sampling(bare[0], options.seconds)
+            finish(bare)
         os.chdir(ROOT)
+    if not has_gpu():
+        print("the other parts were skipped: no GPU")

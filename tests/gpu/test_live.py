@@ -120,8 +120,6 @@ def test_an_upload_shows_as_received_bytes(sampled):
 def test_verdicts_from_one_run(sampled):
     found = json.loads(warpglass("stats", "-r", "gpu_metric_sum", "-f", "json", sampled).stdout)
 
-    print(found)
-
     def verdict(name):
         (row,) = [row for row in found if name in row["Name"]]
         return row["Bound"], row["Busiest"]
@@ -158,6 +156,17 @@ def test_three_reports_from_a_running_pytorch_loop():
     print([(len(steps), set(steps)) for steps in counts])
     assert all(len(steps) > 10 for steps in counts)
     assert len({count for steps in counts for count in steps}) == 1
+
+
+def test_windows_leave_each_launch_of_busy_threads_its_own_call():
+    with running("profile", "-Y", "-s", "none", LIVE, "threads") as program:
+        for _ in range(6):
+            warpglass("start")
+            report = warpglass("stop").stdout.strip()
+    assert program.returncode == 0
+    counts = "SELECT count(*), count(api_call_id), count(DISTINCT api_call_id) FROM kernels"
+    ((kernels, with_call, calls),) = tuples(report, counts)
+    assert kernels * 0.9 < with_call == calls
 
 
 def test_a_hung_stream():
@@ -206,7 +215,7 @@ def test_measuring_the_launch_that_the_program_stands_on():
 @pytest.mark.parametrize(
     ("arguments", "commands"),
     [
-        ([LIVE, "graph"], "launch\nlaunch\nmeasure\nuntil Synchronize\n"),
+        ([LIVE, "graphs", 100], "launch 2\nmeasure\nuntil Synchronize\nquit\n"),
         (["--replay-mode", "spread", LIVE, "loop", 100], "launch\nmeasure\nlaunch 5\nquit\n"),
     ],
 )

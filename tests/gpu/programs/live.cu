@@ -1,10 +1,11 @@
 // Work whose true rates are known, for the GPU samplers, and a hang for the flight recorder.
 //
-// usage: live limits | hang | graph | loop SECONDS [PAUSE_MS] | load SECONDS
+// usage: live limits | hang | threads | (loop | graphs | load) SECONDS [PAUSE_MS]
 
 #include <mma.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -118,33 +119,59 @@ void run_hang() {
   releaser.join();
 }
 
-void run_graph() {
-  cudaStream_t stream = nullptr;
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t exec = nullptr;
-  cudaStreamCreate(&stream);
-  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
-  for (int blocks = 1; blocks <= 3; ++blocks) {
-    tick<<<blocks, 1, 0, stream>>>();
-  }
-  cudaStreamEndCapture(stream, &graph);
-  cudaGraphInstantiate(&exec, graph);
-  cudaGraphLaunch(exec, stream);
+// Two threads launch without pause, and a third now and then, until standard input ends.
+void run_threads() {
+  std::atomic<bool> is_ending = false;
+  const auto launch = [&](int pause_us) {
+    while (!is_ending) {
+      for (int repeat = 0; repeat < 20; ++repeat) {
+        tick<<<1, 1, 0, cudaStreamPerThread>>>();
+      }
+      cudaStreamSynchronize(cudaStreamPerThread);
+      std::this_thread::sleep_for(std::chrono::microseconds(pause_us));
+    }
+  };
   rest();
+  std::thread threads[] = {std::thread(launch, 0), std::thread(launch, 0),
+                           std::thread(launch, 1000)};
+  std::puts("ready");
+  std::fflush(stdout);
+  std::getchar();
+  is_ending = true;
+  for (std::thread& thread : threads) {
+    thread.join();
+  }
 }
 
-void run_loop(double seconds, double pause_ms, size_t bytes) {
+void run_loop(const std::string& mode, double seconds, double pause_ms) {
+  const size_t bytes = mode == "load" ? 1 << 30 : 4096;
   float4* memory = nullptr;
   cudaMalloc(&memory, 2 * bytes);
-  rest();
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  const auto launch_copies = [&] {
+    const size_t count = bytes / sizeof(float4);
+    for (int launch = 0; launch < 50; ++launch) {
+      copy<<<count / kThreads, kThreads, 0, stream>>>(memory, memory + count);
+    }
+  };
+  cudaGraphExec_t copies = nullptr;
+  if (mode == "graphs") {
+    cudaGraph_t graph = nullptr;
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    launch_copies();
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&copies, graph);
+  }
   std::puts("ready");
   std::fflush(stdout);
   const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
   while (std::chrono::steady_clock::now() < end) {
     nvtxRangePushA("step");
-    for (int launch = 0; launch < 50; ++launch) {
-      copy<<<bytes / sizeof(float4) / kThreads, kThreads>>>(memory,
-                                                            memory + bytes / sizeof(float4));
+    if (copies != nullptr) {
+      cudaGraphLaunch(copies, stream);
+    } else {
+      launch_copies();
     }
     cudaDeviceSynchronize();
     nvtxRangePop();
@@ -160,13 +187,13 @@ int main(int argc, char** argv) {
     run_limits();
   } else if (mode == "hang") {
     run_hang();
-  } else if (mode == "graph") {
-    run_graph();
+  } else if (mode == "threads") {
+    run_threads();
   } else {
     const auto number = [&](int index, double otherwise) {
       return argc > index ? std::strtod(argv[index], nullptr) : otherwise;
     };
-    run_loop(number(2, 1), number(3, 0.5), mode == "load" ? 1 << 30 : 4096);
+    run_loop(mode, number(2, 1), number(3, 0.5));
   }
   return cudaGetLastError();
 }
