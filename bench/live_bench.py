@@ -16,7 +16,7 @@ from pathlib import Path
 
 from paired import PROGRAMS, ROOT, WARPGLASS, Turns, estimate, has_gpu, read_until
 
-TORCH_LOOP = [sys.executable, ROOT / "bench/live/short_turns.py"]
+TORCH_LOOP = [sys.executable, str(ROOT / "bench/live/short_turns.py")]
 LIVE = ROOT / "build/tests/gpu/live"
 COPIES = 4
 TURNS_A_BLOCK = 8
