@@ -113,7 +113,7 @@ def under_sampling(program: Program, seconds: float) -> None:
 
 
 def rates() -> None:
-    for hertz in ("10000", "20000", "50000"):
+    for hertz in ("5000", "10000", "20000", "50000"):
         options = ["--gpu-metrics-devices", "cuda-visible", "--gpu-metrics-frequency", hertz]
         answer_of("profile", "-o", hertz, *options, LIVE, "load", "2")
         print(f"PM samples at {hertz} Hz, on a busy GPU")

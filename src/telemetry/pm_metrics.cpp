@@ -31,24 +31,27 @@ constexpr Metric kMetrics[] = {
      {PERCENT("sm__pipe_tensor_cycles_active_realtime"), PERCENT("sm__pipe_tensor_cycles_active")}},
     {"pcie_rx_bytes_per_second", {"pcie__read_bytes.sum"}},
     {"pcie_tx_bytes_per_second", {"pcie__write_bytes.sum"}},
-    // Without these, a kernel held by a cache or a narrow pipe would pass for one that waits.
-    {"l1_percent", {PERCENT("l1tex__data_pipe_lsu_wavefronts")}},
-    {"l2_percent", {PERCENT("lts__t_sectors")}},
+    // Without these, a kernel held by a narrow pipe or a cache would pass for one that waits.
     {"fp64_active_percent",
      {PERCENT("sm__pipe_fp64_cycles_active_realtime"),
       PERCENT("TPC.TriageCompute.sm__pipe_fp64_cycles_active_realtime")}},
     {"alu_active_percent", {PERCENT("sm__inst_executed_pipe_alu_realtime")}},
+    {"l1_percent", {PERCENT("l1tex__data_pipe_lsu_wavefronts")}},
+    {"l2_percent", {PERCENT("lts__t_sectors")}},
     {"special_function_percent", {PERCENT("sm__inst_executed_pipe_xu_realtime")}},
 };
 
-// Each counter of every SM adds to the time that a sample takes to decode.
-std::span<const Metric> affordable_metrics(double frequency_hz) {
+// On a busy H100, a sample of all metrics takes 140 to 190 µs to decode, and one up to PCIe
+// under 50.
+std::span<const Metric> affordable_metrics(const PmRate& rate) {
   constexpr size_t kUpToDram = 5;
   constexpr size_t kUpToPcie = 9;
+  constexpr size_t kUpToAlu = 11;
   const std::span<const Metric> all(kMetrics);
-  return frequency_hz > 20'000   ? all.first(kUpToDram)
-         : frequency_hz > 10'000 ? all.first(kUpToPcie)
-                                 : all;
+  if (rate.frequency_hz > 10'000) {
+    return all.first(rate.frequency_hz > 20'000 ? kUpToDram : kUpToPcie);
+  }
+  return rate.frequency_hz > 5'000 && rate.is_firm ? all.first(kUpToAlu) : all;
 }
 
 bool has_metric(CUpti_Profiler_Host_Object* host, const char* name) {
@@ -62,9 +65,9 @@ bool has_metric(CUpti_Profiler_Host_Object* host, const char* name) {
 
 }  // namespace
 
-PmMetrics::PmMetrics(const std::string& chip, const uint8_t* availability, double frequency_hz) {
+PmMetrics::PmMetrics(const std::string& chip, const uint8_t* availability, const PmRate& rate) {
   open_host(chip, availability);
-  for (const Metric& metric : affordable_metrics(frequency_hz)) {
+  for (const Metric& metric : affordable_metrics(rate)) {
     const auto* found = std::ranges::find_if(
         metric.cupti_names, [&](const char* name) { return has_metric(host_, name); });
     if (found != metric.cupti_names.end()) {

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "telemetry/sampler.hpp"
+
 struct CUpti_Profiler_Host_Object;
 
 namespace warpglass {
@@ -15,7 +17,7 @@ namespace warpglass {
 class PmMetrics {
  public:
   // `availability` is the device's own list of counters, or null.
-  PmMetrics(const std::string& chip, const uint8_t* availability, double frequency_hz);
+  PmMetrics(const std::string& chip, const uint8_t* availability, const PmRate& rate);
   PmMetrics(const PmMetrics&) = delete;
   PmMetrics& operator=(const PmMetrics&) = delete;
   ~PmMetrics();

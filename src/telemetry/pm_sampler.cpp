@@ -39,11 +39,11 @@ constexpr uint64_t kSlowdownWhenStarved = 10;
 
 class PmSampler : public DeviceSampler {
  public:
-  PmSampler(PmDevice device, double frequency_hz)
+  PmSampler(PmDevice device, const PmRate& rate)
       : device_(std::move(device)),
         series_(kFirstSeries + device_.index),
-        asked_interval_ns_(static_cast<uint64_t>(1e9 / frequency_hz)),
-        metrics_(device_.chip, device_.availability.data(), frequency_hz) {
+        asked_interval_ns_(static_cast<uint64_t>(1e9 / rate.frequency_hz)),
+        metrics_(device_.chip, device_.availability.data(), rate) {
     Packet().add(GpuSeriesRecord{.series = series_, .device = device_.machine_number},
                  device_.uuid + '\0' + join(metrics_.names(), {"\0", 1}));
   }
@@ -159,7 +159,7 @@ class PmSampler : public DeviceSampler {
   }
 
   // After an overflow the hardware writes no more, and after a full image CUPTI can lose its place.
-  // One loss may be an accident, and a second is not.
+  // Cores that were all taken once may be free later, but a decoder that was too slow stays so.
   void recover(bool is_whole) {
     if (is_whole) {
       return;
@@ -168,7 +168,8 @@ class PmSampler : public DeviceSampler {
     PM_CALL(Disable, .pPmSamplingObject = sampling_);
     loss_reason_ = why_behind();
     skip_to(read_clock_ns(CLOCK_REALTIME));
-    if (std::exchange(has_fallen_behind_, true) && interval_ns_ < kLongestLoweredIntervalNs) {
+    const bool will_recur = std::exchange(has_fallen_behind_, true) || !is_starved_;
+    if (will_recur && interval_ns_ < kLongestLoweredIntervalNs) {
       interval_ns_ = std::min(interval_ns_ * (is_starved_ ? kSlowdownWhenStarved : 2),
                               kLongestLoweredIntervalNs);
       loss_reason_ += text(", so their rate was lowered to {} Hz", 1'000'000'000 / interval_ns_);
@@ -248,10 +249,10 @@ class PmSampler : public DeviceSampler {
 
 }  // namespace
 
-DeviceSamplers pm_samplers(double frequency_hz) {
+DeviceSamplers pm_samplers(const PmRate& rate) {
   DeviceSamplers samplers;
   for (PmDevice& device : pm_devices()) {
-    samplers.push_back(std::make_unique<PmSampler>(std::move(device), frequency_hz));
+    samplers.push_back(std::make_unique<PmSampler>(std::move(device), rate));
   }
   return samplers;
 }

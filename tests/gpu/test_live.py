@@ -104,6 +104,17 @@ def test_samples_line_up_with_their_kernel(sampled):
     assert rows(sampled, "FROM losses WHERE source = 'GPU metrics'") == []
 
 
+def test_no_sample_is_lost_on_a_busy_gpu():
+    warpglass("profile", "-o", "r", "--gpu-metrics-devices", "cuda-visible", LIVE, "load", 1.5)
+    samples = scalar(
+        "r.warpglass", "SELECT count(*) FROM gpu_samples WHERE metric = 'dram_percent'"
+    )
+    if samples == 0 and os.geteuid() != 0:
+        pytest.skip("counters are not permitted")
+    assert rows("r.warpglass", "FROM losses WHERE source = 'GPU metrics'") == []
+    assert samples > 15000
+
+
 def test_an_upload_shows_as_received_bytes(sampled):
     ((start, end, size),) = tuples(
         sampled, "SELECT start_ns, end_ns, bytes FROM memory_ops WHERE kind = 'Host-to-Device'"

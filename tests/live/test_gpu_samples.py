@@ -81,19 +81,21 @@ def test_the_recording_outlives_its_sampler(devices, mode, words):
 def test_an_overflow_is_counted_and_sampling_goes_on():
     warpglass(*SAMPLED, "0", "sleep", 1, env={**PM, "STAND_IN_PM": "overflowing"})
     assert samples_and_losses()[1] >= 499
-    assert scalar(REPORT, "SELECT max(time_ns) FROM gpu_samples WHERE metric = 'l2_percent'") > 9e8
+    assert (
+        scalar(REPORT, "SELECT max(time_ns) FROM gpu_samples WHERE metric = 'dram_percent'") > 9e8
+    )
 
 
 def test_a_sampler_that_gets_no_time_lowers_its_rate():
     warpglass(*SAMPLED, "0", "sleep", 2.5, env={**PM, "STAND_IN_PM": "starved"})
     assert samples_and_losses()[1] >= 2 * 999
     assert "no CPU core was free" in scalar(REPORT, "SELECT string_agg(reason) FROM losses")
-    last = "SELECT time_ns FROM gpu_samples WHERE metric = 'l2_percent' ORDER BY 1 DESC LIMIT 2"
+    last = "SELECT time_ns FROM gpu_samples WHERE metric = 'dram_percent' ORDER BY 1 DESC LIMIT 2"
     (newer,), (older,) = tuples(REPORT, last)
     assert newer - older > 900_000
 
 
-@pytest.mark.parametrize(("hertz", "metrics"), [(10000, 14), (20000, 9), (50000, 5)])
+@pytest.mark.parametrize(("hertz", "metrics"), [(5000, 14), (10000, 11), (20000, 9), (50000, 5)])
 def test_faster_samples_hold_fewer_metrics(hertz, metrics):
     warpglass(*SAMPLED, "0", "--gpu-metrics-frequency", hertz, "sleep", 0.1, env=PM)
     sampled = "SELECT count(DISTINCT metric) FROM gpu_samples WHERE metric SIMILAR TO '.*_per.*'"
@@ -111,7 +113,7 @@ def test_the_counters_are_free_between_windows():
             tell(program, "range work 50")
             report = warpglass("stop").stdout.strip()
             assert log.read_text().split() == ["taken", "left"] * window
-            assert scalar(report, "SELECT count(*) FROM gpu_samples WHERE metric = 'l2_percent'")
+            assert scalar(report, "SELECT count(*) FROM gpu_samples WHERE metric = 'dram_percent'")
 
 
 @pytest.mark.parametrize(
