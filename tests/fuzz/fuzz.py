@@ -64,7 +64,7 @@ def is_quiet(target, seconds):
     corpus = BUILD / "fuzz" / target
     corpus.mkdir(exist_ok=True)
     options = [f"-max_total_time={seconds}", "-timeout=20", f"-artifact_prefix={KEPT / target}/"]
-    options += [f"-dict={path}" for path in HERE.glob(f"{target}.dict")]
+    options += [f"-dict={HERE}/numbers.dict"]
     result = subprocess.run(
         [program, *options, corpus, KEPT / target], capture_output=True, text=True, errors="replace"
     )
