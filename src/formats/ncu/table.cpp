@@ -1,7 +1,5 @@
 #include "formats/ncu/table.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <span>
 
@@ -110,8 +108,7 @@ std::vector<char> read_content(const Path& path) {
 
 std::optional<size_t> NcuTable::column(std::string_view name) const {
   const auto found = std::ranges::find_if(header.fields, [&](std::string_view heading) {
-    return heading.size() == name.size() &&
-           strncasecmp(heading.data(), name.data(), name.size()) == 0;
+    return heading.size() == name.size() && holds(heading, name);
   });
   return found == header.fields.end() ? std::nullopt : std::optional(found - header.fields.begin());
 }
