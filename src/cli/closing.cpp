@@ -20,7 +20,7 @@ constexpr size_t kOpenShown = 8;
 constexpr size_t kNameColumns = 52;
 
 std::string heading(const Overview& overview, const Style& style) {
-  std::string lines = text("{} · {}", shorten(printable(overview.command), 44),
+  std::string lines = text("{} · {}", printable(short_command(overview.command)),
                            format_duration(overview.duration_ns));
   if (overview.devices.size() == 1) {
     const DeviceUse& use = overview.devices[0];

@@ -80,6 +80,38 @@ def test_a_pytorch_finding_names_the_users_line(case, rule, code):
     assert code in source[top["location"]["line"] - 1]
 
 
+@pytest.mark.parametrize(
+    ("case", "fixed_ms"),
+    [("item", 27.5), ("loader", 124.6), ("eager", 3.8), ("garbage", 101.5), ("gil", 23.8)],
+)
+def test_a_pytorch_prediction_is_near_the_fixed_programs_time(case, fixed_ms):
+    top = analysis(recording("torch"), "--range", f"{case}.slow")["findings"][0]
+    assert top["predicted_ns"] == pytest.approx(fixed_ms * MS, rel=0.15)
+
+
+def test_fp32_products_are_found_with_no_counters():
+    (finding,) = analysis(recording("torch"), "--range", "fp32.slow")["findings"]
+    assert finding["rule"] == "tensor-cores-unused"
+    assert finding["location"]["file"].endswith("torch_patterns.py")
+
+
+@pytest.mark.parametrize(
+    ("version", "rule", "advice", "code"),
+    [
+        ("naive", "uncoalesced-access", "swap the indices", "sum += a[row"),
+        ("coalesced", "poor-locality", "in shared memory", "sum += a[row"),
+        ("tiled", "poor-locality", "from a register", "sum += left["),
+        ("registers", "tensor-cores-unused", "cuBLAS", "sums[i][j] +="),
+    ],
+)
+def test_each_matrix_product_is_advised_to_become_the_next(version, rule, advice, code):
+    (finding,) = analysis(recording(f"matmul-{version}"))["findings"]
+    source = (ROOT / "examples" / "matmul.cu").read_text().splitlines()
+    assert finding["rule"] == rule
+    assert advice in finding["advice"]
+    assert code in source[finding["location"]["line"] - 1]
+
+
 def test_a_healthy_model_gets_no_findings_but_its_limit():
     found = analysis(recording("torch"), "--range", "healthy.slow")
     assert found["findings"] == []

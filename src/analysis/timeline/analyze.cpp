@@ -47,15 +47,15 @@ class Predictor {
     return replayer_.replay(changed_);
   }
 
-  // What the fix still saves if the profiler cost as much as it can have.
-  int64_t surest_saving(const Fix& fix) {
+  // Whether the fix would save `least_ns` even if the profiler cost as much as it can have.
+  bool surely_saves(const Fix& fix, double saving_ns, double least_ns, double steady_ns) {
+    if (std::ranges::none_of(model_.timeline.processes, &HostProcess::is_framework) ||
+        saving_ns >= least_ns + doubtful_share(model_.timeline) * steady_ns) {
+      return true;
+    }
     const Fix fixes[] = {[this](Costs& costs) { remove_doubtful_cost(model_, costs); }, fix};
     const int64_t before_ns = predict({fixes, 1});
-    return before_ns - predict(fixes);
-  }
-
-  bool has_framework() const {
-    return std::ranges::any_of(model_.timeline.processes, &HostProcess::is_framework);
+    return static_cast<double>(before_ns - predict(fixes)) >= least_ns;
   }
 
  private:
@@ -103,9 +103,8 @@ std::vector<Fix> rank_findings(Proposals& proposals, Predictor& predictor, Analy
     ranked.finding.saving_ns = saving_ns;
     const double least = is_about_kernel ? kLeastKernelSaving : kLeastSaving;
     const double least_ns = least * analysis.steady_unprofiled_ns;
-    if (saving_ns >= least_ns && is_doubtful && predictor.has_framework() &&
-        saving_ns < least_ns + kDoubtfulShare * analysis.steady_unprofiled_ns &&
-        predictor.surest_saving(fix) < least_ns) {
+    if (saving_ns >= least_ns && is_doubtful &&
+        !predictor.surely_saves(fix, saving_ns, least_ns, analysis.steady_unprofiled_ns)) {
       has_doubt = true;
     } else if (saving_ns >= least_ns && (is_about_kernel || saving_ns >= kLeastSavingNs)) {
       kept.push_back(fix);

@@ -59,7 +59,7 @@ void propose_for_clocks(const Database& report, const RuleInput& input, Analysis
     reasons |= as_integer(row[4]);
   }
   if ((reasons & kPowerOrHeat) == kPowerCap && has_default_power_limit(report)) {
-    if (input.share(slow_ns) >= kNotableShare) {
+    if (input.share(slow_ns) >= kNotableShare && input.total.busy_ns() > input.total.idle_ns) {
       analysis.caveats.push_back(
           text("For {} of the time the GPU was at its default power limit, which is usual under a "
                "heavy load. Its clock fell as far as {} of its highest.",

@@ -35,7 +35,7 @@ std::string saving_phrase(const Analysis& analysis, std::optional<int64_t> savin
 }
 
 std::string headline(const Analysis& analysis) {
-  std::vector<std::string> parts = {shorten(analysis.command, 44)};
+  std::vector<std::string> parts = {short_command(analysis.command)};
   if (!analysis.range.empty()) {
     parts.push_back("range " + analysis.range);
   }
@@ -204,6 +204,17 @@ std::string findings_text(const Analysis& analysis, const Style& style) {
 }
 
 }  // namespace
+
+std::string short_command(const std::string& command) {
+  constexpr size_t kColumns = 44;
+  std::vector<std::string> words = split(command, ' ');
+  for (std::string& word : words) {
+    const size_t slash = word.rfind('/');
+    const bool is_path = word.starts_with('/') && slash + 1 < word.size();
+    word.erase(0, is_path ? slash + 1 : 0);
+  }
+  return shorten(command.size() <= kColumns ? command : join(words, " "), kColumns);
+}
 
 std::string analysis_text(const Analysis& analysis, const Style& style, bool in_full) {
   std::string screen = style.bold(printable(headline(analysis))) + '\n' + split_lines(analysis);

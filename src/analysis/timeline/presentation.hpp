@@ -7,6 +7,9 @@
 
 namespace warpglass {
 
+// For a headline. A long command loses its folders first.
+std::string short_command(const std::string& command);
+
 // The caveats, the time split and the findings and, with `in_full`, also the steps, the idle
 // causes, the critical path and the kernels.
 std::string analysis_text(const Analysis& analysis, const Style& style, bool in_full);

@@ -15,6 +15,9 @@ namespace {
 constexpr float kLaunchCostShare = 0.4F;
 constexpr float kLongestUnhinderedLaunch = 4;  // Times the usual one.
 constexpr float kCallCostNs = 300;
+// An allocation has a record of its own, and the system calls inside it are traced too.
+constexpr float kAllocationCostShare = 0.25F;
+constexpr float kMostAllocationCostNs = 15'000;
 constexpr float kRangeCostNs = 100;
 constexpr float kOperatorCostNs = 600;
 constexpr float kKernelPauseNs = 600;
@@ -28,6 +31,10 @@ constexpr float kGraphLaunchCostShare = 0.85F;
 constexpr float kHostTracingShare = 0.08F;
 
 float added_to_call(const Model& model, Index call, float own_ns) {
+  const CallType& type = model.timeline.type_of(model.timeline.calls[call]);
+  if (type.category == CallCategory::kAllocate && !type.is_async) {
+    return std::min(kAllocationCostShare * own_ns, kMostAllocationCostNs);
+  }
   if (model.timeline.ops_of(call).empty()) {
     return kCallCostNs;
   }
@@ -103,8 +110,17 @@ void remove_profiler_cost(const Model& model, Costs& costs) {
   }
 }
 
+// Processes of one PyTorch program differ by a tenth, traced or not. With samples and operators, or
+// under another profiler, a training step has been seen to slow by a third more than is modelled.
+float doubtful_share(const Timeline& timeline) {
+  constexpr float kAfterLightTracing = 0.1F;
+  constexpr float kAfterHeavyTracing = 0.3F;
+  return timeline.is_imported || !timeline.samples.empty() ? kAfterHeavyTracing
+                                                           : kAfterLightTracing;
+}
+
 void remove_doubtful_cost(const Model& model, Costs& costs) {
-  hasten_frameworks(model, kDoubtfulShare, costs);
+  hasten_frameworks(model, doubtful_share(model.timeline), costs);
 }
 
 }  // namespace warpglass

@@ -219,11 +219,16 @@ std::string describe_limit(const Timeline& timeline, const Analysis& analysis) {
   }
   std::string limit = text("Kernels limit this program: the GPU is busy {} of the time.", busy);
   if (!analysis.kernels.empty()) {
-    const KernelSummary& top =
+    const KernelSummary& critical =
         *std::ranges::max_element(analysis.kernels, {}, &KernelSummary::critical_ns);
-    limit +=
-        text(" {} is {} of the critical path.", shorten(display_name(top.name, top.short_name), 64),
-             format_share(top.critical_ns, steady_ns));
+    // Where the host only just keeps up, the path runs through it and says little about kernels.
+    const bool is_telling =
+        critical.critical_ns >= kMostly * critical.total_ns * steady_ns / analysis.wall_ns;
+    const KernelSummary& top = is_telling ? critical : analysis.kernels.front();
+    limit += ' ' + shorten(display_name(top.name, top.short_name), 64);
+    limit += is_telling
+                 ? text(" is {} of the critical path.", format_share(top.critical_ns, steady_ns))
+                 : " takes the most time.";
     limit += top.outlook.empty() ? "" : " " + top.outlook;
   }
   return limit;
