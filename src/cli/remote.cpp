@@ -18,21 +18,18 @@ struct RanRemotely {
   int status;
 };
 
-// Takes every use of an option out of `words`, and returns the last one's value.
-std::string take_option(Words& words, const Words& names) {
+// Takes every use of an option out of `words`, where each name and each value is a word of its own.
+// Returns the last value, or "true" for a flag.
+std::string take_option(Words& words, const Words& names, bool has_value = true) {
   std::string value;
   for (auto word = words.begin(); word != words.end();) {
-    const bool is_long = word->starts_with("--");
-    const std::string name = word->substr(0, is_long ? word->find('=') : 2);
-    if (std::ranges::count(names, name) == 0) {
+    if (!contains(names, *word)) {
       ++word;
       continue;
     }
-    const bool has_next = name == *word && word + 1 != words.end() && !word[1].starts_with('-');
-    value = has_next        ? word[1]
-            : name == *word ? "true"
-                            : word->substr(name.size() + (is_long ? 1 : 0));
-    word = words.erase(word, word + (has_next ? 2 : 1));
+    const bool takes_next = has_value && word + 1 != words.end();
+    value = takes_next ? word[1] : "true";
+    word = words.erase(word, word + (takes_next ? 2 : 1));
   }
   return value;
 }
@@ -78,13 +75,14 @@ int run_remotely(const Command& command, Words options, const Words& program) {
   if (program.empty()) {
     fail<UsageError>("name the program to run after the options.");
   }
+  const bool is_kernels = command.name == "kernels";
   const SshHost host(take_option(options, {"--remote"}));
   const std::string pattern =
-      take_option(options, {"-o", "--output", command.name == "kernels" ? "--export" : "-o"});
-  const std::string force = take_option(options, {"-f", "--force-overwrite"});
+      take_option(options, {"-o", "--output", is_kernels ? "--export" : "-o"});
+  const std::string force = take_option(options, {"-f", "--force-overwrite"}, !is_kernels);
   const bool overwrites =
       !force.empty() &&
-      std::ranges::count(Words{"false", "False", "FALSE", "no", "off", "0"}, force) == 0;
+      std::ranges::count(Words{"false", "False", "FALSE", "no", "off", "0", "none"}, force) == 0;
   options.emplace(options.begin(), command.name);
 
   std::optional<ClaimedName> claim(std::in_place, pattern, overwrites);

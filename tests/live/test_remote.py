@@ -133,7 +133,7 @@ def test_diagnose():
 
 def test_kernels_with_its_own_spellings_and_its_prompt(cache):
     Path("k.warpglass").touch()
-    command = ["kernels", "--remote=box", "-f", "--export", "k", "--interactive"]
+    command = ["kernels", "--remote=box", "-fo", "k", "--interactive"]
     program = [sys.executable, "-c", LAUNCHES]
     result = warpglass(*command, *program, input="until back\nmeasure\n")
     assert "250 µs" in result.stdout
