@@ -140,3 +140,18 @@ def test_a_parallel_make_behaves_the_same():
     )
     assert_same_when_profiled([need("make"), "-s", "-j4"])
     assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE category = 'sleep'") == 6
+
+
+def test_a_newer_libcs_function_is_traced_when_linked_and_never_found_by_name():
+    """Otherwise a program would find it also where libc has none."""
+    python = Path("/usr/bin/python3")
+    if not python.exists() or b"sem_clockwait" not in python.read_bytes():
+        pytest.skip("the system has no Python that uses sem_clockwait")
+    script = """
+import ctypes, threading
+threading.Event().wait(0.01)
+def address(library): return ctypes.cast(ctypes.CDLL(library).sem_clockwait, ctypes.c_void_p).value
+print(address(None) == address("libpthread.so.0"))
+"""
+    assert profile("-s", "none", python, "-c", script).stdout == "True\n"
+    assert stack_of("sem_clockwait")[0]["function"] == "sem_clockwait"
