@@ -19,7 +19,8 @@ class Ingest {
   Ingest(ReportWriter& report, bool is_live) : run_(report) {
     run_.is_live = is_live;
     // DuckDB's own threads would only spin while they wait for each other, on the program's cores.
-    report.database().execute("SET threads = 1");
+    // Without a limit, it would keep in memory all that it has written.
+    report.database().execute("SET threads = 1; SET memory_limit = '400MB'");
     for (const ReaderKind* kind : reader_kinds()) {
       readers_.push_back(kind->make(run_));
       for (const RecordType type : kind->types) {
