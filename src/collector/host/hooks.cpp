@@ -264,6 +264,8 @@ void on_cuda_call_leaving(CallCategory category) {
   if (settings.native_at_library_calls || settings.python_at_cuda_calls) {
     cuda_call_observer = {on_cuda_call_entered, on_cuda_call_leaving};
   }
+  // Before there are threads, since a thread sanitizer cannot see how NVTX orders its start-up.
+  prepare_ranges();
   prepare_loaded_code();
   find_python();
   dlerror();
