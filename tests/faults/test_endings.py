@@ -1,4 +1,4 @@
-"""However the program or the recorder ends or stalls, the other is unharmed, and the report opens."""
+"""However the program or the recorder ends, the other is unharmed and the report opens."""
 
 import os
 import signal

@@ -13,3 +13,6 @@ endforeach()
 
 # Only fuzz.py links this. Building it here keeps it in step with the writer.
 add_library(discarding_writer OBJECT discarding_writer.cpp)
+
+# Nothing refers to ingest's readers, which declare themselves.
+set_target_properties(journal_fuzz PROPERTIES LINK_LIBRARY_OVERRIDE_wg_ingest WHOLE_ARCHIVE)

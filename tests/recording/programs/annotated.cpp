@@ -188,7 +188,7 @@ void fills_journal() {
   }
   say("ready");
   std::getchar();
-  std::minstd_rand random;
+  std::minstd_rand random(count);
   std::string text(20'000, ' ');
   for (int i = 0; i < 400; ++i) {
     std::ranges::generate(text, [&] { return static_cast<char>(1 + random() % 255); });
