@@ -1,5 +1,4 @@
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,27 +33,39 @@ bool is_one_rank_of_many() {
 // Standard input, as it was before the first run.
 class ProgramInput {
  public:
-  ProgramInput() : offset_(lseek(STDIN_FILENO, 0, SEEK_CUR)), had_data_(pipe_has_data()) {}
+  ProgramInput() : offset_(lseek(STDIN_FILENO, 0, SEEK_CUR)), pipe_(pipe_state()) {}
 
   // False where the first run has emptied a pipe. One that is merely open, as in CI, is no matter.
   bool rewind() const {
-    return offset_ >= 0 ? lseek(STDIN_FILENO, offset_, SEEK_SET) >= 0
-                        : !had_data_ || pipe_has_data();
+    if (offset_ >= 0) {
+      return lseek(STDIN_FILENO, offset_, SEEK_SET) >= 0;
+    }
+    const Pipe now = pipe_state();
+    return now == pipe_ || now == kHasData;
+  }
+
+  // The second run's output is hidden, so nobody would see it prompt.
+  static void leave_terminal() {
+    if (isatty(STDIN_FILENO) != 0 && std::freopen("/dev/null", "r", stdin) == nullptr) {
+      fail("cannot open /dev/null: {}.", system_error_text());
+    }
   }
 
  private:
-  static bool pipe_has_data() {
+  enum Pipe : uint8_t { kNoPipe, kOpen, kHasData, kEnded };
+
+  static Pipe pipe_state() {
     constexpr int kWriterStartMs = 50;
     struct stat status{};
     pollfd input{STDIN_FILENO, POLLIN, 0};
-    int bytes = 0;
-    return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
-           poll(&input, 1, kWriterStartMs) > 0 && ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 &&
-           bytes > 0;
+    return fstat(STDIN_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode) ? kNoPipe
+           : poll(&input, 1, kWriterStartMs) <= 0                         ? kOpen
+           : (input.revents & POLLIN) != 0                                ? kHasData
+                                                                          : kEnded;
   }
 
   off_t offset_;
-  bool had_data_;
+  Pipe pipe_;
 };
 
 // Empty if nothing speaks against a second run that the user did not ask for.
@@ -209,6 +220,7 @@ class Diagnosis {
            format_counted(std::ssize(targets), "kernel"));
     plan.shows_output = false;
     try {
+      ProgramInput::leave_terminal();
       const KernelRun run = measure_kernels(std::move(plan), std::move(targets), path);
       const ProgramEnd& end = run.recorded.end;
       return run.has_counters ? ""

@@ -61,6 +61,21 @@ def test_windows_of_one_length_compare_by_their_launch_pattern():
     warpglass("diff", "--fail-above", "5%", "a", "b", status=3)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"),
+    [("launches", "malloc-fixed", "faster"), ("starved-fixed", "lock", "slower")],
+)
+def test_loops_of_one_kernel_are_not_alike_for_that_alone(before, after, outcome):
+    verdict = diff("--range", "work", recording(before), recording(after))["verdict"]
+    assert (verdict["name"], verdict["outcome"]) == ("range time", outcome)
+
+
+def test_a_kernel_finding_is_not_fixed_by_leaving_the_counters_out():
+    found = diff(recording("matmul-naive"), recording("lock"))
+    assert found["findings"][0]["state"] == "not measured"
+    assert any("no kernel in common" in caveat for caveat in found["caveats"])
+
+
 def test_a_run_that_failed_does_not_pass_the_gate():
     program = Program()
     program.launch(MS)

@@ -144,6 +144,7 @@ def test_findings_name_the_range_the_function_and_the_line():
         ("starved", "range:preprocess=4x", 45.83),
         ("starved", "function:prepare_on_cpu=4x", 45.83),
         ("starved", "kernel:iterate=10x", 100.96),
+        ("lock", "range:work=2x", 83.09 / 2),
         ("sync", "no-waits", 61.43),
         ("pageable", "pinned-copies", 8.95),
         ("launches", "graph", 3.08),
@@ -154,6 +155,12 @@ def test_findings_name_the_range_the_function_and_the_line():
 def test_a_question_is_answered_as_the_changed_program_ran(case, question, real_ms):
     (answer,) = analysis(recording(case), "--range", "work", "--what-if", question)["what_if"]
     assert answer["predicted_ns"] == pytest.approx(real_ms * MS, rel=0.15)
+
+
+def test_a_range_that_launches_nothing_gets_no_saving():
+    found = analysis(recording("starved"), "--range", "preprocess")
+    assert found["findings"] == []
+    assert "range:preprocess=2x" in found["caveats"][-1]
 
 
 def test_text_fits_the_screen():

@@ -39,8 +39,9 @@ void compare_findings(const Analysis& before, const Analysis& after, Comparison&
                      : ratio > 1 + kUnchangedShare ? "larger"
                                                    : "unchanged";
       news.erase(now);
-    } else if (keeps_name && std::ranges::none_of(after.kernels, [&](const KernelSummary& kernel) {
-                 return kernel.name == old.subject && kernel.measured_kernel_id;
+    } else if (ranked.measured_kernel_id &&
+               std::ranges::none_of(after.kernels, [&](const KernelSummary& kernel) {
+                 return (!keeps_name || kernel.name == old.subject) && kernel.measured_kernel_id;
                })) {
       change.state = "not measured";
     }
@@ -51,6 +52,16 @@ void compare_findings(const Analysis& before, const Analysis& after, Comparison&
     comparison.findings.push_back(
         {now.rule, now.subject, now.title, "new", std::nullopt, now.saving_ns});
   }
+}
+
+bool are_unrelated(const Analysis& before, const Analysis& after) {
+  const auto program = [](const Analysis& analysis) {
+    return Path(analysis.command.substr(0, analysis.command.find(' '))).filename();
+  };
+  return program(before) != program(after) && !before.kernels.empty() &&
+         std::ranges::none_of(after.kernels, [&](const KernelSummary& kernel) {
+           return std::ranges::count(before.kernels, kernel.name, &KernelSummary::name) > 0;
+         });
 }
 
 std::string verdict_sentence(const TimeChange& time) {
@@ -99,6 +110,12 @@ RunSummary summarize_run(const Report& report, Analysis analysis) {
       to->push_back({total.name, total.count, total.total_ns});
     }
   }
+  if (const std::optional<Steps>& steps = summary.analysis.steps; steps && !steps->by_range) {
+    summary.launch_shapes = as_integer(report.scalar(
+        "SELECT (bit_xor(shape) >> 1)::BIGINT FROM (SELECT DISTINCT hash(name, grid_x, grid_y, "
+        "grid_z) AS shape FROM kernels WHERE start_ns BETWEEN $1 AND $2)",
+        {steps->steps[steps->warm_up].start_ns, steps->steps.back().end_ns}));
+  }
   summary.measured = read_compared_kernels(report);
   return summary;
 }
@@ -134,6 +151,10 @@ Comparison compare_runs(Runs before, Runs after) {
       old.devices[0].device_name != now.devices[0].device_name) {
     comparison.caveats.push_back(text("The GPUs differ: {} and {}.", old.devices[0].device_name,
                                       now.devices[0].device_name));
+  }
+  if (are_unrelated(old, now)) {
+    comparison.caveats.emplace_back(
+        "The programs differ, and have no kernel in common. Are these the right reports?");
   }
   for (const auto& [side, analysis] : {std::pair("Before", &old), std::pair("After", &now)}) {
     for (const std::string& caveat :

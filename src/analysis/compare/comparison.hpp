@@ -46,6 +46,7 @@ struct RunSummary {
   std::vector<NamedTime> copies;
   std::vector<NamedTime> calls;
   std::vector<NamedTime> ranges;
+  int64_t launch_shapes = 0;  // A hash of the distinct kernels and grids of its steps.
   struct Kernel;
   std::vector<std::shared_ptr<const Kernel>> measured;  // Its launches that have counters.
 };

@@ -227,13 +227,11 @@ TimeChange compare_measured_time(const ComparedKernels& before, const ComparedKe
   double before_ns = 0;
   double after_ns = 0;
   double spread_ns = 0;
-  for (const KernelPair& pair : pair_kernels(identities(before), identities(after))) {
-    if (pair.before && pair.after) {
-      const MeasuredKernel& old = before[*pair.before]->measured;
-      const MeasuredKernel& now = after[*pair.after]->measured;
-      before_ns += old.duration_ns.value_or(0);
-      after_ns += now.duration_ns.value_or(0);
-      spread_ns += old.duration_spread_ns.value_or(0) + now.duration_spread_ns.value_or(0);
+  for (const auto& [kernels, total_ns] :
+       {std::pair(&before, &before_ns), std::pair(&after, &after_ns)}) {
+    for (const auto& kernel : *kernels) {
+      *total_ns += kernel->measured.duration_ns.value_or(0);
+      spread_ns += kernel->measured.duration_spread_ns.value_or(0);
     }
   }
   return judge_change("kernel time", before_ns, after_ns,

@@ -18,7 +18,7 @@ ComparedKernels read_compared_kernels(const Report& report);
 
 Table compare_counters(const ComparedKernels& before, const ComparedKernels& after);
 
-// The summed time of the kernels that both have, for reports with no timeline.
+// The summed time of all measured launches, for reports with no timeline.
 TimeChange compare_measured_time(const ComparedKernels& before, const ComparedKernels& after);
 
 }  // namespace warpglass

@@ -69,14 +69,20 @@ bool have_same_steps(Runs before, Runs after) {
   const std::optional<Steps>& first = before[0].analysis.steps;
   const auto matches = [&](const RunSummary& run) {
     const std::optional<Steps>& steps = run.analysis.steps;
-    // A step that is known only by its launches may hold other work now, unless there are as many
-    // steps, or about as many launches in each.
-    return steps && steps->by_range == first->by_range &&
-           (steps->by_range ? steps->name == first->name
-                            : steps->steps.size() == first->steps.size() ||
-                                  std::abs(launches_per_step(run.analysis) /
-                                               launches_per_step(before[0].analysis) -
-                                           1) < kAlikeShare);
+    if (!steps || steps->by_range != first->by_range) {
+      return false;
+    }
+    if (steps->by_range || steps->steps.size() == first->steps.size()) {
+      return !steps->by_range || steps->name == first->name;
+    }
+    // A step that is known only by its launches may hold other work now. A long pattern of about
+    // the same length is the same step. A short one must be alike in every kernel and grid.
+    // A range that the user chose is the unit of work, however it is cut into launches.
+    constexpr double kLongPattern = 8;
+    const double launches = launches_per_step(before[0].analysis);
+    return run.analysis.range.empty() &&
+           std::abs(launches_per_step(run.analysis) / launches - 1) < kAlikeShare &&
+           (launches >= kLongPattern || run.launch_shapes == before[0].launch_shapes);
   };
   return first && std::ranges::all_of(before, matches) && std::ranges::all_of(after, matches);
 }

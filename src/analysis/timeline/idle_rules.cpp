@@ -147,7 +147,10 @@ Proposal propose(const RuleInput& input, const IdleRule& rule) {
 
 void propose_for_idle_time(const RuleInput& input, Proposals& proposals) {
   for (const IdleRule& rule : kIdleRules) {
-    if (input.share(input.blame(rule.cause).idle_ns) >= kLeastSign) {
+    const Blame& blame = input.blame(rule.cause);
+    // With no loop, there is no telling a first compilation from a needless one.
+    const bool is_first_compilation = rule.cause == Cause::kCompilation && !input.analysis.steps;
+    if (input.share(blame.idle_ns) >= kLeastSign && !is_first_compilation) {
       proposals.push_back(propose(input, rule));
     }
   }

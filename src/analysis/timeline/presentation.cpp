@@ -258,7 +258,7 @@ std::string analysis_markdown(const Analysis& analysis) {
   for (const std::string& caveat : analysis.caveats) {
     page += "> " + markdown_text(caveat) + "\n\n";
   }
-  page += markdown_text(analysis.limit) + "\n\n";
+  page += analysis.findings.empty() ? markdown_text(analysis.limit) + "\n\n" : "";
   for (const Prediction& prediction : analysis.predictions) {
     page += text("**What if {}:** {}\n\n", markdown_text(prediction.question),
                  markdown_text(answer_sentence(analysis, prediction)));

@@ -113,6 +113,35 @@ double scaled_part(Index call, const Model& model, const Costs& costs, double pa
                          : part_ns;
 }
 
+// For each thread: when it is inside one of the ranges, or works for a thread that waits in one.
+std::vector<IntervalSet> time_in_ranges(const Model& model, const std::vector<bool>& matches) {
+  const Timeline& timeline = model.timeline;
+  std::vector<IntervalSet> own(timeline.threads.size());
+  std::vector<std::vector<Interval>> delegated(timeline.threads.size());
+  for (size_t thread = 0; thread < own.size(); ++thread) {
+    for (const Range& range : timeline.threads[thread].ranges) {
+      own[thread].append(matches[range.type] ? range.time : Interval{});
+    }
+    for (const Index call :
+         own[thread].empty() ? std::span<const Index>() : timeline.threads[thread].calls) {
+      for (const Edge& edge : model.graph.handoffs.into(call)) {
+        const Interval gap = gap_before(timeline, model.graph, call);
+        if (own[thread].contains(timeline.calls[edge.from].time.start_ns)) {
+          delegated[timeline.calls[edge.from].thread].push_back(gap);
+        }
+      }
+    }
+  }
+  IntervalSet all;
+  for (const IntervalSet& time : own) {
+    all = all.unite(time);
+  }
+  for (size_t thread = 0; thread < own.size(); ++thread) {
+    own[thread] = own[thread].unite(IntervalSet(std::move(delegated[thread])).intersect(all));
+  }
+  return own;
+}
+
 WhatIf faster_range(const Speedup& wanted, const Model& model) {
   const Timeline& timeline = model.timeline;
   std::vector<bool> matches;
@@ -125,21 +154,28 @@ WhatIf faster_range(const Speedup& wanted, const Model& model) {
     fail_to_find(wanted, names, "It has no ranges.");
   }
   return {"both its CPU work and the GPU work that it launches change",
-          [&model, &timeline, matches, factor = wanted.factor](Costs& costs) {
-            for (const HostThread& thread : timeline.threads) {
-              IntervalSet inside;
-              for (const Range& range : thread.ranges) {
-                inside.append(matches[range.type] ? range.time : Interval{});
+          [&model, inside = time_in_ranges(model, matches), factor = wanted.factor](Costs& costs) {
+            const Timeline& timeline = model.timeline;
+            const auto saved = static_cast<float>(1 - 1 / factor);
+            for (Index call = 0; call < count_of(timeline.calls); ++call) {
+              const IntervalSet& time = inside[timeline.calls[call].thread];
+              const Interval gap = gap_before(timeline, model.graph, call);
+              const auto share_of = [&](Interval part) {
+                return static_cast<float>(time.length_within(part)) /
+                       std::max<int64_t>(1, part.length());
+              };
+              Costs::OfCall& cost = costs.calls[call];
+              cost.gap_ns *= 1 - saved * share_of(gap);
+              if (const Index source = model.graph.calls[call].started_by; source != kNone) {
+                const Interval rest{timeline.calls[source].time.end_ns, gap.end_ns};
+                cost.handoff_cut_ns +=
+                    saved * share_of(rest) *
+                    std::max(0.0F, static_cast<float>(rest.length()) - cost.handoff_cut_ns);
               }
-              for (const Index call : thread.calls) {
-                const int64_t part_ns =
-                    inside.length_within(gap_before(timeline, model.graph, call));
-                shorten_by(call, scaled_part(call, model, costs, part_ns), factor, costs);
-                if (inside.contains(timeline.calls[call].time.start_ns)) {
-                  costs.calls[call].own_ns /= static_cast<float>(factor);
-                  for (const Index op : timeline.ops_of(call)) {
-                    costs.ops[op].duration_ns /= static_cast<float>(factor);
-                  }
+              if (time.contains(gap.end_ns)) {
+                cost.own_ns /= static_cast<float>(factor);
+                for (const Index op : timeline.ops_of(call)) {
+                  costs.ops[op].duration_ns /= static_cast<float>(factor);
                 }
               }
             }
