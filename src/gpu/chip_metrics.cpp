@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "gpu/locate.hpp"
+#include "gpu/older_cupti.hpp"
 
 namespace warpglass {
 namespace {
@@ -28,7 +29,7 @@ CounterLibraries find_libraries() {
   }
   fail(
       "hardware counters need NVIDIA's libnvperf_host.so, which was not found. Install CUPTI 13.1 "
-      "(`pip install nvidia-cuda-cupti`, or conda's cuda-cupti), or name its folder in "
+      "(`pip install nvidia-cuda-cupti`, or conda's cuda-cupti-dev), or name its folder in "
       "WARPGLASS_CUDA_PATH.");
 }
 
@@ -100,6 +101,14 @@ uint64_t call_perfworks(const char* name, std::vector<uint64_t> fields, size_t r
 }
 
 uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+
+// CUPTI 12 knows a metric only with a suffix.
+std::string name_for_cupti(const std::string& metric, int type) {
+  constexpr const char* kSuffixes[] = {".sum", ".ratio", ".avg.pct_of_peak_sustained_elapsed"};
+  const bool needs_suffix =
+      counter_libraries().cupti.extension() == ".12" && metric == base_metric(metric);
+  return needs_suffix ? metric + kSuffixes[type] : metric;
+}
 
 // CUPTI names a unit after where it is counted ("l2_sector"), and ignores the suffix.
 std::string unit_of(std::string_view metric, std::string unit) {
@@ -196,9 +205,10 @@ std::span<const std::string> ChipMetrics::suffixes(std::string_view base) const 
   }
   std::vector<std::string>& known = suffixes_[found->first];
   if (known.empty()) {
+    const std::string name = name_for_cupti(found->first, found->second);
     const auto list = HOST_CALL(GetSubMetrics, .pHostObject = host_,
                                 .metricType = static_cast<CUpti_MetricType>(found->second),
-                                .pMetricName = found->first.c_str());
+                                .pMetricName = name.c_str());
     known.assign(list.ppSubMetrics, list.ppSubMetrics + list.numOfSubmetrics);
   }
   return known;
@@ -217,8 +227,10 @@ bool ChipMetrics::is_throughput(std::string_view metric) const {
 
 MetricDescription ChipMetrics::describe(const std::string& metric) const {
   constexpr const char* kTypes[] = {"counter", "ratio", "throughput"};
+  const auto type = types_.find(metric);
+  const std::string name = type != types_.end() ? name_for_cupti(metric, type->second) : metric;
   const auto found =
-      HOST_CALL(GetMetricProperties, .pHostObject = host_, .pMetricName = metric.c_str());
+      HOST_CALL(GetMetricProperties, .pHostObject = host_, .pMetricName = name.c_str());
   return {found.pDescription != nullptr ? found.pDescription : "",
           unit_of(metric, found.pDimUnit != nullptr ? found.pDimUnit : ""),
           kTypes[found.metricType]};

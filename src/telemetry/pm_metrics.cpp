@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "gpu/older_cupti.hpp"
 #include "telemetry/cupti_calls.hpp"
 
 #define HOST_CALL(name, ...) \

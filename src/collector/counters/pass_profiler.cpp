@@ -43,7 +43,11 @@ void start_profiling(CUdevice device) {
     }
   }
   PROFILER(Initialize);
-  if (PROFILER(DeviceSupported, .cuDevice = device).isSupported !=
+  // CUPTI refuses parameters that are larger than those it knows, and 13.1 added a field.
+  using Support = CUpti_Profiler_DeviceSupported_Params;
+  const size_t size = cupti.version >= 130100 ? CUpti_Profiler_DeviceSupported_Params_STRUCT_SIZE
+                                              : CUPTI_PROFILER_STRUCT_SIZE(Support, api);
+  if (CUPTI_SIZED(cuptiProfilerDeviceSupported, Support, size, .cuDevice = device).isSupported !=
       CUPTI_PROFILER_CONFIGURATION_SUPPORTED) {
     throw Refusal{kUnsupportedGpu.reason, kUnsupportedGpu.remedy};
   }
