@@ -54,6 +54,10 @@ int run_stats(Options& options) {
   options.flag("--help-reports", lists, "List the reports");
   options.ignored("--force-export", true, "statistics are read straight from the report");
   options.ignored("--sqlite", true, "statistics are read straight from the report");
+  Words built_in;
+  std::ranges::transform(known_statistics(), std::back_inserter(built_in), &Statistic::name);
+  options.suggest("--report", built_in);
+  options.suggest("--format", {"column", "table", "csv", "tsv", "json"});
   options.examples(
       "  warpglass stats\n"
       "  warpglass stats -r cuda_gpu_kern_sum:base,nvtx_sum -f csv -o run1 run1.warpglass\n");
