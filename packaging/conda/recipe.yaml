@@ -50,8 +50,8 @@ requirements:
   run:
     - libduckdb 1.4.3.*
     - ${{ pin_compatible("ftxui", upper_bound="x.x.x") }}
-    # Any version that the environment's own CUDA allows.
-    - cuda-cupti >=12
+    # It has the counter libraries. Any version that the environment's own CUDA allows will do.
+    - cuda-cupti-dev >=12
     - cuda-nvdisasm
   ignore_run_exports:
     from_package: [cuda-cudart-dev, cuda-cupti-dev, cuda-nvml-dev, cuda-nvtx-dev]
@@ -62,7 +62,7 @@ tests:
       - warpglass profile -o smoke sleep 0.1
       - warpglass stats -r osrt_sum smoke | grep nanosleep
       - warpglass metrics --chip gh100 --set full
-      - warpglass doctor | grep -E '^ok +CUPTI'
+      - warpglass doctor | grep -E "^ok +Kernel replay +$PREFIX"
 
 about:
   summary: A profiler for CUDA programs

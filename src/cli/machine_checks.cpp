@@ -69,14 +69,16 @@ Check check_device(size_t index, const DriverDevice& device) {
   return check;
 }
 
-// The wheels of CUDA 12 have a suffix, and those of CUDA 13 none.
-std::string install_advice(const std::string& package, int cuda_major) {
-  return text("Run `pip install nvidia-{0}{1}` or `conda install {0}`,", package,
-              cuda_major == kOldestCuda ? "-cu12" : "");
+// Conda's cuda-cupti has no counter libraries. 13.1 is the version of the CUPTI that ships with us.
+std::string cupti_advice(int cuda_major) {
+  return cuda_major == kOldestCuda
+             ? "Run `pip install nvidia-cuda-cupti-cu12` or `conda install cuda-cupti-dev=12`,"
+             : "Run `pip install nvidia-cuda-cupti~=13.1.0` or `conda install "
+               "cuda-cupti-dev=13.1`,";
 }
 
 Check check_cupti(int cuda_major) {
-  const std::vector<std::string> remedy = {install_advice("cuda-cupti", cuda_major),
+  const std::vector<std::string> remedy = {cupti_advice(cuda_major),
                                            "or set WARPGLASS_CUPTI to a libcupti.so."};
   const auto path = cupti_for_driver(find_cupti_copies(), cuda_major);
   if (!path) {
@@ -114,14 +116,14 @@ std::vector<Check> check_counter_files(int cuda_major) {
   } catch (const Error&) {
     found.checkpoint = find_cuda_file("libcheckpoint.so").value_or("");
   }
-  const std::string cupti = install_advice("cuda-cupti", cuda_major);
+  const std::string cupti = cupti_advice(cuda_major);
   return {
       check_file("Metrics", "libnvperf_host.so", found.host, "counters need", cupti),
       check_file("Measuring", "libnvperf_target.so", found.target, "counters need", cupti),
       check_file("Kernel replay", "libcheckpoint.so", found.checkpoint, "replays need", cupti),
-      // It needs no driver, so the newest will do.
       check_file("Disassembler", "nvdisasm", find_cuda_file("nvdisasm").value_or(""),
-                 "the source view needs", install_advice("cuda-nvdisasm", kOwnCuda)),
+                 "the source view needs",
+                 "Run `pip install nvidia-cuda-nvdisasm` or `conda install cuda-nvdisasm`,"),
   };
 }
 
