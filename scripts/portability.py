@@ -19,7 +19,9 @@ def is_elf(path: Path) -> bool:
 
 
 def faults_of_binary(path: Path, shipped: set[str]) -> list[str]:
-    facts = subprocess.check_output(["x86_64-conda-linux-gnu-readelf", "--wide", "-d", "-V", path], text=True)
+    facts = subprocess.check_output(
+        ["x86_64-conda-linux-gnu-readelf", "--wide", "-d", "-V", path], text=True
+    )
     # What is preloaded into the user's program may need nothing of ours but the collector.
     is_guest = path.name.startswith("libwarpglass")
     allowed = GLIBC_LIBRARIES | (set() if is_guest else shipped)
