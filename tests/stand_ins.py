@@ -8,4 +8,8 @@ TOUR = [PLAY, ALL_TAPE]
 
 LIVE = BUILD / "tests" / "live"
 NVML = {"LD_LIBRARY_PATH": str(LIVE / "nvml")}
-PM = {"LD_LIBRARY_PATH": f"{LIVE}/nvml:{LIVE}/pm", "WARPGLASS_CUDA_PATH": str(LIVE / "pm")}
+PM = {
+    "LD_LIBRARY_PATH": f"{LIVE}/nvml:{LIVE}/pm",
+    "WARPGLASS_CUDA_PATH": str(LIVE / "pm"),
+    "LD_PRELOAD": str(LIVE / "pm" / "libcuda.so.1"),
+}

@@ -1,10 +1,8 @@
 """The programs that these tests record, and the stand-ins that they run on."""
 
-from harness import BUILD
+from stand_ins import LIVE
 
-LIVE = BUILD / "tests" / "live"
 SERVING = LIVE / "serving"
-NVML = {"LD_LIBRARY_PATH": str(LIVE / "nvml")}
 DRIVER = LIVE / "launches" / "libcuda.so.1"
 LAUNCHES = f"""
 import ctypes

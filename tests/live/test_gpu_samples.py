@@ -5,14 +5,10 @@ from pathlib import Path
 
 import pytest
 from harness import scalar, tuples, warpglass
-from live.programs import LIVE, NVML, SERVING
+from live.programs import SERVING
 from live.running import notices, running, tell, wait_for
+from stand_ins import NVML, PM
 
-PM = {
-    "LD_LIBRARY_PATH": f"{LIVE}/nvml:{LIVE}/pm",
-    "WARPGLASS_CUDA_PATH": str(LIVE / "pm"),
-    "LD_PRELOAD": str(LIVE / "pm" / "libcuda.so.1"),
-}
 REPORT = "r.warpglass"
 SAMPLED = ["profile", "-o", "r", "--gpu-metrics-devices"]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 from harness import WARPGLASS, warpglass
-from live.programs import NVML
 from live.running import wait_for
 from live.terminal import needs_tmux, screen_with, terminal, tmux
+from stand_ins import NVML
 
 
 def monitor(*arguments, mode="", **options):

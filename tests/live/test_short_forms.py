@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import WARPGLASS, warpglass
-from live.programs import NVML
+from stand_ins import NVML
 
 
 def through_link(name, *arguments):
