@@ -90,7 +90,7 @@ def test_each_third_party_has_its_licence(top):
 @pytest.mark.parametrize(
     ("libraries", "programs", "variable", "value"),
     [
-        ("extras/STAND_IN/lib64", "bin", "CUDA_HOME", ""),
+        ("extras/CUPTI/lib64", "bin", "CUDA_HOME", ""),
         ("targets/x86_64-linux/lib", "bin", "WARPGLASS_CUDA_PATH", ""),
         ("lib/python3.12/site-packages/nvidia/cu13/lib", "../bin", "PATH", "bin"),
         ("lib/python3.10/site-packages/nvidia/cuda_cupti/lib", "../bin", "VIRTUAL_ENV", ""),
