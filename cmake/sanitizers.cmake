@@ -53,6 +53,9 @@ function(warpglass_sanitize)
   add_library(sanitized_headers OBJECT "${PROJECT_BINARY_DIR}/empty.cpp")
   target_precompile_headers(sanitized_headers PRIVATE cmake/standard_headers.hpp)
   warpglass_sanitize_folder("${PROJECT_SOURCE_DIR}")
+  # The sanitizer's own start-up reaches these hooks through the shims, before it can check anything.
+  set_source_files_properties(src/collector/host/hooks.cpp TARGET_DIRECTORY collector
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
   # DuckDB would call our instrumented copies of the standard library's templates.
   file(CONFIGURE OUTPUT templates.map CONTENT "{ local: _ZSt*; _ZNSt*; _ZNKSt*; _ZN9__gnu_cxx*; };")
   target_link_options(warpglass PRIVATE "LINKER:--version-script,${PROJECT_BINARY_DIR}/templates.map")

@@ -20,10 +20,11 @@ cmake --build "$WARPGLASS_BUILD" --parallel "${WARPGLASS_JOBS:-$(nproc)}" >&2
 findings=$WARPGLASS_BUILD/findings
 rm -rf "$findings"
 mkdir -m 777 "$findings"
-log=log_path=$findings/log
-export ASAN_OPTIONS=$log:detect_leaks=0:verify_asan_link_order=0
-export UBSAN_OPTIONS=$log:print_stacktrace=1
-export TSAN_OPTIONS=$log:suppressions=$PWD/tests/faults/thread_suppressions.txt:die_after_fork=0
+# Tests send these signals, and compare a program's handlers with those that it has alone.
+shared=log_path=$findings/log:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
+export ASAN_OPTIONS=$shared:detect_leaks=0:verify_asan_link_order=0
+export UBSAN_OPTIONS=$shared:print_stacktrace=1
+export TSAN_OPTIONS=$shared:suppressions=$PWD/tests/faults/thread_suppressions.txt:die_after_fork=0
 # DuckDB's threads reach memcpy through the C++ library, where no suppression can tell them from ours.
 TSAN_OPTIONS+=:ignore_interceptors_accesses=1
 status=0

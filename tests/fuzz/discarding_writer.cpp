@@ -6,7 +6,7 @@
 namespace warpglass {
 
 Database::Database() = default;
-Database::~Database() = default;
+Database::~Database() { connection_ = nullptr; }
 void Database::execute(const std::string&) const {}
 Value Database::scalar(const std::string&, const Parameters&) const { return {}; }
 
