@@ -1,6 +1,7 @@
 """Time and memory of analyze, and with a GPU how right predictions and the diff gate are.
 
-usage: ./dev bench analysis [--parts large,pipelines,patterns,torch,gate] [--keep FOLDER]
+usage: ./dev bench analysis [--parts PART,...] [--keep FOLDER]
+parts: large, pipelines, patterns, torch, gpu_gate, launch_gate
 """
 
 import argparse
@@ -114,8 +115,8 @@ def torch(folder: Path) -> None:
         print_prediction(case, slow, fixed, times[f"{case} slow"], times[f"{case} fixed"])
 
 
-def gate(folder: Path) -> None:
-    def profile(name: str, launches: int, microseconds: int) -> Path:
+def gate(folder: Path, limit: str, launches: int, microseconds: int) -> None:
+    def profile(name: str, launches: int) -> Path:
         report = folder / f"{name}.warpglass"
         program: Command = [PROGRAMS / "steps", str(launches), str(microseconds)]
         command: Command = [WARPGLASS, "profile", "-f", "true", "-o", report, *program]
@@ -129,22 +130,29 @@ def gate(folder: Path) -> None:
             sys.exit("warpglass diff failed")
         return status == 3
 
-    for limit, launches, microseconds in (("the GPU", 10, 50), ("its launches", 100, 0)):
-        runs = [profile(f"run-{launches}-{i}", launches, microseconds) for i in range(RERUNS + 1)]
-        false_alarms = sum(map(trips, runs, runs[1:]))
-        caught = sum(
-            trips(runs[-1 - i], profile(f"slow-{launches}-{i}", launches * 11 // 10, microseconds))
-            for i in range(SLOWED_RUNS)
-        )
-        print(
-            f"A loop limited by {limit} tripped a 5% gate in {false_alarms} of {RERUNS} reruns, "
-            f"and with 10% more work in {caught} of {SLOWED_RUNS}.",
-            flush=True,
-        )
+    runs = [profile(f"run-{launches}-{i}", launches) for i in range(RERUNS + 1)]
+    false_alarms = sum(map(trips, runs, runs[1:]))
+    caught = sum(
+        trips(runs[-1 - i], profile(f"slow-{launches}-{i}", launches * 11 // 10))
+        for i in range(SLOWED_RUNS)
+    )
+    print(
+        f"A loop limited by {limit} tripped a 5% gate in {false_alarms} of {RERUNS} reruns, "
+        f"and with 10% more work in {caught} of {SLOWED_RUNS}.",
+        flush=True,
+    )
+
+
+def gpu_gate(folder: Path) -> None:
+    gate(folder, "the GPU", launches=10, microseconds=50)
+
+
+def launch_gate(folder: Path) -> None:
+    gate(folder, "its launches", launches=100, microseconds=0)
 
 
 def main(arguments: list[str]) -> None:
-    on_gpu = {part.__name__: part for part in (pipelines, patterns, torch, gate)}
+    on_gpu = {part.__name__: part for part in (pipelines, patterns, torch, gpu_gate, launch_gate)}
     parser = argparse.ArgumentParser(prog="./dev bench analysis")
     parser.add_argument("--parts", default=",".join(["large", *on_gpu]))
     parser.add_argument("--millions", type=float, default=10, help="events in the large report")

@@ -1,13 +1,11 @@
 #include "sampling/source_excerpts.hpp"
 
 #include "base/files.hpp"
+#include "base/source_file.hpp"
 #include "journal/host_records.hpp"
 
 namespace warpglass {
 namespace {
-
-constexpr uintmax_t kLargestFileBytes = 4 << 20;
-constexpr size_t kLongestLine = 500;
 
 // A frame can name any file at all, and only source belongs in a report.
 bool is_users_source(const std::string& file) {
@@ -15,10 +13,8 @@ bool is_users_source(const std::string& file) {
   const std::string ending = Path(file).extension();
   const std::string_view endings =
       " .py .pyx .c .cc .cpp .cxx .cu .cuh .h .hh .hpp .inl .f .f90 .F .F90 .rs ";
-  std::error_code unreadable;
   return endings.find(" " + ending + " ") != std::string_view::npos && !has("-packages/") &&
-         !has("/lib/python3") && !has("/include/c++/") && !file.starts_with("/usr/include/") &&
-         std::filesystem::file_size(file, unreadable) <= kLargestFileBytes;
+         !has("/lib/python3") && !has("/include/c++/") && !file.starts_with("/usr/include/");
 }
 
 }  // namespace
@@ -27,13 +23,8 @@ void SourceExcerpts::add(const SourceFrame& frame, RecordSink& sink) {
   const auto [file, is_new] = files_.try_emplace(frame.file);
   auto& lines = file->second;
   if (is_new && is_users_source(frame.file)) {
-    const std::string content = try_read_file(frame.file).value_or("");
-    for (size_t start = content.starts_with("\xef\xbb\xbf") ? 3 : 0; start < content.size();) {
-      const size_t end = std::min(content.find('\n', start), content.size());
-      const size_t size = end - start - (end > start && content[end - 1] == '\r' ? 1 : 0);
-      lines.emplace_back(content.substr(start, std::min(size, kLongestLine)));
-      start = end + 1;
-    }
+    const std::vector<std::string> read = read_source_lines(frame.file);
+    lines.assign(read.begin(), read.end());
   }
   const int64_t last =
       std::min<int64_t>(frame.line + SourceLineRecord::kContext, std::ssize(lines));

@@ -54,7 +54,8 @@ def launches(tmp_path_factory):
 @pytest.mark.parametrize(("mode", "repeats"), [("kernel", 1), ("spread", 20)])
 def test_textbook_gets_its_known_answers(mode, repeats):
     filters = ["-s", 2]  # Past the kernels that fill the arrays.
-    measure("--set", "full", "--replay-mode", mode, *filters, TEXTBOOK, repeats)
+    sources = {"WARPGLASS_SOURCE_PATH": str(ROOT)}  # The bundle's programs were built elsewhere.
+    measure("--set", "full", "--replay-mode", mode, *filters, TEXTBOOK, repeats, env=sources)
     answers.check_counts(REPORT)
     answers.check_verdicts(REPORT)
     answers.check_guilty_lines(REPORT)

@@ -58,6 +58,17 @@ def test_a_stack_has_inlined_functions_lines_and_source(computed):
     assert frames[2][1] == line_of("threads.cpp", "stage's call")
 
 
+def test_source_that_has_moved_is_found_by_the_end_of_its_path():
+    Path("moved/scripts").mkdir(parents=True)
+    source = "total = sum(i * i for i in range(5_000_000))"
+    Path("moved/scripts/work.py").write_bytes(b"\xef\xbb\xbf" + source.encode() + b"\r\n")
+    run = f"exec(compile({source!r}, '/built/elsewhere/scripts/work.py', 'exec'))"
+    where = {"WARPGLASS_SOURCE_PATH": "missing:moved"}
+    warpglass("profile", "-o", REPORT, "--python-sampling", sys.executable, "-c", run, env=where)
+    need_perf(REPORT)
+    assert scalar(REPORT, "SELECT text FROM host_sources WHERE file LIKE '/built/%'") == source
+
+
 def test_states_cover_a_threads_life_without_overlap(computed):
     states = state_ms(computed)
     assert states["running"] >= 395

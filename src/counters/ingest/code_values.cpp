@@ -7,6 +7,7 @@
 
 #include "analysis/kernel/derived_metrics.hpp"
 #include "base/error.hpp"
+#include "base/source_file.hpp"
 #include "counters/ingest/collected.hpp"
 #include "counters/ingest/disassembly.hpp"
 
@@ -14,8 +15,6 @@ namespace warpglass {
 namespace {
 
 constexpr int64_t kContextLines = 2;
-constexpr size_t kLongestSourceLine = 400;
-constexpr uintmax_t kLargestSourceFile = 64 << 20;
 // A function that the kernel calls has offsets of its own, which are moved past the kernel's.
 constexpr int64_t kCalleeSpacing = int64_t{1} << 32;
 
@@ -40,22 +39,6 @@ std::vector<CodeValue> values_of(const Measurement& measurement) {
     std::ranges::copy(*measurement.instruction_counts, std::back_inserter(values));
   }
   return values;
-}
-
-std::vector<std::string> read_source_lines(const std::string& file) {
-  std::error_code error;
-  const bool is_readable = std::filesystem::file_size(file, error) <= kLargestSourceFile && !error;
-  const std::string content = is_readable ? try_read_file(file).value_or("") : "";
-  std::string_view rest = content;
-  rest.remove_prefix(rest.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  std::vector<std::string> lines;
-  while (!rest.empty()) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    lines.emplace_back(
-        line.substr(0, std::min(line.find_last_not_of('\r') + 1, kLongestSourceLine)));
-  }
-  return lines;
 }
 
 struct ReadCubin {
@@ -167,7 +150,10 @@ class CodeWriter {
             "This report was built from a leftover journal, so its lines have numbers and no text. "
             "Record again to see them.";
       } else if (!write_source(code.id, file, numbers)) {
-        hint = text("{} could not be read, so its lines have numbers and no text.", file);
+        hint = text(
+            "{} could not be read, so its lines have numbers and no text. Name its folder in "
+            "WARPGLASS_SOURCE_PATH.",
+            file);
       }
     }
     run_.report.table("codes", "id, cubin_id, is_debug_build, hint")

@@ -59,7 +59,8 @@ int main(int argc, char** argv) {
     cudaMallocHost(&buffer, 1 << 16);
     *buffer = 0;
     filler = std::thread([&, counter = static_cast<volatile long*>(buffer)] {
-      for (long expected = 0; !is_done; *counter = ++expected) {
+      for (long expected = 0; !is_done;) {
+        *counter = ++expected;
         std::this_thread::yield();
         was_undone = was_undone || *counter != expected;
       }
