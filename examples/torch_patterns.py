@@ -168,7 +168,7 @@ def shapes(fixed: bool) -> None:
     import triton
     import triton.language as tl
 
-    @triton.jit  # type: ignore[misc]
+    @triton.jit  # type: ignore[untyped-decorator]
     def scale(values, size, limit: tl.constexpr):  # type: ignore[no-untyped-def]
         offsets = tl.program_id(0) * 1024 + tl.arange(0, 1024)
         inside = (offsets < size) & (offsets < limit)

@@ -21,7 +21,7 @@ Path find_source(const std::string& file) {
   const std::string whole = '/' + file;
   for (size_t slash = 0; slash != std::string::npos; slash = whole.find('/', slash + 1)) {
     for (const std::string& folder : split(folders, ':')) {
-      if (const std::string candidate = folder + whole.substr(slash);
+      if (Path candidate = folder + whole.substr(slash);
           std::filesystem::is_regular_file(candidate, unreadable)) {
         return candidate;
       }

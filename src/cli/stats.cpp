@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/config_folder.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
@@ -12,10 +13,8 @@ namespace {
 
 std::vector<Path> user_folders(const Words& named) {
   std::vector<Path> folders;
-  if (const char* config = std::getenv("XDG_CONFIG_HOME")) {
-    folders.push_back(Path(config) / "warpglass/stats");
-  } else if (const char* home = std::getenv("HOME")) {
-    folders.push_back(Path(home) / ".config/warpglass/stats");
+  if (const std::optional<Path> own = config_folder("stats")) {
+    folders.push_back(*own);
   }
   for (const std::string& folder : named) {
     if (!std::filesystem::is_directory(folder)) {

@@ -14,6 +14,8 @@ namespace warpglass {
 
 namespace {
 
+constexpr const char* kLinkName = "report";
+
 // The `count` bytes at `offset`, with zeros for those that cannot be read.
 std::string header_bytes(const Path& path, off_t offset, size_t count) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -62,8 +64,13 @@ Report::Report(const Path& path) : path_(path), spill_(engine_scratch_parent()) 
     if (needs_newer_engine(path)) {
       fail("{} was written by a newer version. Upgrade Warpglass to open it.", path.string());
     }
+    std::string reason = error.what();
+    const std::string link = spill_.path() / kLinkName;
+    if (const size_t at = reason.find(link); at != std::string::npos) {
+      reason.replace(at, link.size(), path.string());
+    }
     fail("{} is damaged or cut short ({}). Copy it again from where it was recorded.",
-         path.string(), error.what());
+         path.string(), reason);
   }
   if (!is_known(format)) {
     fail("{} is a DuckDB file, but not a Warpglass report.", path.string());
@@ -77,7 +84,7 @@ Report::Report(const Path& path) : path_(path), spill_(engine_scratch_parent()) 
 // Through a link in our own folder, DuckDB looks for no log beside the file, and the file's name
 // need not be UTF-8.
 void Report::attach() {
-  const Path link = spill_.path() / "report";
+  const Path link = spill_.path() / kLinkName;
   std::filesystem::create_symlink(std::filesystem::absolute(path_), link);
   execute(
       text("SET temp_directory = {};"

@@ -208,6 +208,26 @@ def test_a_library_that_starts_up_in_cudafree_is_no_allocation_in_a_loop():
     assert "allocation-in-loop" not in allocating(900 * MS)
 
 
+def test_a_first_compilation_is_a_note_and_no_finding():
+    program = Program()
+    program.launch(MS, "fill")
+    program.wait()
+    program.compute(90 * MS, program.stack("compile", "/site-packages/triton/compiler/compiler.py"))
+    program.launch(MS)
+    found = analysis(program.save())
+    assert found["findings"] == []
+    assert any("for compiling. No steps repeat" in caveat for caveat in found["caveats"])
+
+
+def test_the_limit_names_a_class_that_outweighs_the_largest_kernel():
+    def body(program, _):
+        program.launch(2 * MS, "gemm")
+        for name in ("add", "mul", "relu"):
+            program.launch(MS, f"elementwise_{name}")
+
+    assert "the class elementwise has 60%" in analysis(loop(body))["limit"]
+
+
 def test_numbered_operators_add_up():
     def body(program, step):
         for name in (f"aten::conv2d, op_id = {step}", f"Copy {step}", "layer1"):

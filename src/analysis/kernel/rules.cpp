@@ -92,7 +92,13 @@ KernelFinding finding_of(const char* rule, Suspicion suspicion, const Signs& sig
 std::string outlook_of(const Signs& signs) {
   const Verdict& verdict = signs.verdict;
   if (verdict.bound == "unknown") {
-    return {};
+    const double bytes = signs.number(
+        "first(dram__bytes.sum, dram__bytes_read.sum + dram__bytes_write.sum, "
+        "dram__bytes_op_read.sum + dram__bytes_op_write.sum)");
+    const double ns = signs.kernel.duration_ns.value_or(0);
+    return bytes > 0 && ns > 0 ? text("It moves {} through DRAM, at {}/s.", format_bytes(bytes),
+                                      format_bytes(1e9 * bytes / ns))
+                               : "";
   }
   if (signs.kernel.duration_ns && *signs.kernel.duration_ns < 2 * kShortestKernelNs) {
     return "It is so short that starting it takes most of its time. What is left: fuse it with "

@@ -97,11 +97,25 @@ std::string describe_host_only(const Timeline& timeline) {
 
 std::string describe_counters_only(const Analysis& analysis) {
   const KernelSummary& top = analysis.kernels.front();
-  return text("This report has counters and no timeline. {} takes the most time, {} a launch. {}",
-              shorten(display_name(top.name, top.short_name), 64),
-              format_duration(top.total_ns / std::max<int64_t>(1, top.launches)),
-              top.bound != "unknown" ? top.outlook
-                                     : "It has no verdict, which needs the section SpeedOfLight.");
+  return text(
+      "This report has counters and no timeline. {} takes the most time, {} a launch.{}{}",
+      shorten(display_name(top.name, top.short_name), 64),
+      format_duration(static_cast<double>(top.total_ns) / std::max<int64_t>(1, top.launches)),
+      top.outlook.empty() ? "" : ' ' + top.outlook,
+      top.bound == "unknown" ? " It has no verdict, which needs the section SpeedOfLight." : "");
+}
+
+// Where many small kernels of one class outweigh the largest.
+std::string describe_largest_class(const Analysis& analysis, const KernelSummary& top) {
+  int64_t all_ns = 0;
+  for (const NamedTime& kind : analysis.kernel_kinds) {
+    all_ns += kind.total_ns;
+  }
+  const NamedTime& kind = analysis.kernel_kinds.front();
+  return kind.name != top.kind && kind.name != "other" && kind.total_ns > kMostly * all_ns
+             ? text(" But the class {} has {} of the kernels' time.", kind.name,
+                    format_share(kind.total_ns, all_ns))
+             : "";
 }
 
 }  // namespace
@@ -180,6 +194,17 @@ void add_caveats(const Database& report, const Timeline& timeline, Analysis& ana
         "The program's threads often waited for a core, and the recorder needs one too. Threads "
         "that spin at a barrier, as OpenMP's do, suffer most: try OMP_NUM_THREADS with two fewer.");
   }
+  if (!analysis.steps) {
+    for (const Cause cause : {Cause::kCompilation, Cause::kAllocation}) {
+      const int64_t idle_ns = idle[static_cast<size_t>(cause)] / std::ssize(analysis.devices);
+      if (idle_ns > kMostly * steady_ns) {
+        caveats.push_back(
+            text("The GPU idles {} of the time for {}. No steps repeat, so that may be "
+                 "start-up: record a longer run, or only after warm-up.",
+                 format_share(idle_ns, steady_ns), describe(cause)));
+      }
+    }
+  }
   if (is_large(Cause::kCpu) && timeline.samples.empty() && !timeline.has_os_calls) {
     caveats.emplace_back(
         "With no CPU samples or OS calls in the report, a thread that waits looks like one that "
@@ -230,6 +255,7 @@ std::string describe_limit(const Timeline& timeline, const Analysis& analysis) {
                  ? text(" is {} of the critical path.", format_share(top.critical_ns, steady_ns))
                  : " takes the most time.";
     limit += top.outlook.empty() ? "" : " " + top.outlook;
+    limit += describe_largest_class(analysis, top);
   }
   return limit;
 }
