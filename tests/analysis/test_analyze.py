@@ -343,6 +343,13 @@ def test_every_rule_is_explained_and_documented():
     assert "needless-sync" in warpglass("explain", "needles-synk", status=1).stderr
 
 
+def test_a_kernel_with_no_verdict_still_has_its_bandwidth():
+    table = ROOT.parent / "shared" / "traces" / "ncu" / "metrics_rtx5070_transpose_tiled.csv"
+    if not table.exists():
+        pytest.skip("the published traces are not beside the checkout")
+    assert "It moves 30.1 MB through DRAM, at 350 GB/s" in analysis(table)["limit"]
+
+
 @pytest.mark.parametrize(
     "name", ["nsys/2026.2_2gpu_nccl_before.sqlite", "pytorch/hta_alexnet_stream_sync.json.gz"]
 )

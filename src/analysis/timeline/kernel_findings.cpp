@@ -177,7 +177,7 @@ class KernelFindings {
     if (double& heaviest = heaviest_ns_[kernel.name]; total_ns >= heaviest) {
       heaviest = total_ns;
       summary.measured_kernel_id = kernel.id;
-      if (diagnosis.verdict.bound != "unknown") {
+      if (diagnosis.verdict.bound != "unknown" || summary.bound == "unknown") {
         summary.bound = diagnosis.verdict.bound;
         summary.outlook = diagnosis.outlook;
       }
