@@ -20,6 +20,8 @@ namespace {
 
 // Below this the GPU is mostly idle, and no kernel is the first thing to fix.
 constexpr double kLeastBusyShare = 0.5;
+// The highest rate at which all the metrics of a busy GPU can be read.
+constexpr int64_t kSustainedSampleHz = 5000;
 
 bool is_one_rank_of_many() {
   return std::ranges::any_of(
@@ -154,6 +156,7 @@ class Diagnosis {
     host_.python_backtrace = "cuda";
     host_.python_sampling = true;
     host_.pytorch = true;
+    gpu_metrics_.frequency_hz = kSustainedSampleHz;
     options.value("--runs", runs_, "1 never runs the program again; 2 always does, for counters");
     output_.declare(options, "--format");
     capture_.declare(options);

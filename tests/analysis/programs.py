@@ -65,6 +65,12 @@ class Program:
             self.add("stack_frames", stack_id=frame, depth=0, frame_id=frame)
         return frame
 
+    def stack_beneath(self, outer, function, file):
+        """The stack `outer`, which has one frame, with one more inside it."""
+        stack = self.stack(function, file)
+        self.add("stack_frames", stack_id=stack, depth=1, frame_id=outer)
+        return stack
+
     def call(self, name, category, ns=CALL_NS, domain="cuda", stack=None, result=0):
         call = len(self.tables["api_calls"]) + 1
         name_id = self.intern("call_names", domain=domain, name=name, category=category)

@@ -359,3 +359,50 @@ def test_another_tools_trace_replays_to_its_own_time(name):
         pytest.skip("the published traces are not beside the checkout")
     found = analysis(trace)
     assert found["replayed_ns"] == pytest.approx(found["wall_ns"], rel=0.03)
+
+
+def test_odd_sizes_and_an_unfused_optimizer_are_leads():
+    def body(program, _):
+        program.launch(
+            3 * MS, "cutlass::Kernel2<cutlass_80_tensorop_bf16_s1688gemm_64x64_nt_align1>"
+        )
+        program.launch(MS, "cutlass::Kernel2<cutlass_80_tensorop_i16832gemm_s8_64x64_tn_align16>")
+        program.launch(2 * MS, "at::native::multi_tensor_apply_kernel<PointwiseOpScalarFunctor>")
+        program.launch(2 * MS, "at::native::multi_tensor_apply_kernel<FusedAdamMathFunctor>")
+
+    padding, optimizer = analysis(loop(body))["leads"]
+    assert "multiple of 64" in padding["advice"] and "fused=True" in optimizer["advice"]
+    assert padding["saving_ns"] == pytest.approx(30 * 2 * MS, rel=0.01)
+    assert optimizer["saving_ns"] == pytest.approx(30 * MS, rel=0.01)
+
+
+def test_a_finding_says_how_sure_its_line_is_and_how_to_get_one():
+    def detail(*places):
+        def body(program, _):
+            for file, line in places:
+                program.launch(200 * US)
+                program.call(
+                    "cudaMalloc", "allocate", 300 * US, stack=program.stack("f", file, line)
+                )
+
+        return analysis(loop(body, name=f"app{len(places)}{places[0][1]}"))["findings"][0]["detail"]
+
+    assert "cudaMalloc at a.cu:3 take" in detail(("/home/user/a.cu", 3))
+    assert "cudaMalloc chiefly at a.cu:3 take" in detail(
+        *[("/home/user/a.cu", n) for n in (3, 3, 9)]
+    )
+    assert detail((None, None)).endswith("Compile with -g to see the line.")
+
+
+def test_a_frameworks_cpu_time_is_not_the_users_to_speed_up():
+    program = Program("python train.py")
+    script = program.stack("<module>", "/home/user/train.py", 39)
+    optimizer = program.stack_beneath(script, "step", "/env/site-packages/torch/optim/adam.py")
+    for _ in range(30):
+        program.compute(10 * MS, optimizer)
+        program.launch(MS)
+    program.wait()
+
+    text = warpglass("analyze", program.save()).stdout
+    assert "The GPU waits for CPU work at train.py:39" in text
+    assert "The time is the framework's" in text

@@ -46,6 +46,7 @@ Proposal propose(const RuleInput& input, const Tally& sum, Finding finding, std:
   const Call& example = input.timeline.calls[sum.place.example];
   finding.subject = sum.place.subject();
   finding.location = sum.place.location;
+  finding.detail += !sum.place.location && !sum.place.function.empty() ? kHostLineHint : "";
   finding.evidence.insert(finding.evidence.begin(),
                           {{"calls", sum.count, ""}, {"time in calls", sum.call_ns, "ns"}});
   return {{.finding = std::move(finding),
@@ -123,8 +124,8 @@ std::optional<Proposal> pageable_copy(const RuleInput& input) {
        .detail = text("{}{} moved {}{}.", format_counted(sum.count, "copy", "copies"),
                       sum.place.phrase(), format_bytes(sum.bytes),
                       are_small ? ". They are small, but each makes the thread wait for the GPU"
-                                : text(" at {}/s, and held the calling thread for {}",
-                                       format_bytes(rate), format_duration(sum.call_ns))),
+                                : text(" in {}, at {}/s, while the calling thread waited",
+                                       format_duration(sum.gpu_ns), format_bytes(rate))),
        .advice = is_framework(input, sum)
                      ? "Pin the host memory (pin_memory=True) and copy with non_blocking=True."
                      : "Pin the host memory, with cudaMallocHost or cudaHostRegister.",

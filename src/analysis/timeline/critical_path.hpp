@@ -73,9 +73,6 @@ IntervalSet measured_window(const Timeline& timeline);
 std::vector<int64_t> find_critical_path(const Timeline& timeline, const Graph& graph,
                                         bool keeps_events, Analysis& analysis);
 
-std::vector<Dependency> causes_of(const Timeline& timeline, const Graph& graph, EventId event);
-std::vector<Dependency> effects_of(const Timeline& timeline, const Graph& graph, EventId event);
-
 // Analysis::names begins with "", and then has these in turn.
 struct NameOffsets {
   explicit NameOffsets(const Timeline& timeline);

@@ -58,6 +58,18 @@ std::string site_phrase(const Site& site) {
                        : site.function;
 }
 
+constexpr const char* kFrameworkAdvice =
+    "The time is the framework's, beneath that line. Give it fewer, larger operations: batch "
+    "them, use its fused forms, or compile them.";
+
+// A script's top level has no name that tells anything.
+std::string cpu_work_phrase(const std::string& subject, const Site* site) {
+  constexpr size_t kColumns = 32;
+  return subject == "<module>" && site != nullptr && site->location
+             ? " at " + shorten(short_location(*site->location), kColumns)
+             : " in " + shorten(subject, kColumns);
+}
+
 // The call or range that covers the most of the idle time, if it covers a fair part.
 std::string span_name(const Timeline& timeline, const Blame& blame) {
   constexpr double kFairShare = 0.2;
@@ -130,9 +142,13 @@ Proposal propose(const RuleInput& input, const IdleRule& rule) {
   if (finding.subject.empty()) {
     finding.subject = describe(rule.cause);
   } else if (rule.cause == Cause::kCpu) {
-    finding.title += " in " + shorten(finding.subject, 32);
+    finding.title += cpu_work_phrase(finding.subject, culprit);
+    finding.advice =
+        culprit != nullptr && culprit->is_in_framework ? kFrameworkAdvice : rule.advice;
   }
   finding.location = culprit != nullptr ? culprit->location : std::nullopt;
+  finding.detail +=
+      culprit != nullptr && culprit->is_own && !culprit->location ? kHostLineHint : "";
   finding.evidence = {{"idle", blame.idle_ns, "ns"}, {"gaps", blame.gaps, ""}};
   if (culprit != nullptr) {
     finding.evidence.push_back({"function", culprit->function, ""});

@@ -27,6 +27,7 @@ struct Merged {
   std::set<std::string> kernels;
   std::string label;  // Of the one with the largest gain.
   double largest_ns = -1;
+  bool lacks_lines = false;  // The user's own kernel, with instructions and no line table.
   double total_ns = 0;
   int64_t saving_ns = 0;  // Without a timeline: over the launches that were seen.
 };
@@ -71,7 +72,10 @@ class KernelFindings {
       return;
     }
     double total_ns = has_timeline() ? 0 : kernel.duration_ns.value_or(0) * kernel.launches;
-    const KernelDiagnosis diagnosis = diagnose_kernel(kernel, read_kernel_source(report, kernel));
+    const KernelSource source = read_kernel_source(report, kernel);
+    const KernelDiagnosis diagnosis = diagnose_kernel(kernel, source);
+    const bool lacks_lines =
+        !is_from_library(kernel.name) && !source.instructions.empty() && source.lines.empty();
     for (const Index type : types) {
       total_ns += static_cast<double>(uses_[type].total_ns);
       uses_[type].is_judged |= diagnosis.verdict.bound != "unknown";
@@ -81,7 +85,8 @@ class KernelFindings {
       add({.finding = finding,
            .assumes = "the speed-up that the counters suggest holds for every such launch",
            .measured_kernel_id = kernel.id},
-          types, total_ns, speedup);
+          types, total_ns, speedup)
+          .lacks_lines = lacks_lines;
     }
   }
 
@@ -187,7 +192,8 @@ class KernelFindings {
     }
   }
 
-  void add(RankedFinding ranked, const std::vector<Index>& types, double total_ns, double speedup) {
+  Merged& add(RankedFinding ranked, const std::vector<Index>& types, double total_ns,
+              double speedup) {
     const std::string kernel = ranked.finding.subject;
     const std::string label =
         types.empty() ? kernel : timeline_.functions[timeline_.op_types[types[0]].function].label;
@@ -213,6 +219,7 @@ class KernelFindings {
         all.ranked.event = {true, uses_[types[0]].example->id};
       }
     }
+    return all;
   }
 
   // The kernel's own line or, where that is not the user's or not known, that of its launch.
@@ -232,6 +239,9 @@ class KernelFindings {
     const Place place = calls.empty() ? Place() : place_of(model_, calls);
     finding.location = place.location;
     finding.detail += place.phrase().empty() ? "" : text(" Launched{}.", place.phrase());
+    if (all.lacks_lines) {
+      finding.detail += " Compile with -lineinfo to see the kernel's line.";
+    }
   }
 
   const Model& model_;

@@ -18,16 +18,33 @@ struct LeadSort {
   const char* assumes;
 };
 
+// CUTLASS names a kernel after its instruction's shape, which 16-bit types can have too.
+bool is_in_tf32(std::string_view kernel) {
+  return has_word(kernel, "tf32") ||
+         (has_word(kernel, "s1688gemm s1688fprop") && !has_word(kernel, "f16"));
+}
+
+// PyTorch's optimizers make one such pass for each term of their formula.
+bool is_over_tensor_lists(std::string_view kernel) {
+  return has_word(kernel, "multi_tensor_apply") && !has_word(kernel, "fused");
+}
+
 constexpr LeadSort kSorts[] = {
-    {[](std::string_view kernel) { return has_word(kernel, "tf32 s1688gemm s1688fprop"); }, 2,
-     "Products and convolutions in TF32", "Run them in BF16 or FP16, as torch.autocast does",
+    {is_in_tf32, 2, "Products and convolutions in TF32",
+     "Run them in BF16 or FP16, as torch.autocast does",
      "they become twice as fast, and the model bears the precision"},
+    {[](std::string_view kernel) { return has_word(kernel, "_align1>"); }, 3,
+     "Products of odd sizes, which get no wide loads,",
+     "Pad those sizes, such as a vocabulary's, to a multiple of 64",
+     "they become three times as fast"},
+    {is_over_tensor_lists, 2, "Separate passes over all parameters",
+     "Give the optimizer fused=True", "they are the optimizer's, and one pass halves their time"},
     {[](std::string_view kernel) { return has_word(kernel, "nchwtonhwc nhwctonchw"); }, 1000,
      "Changes of layout around convolutions",
      "Keep the model and its inputs in memory_format=torch.channels_last", "they all go"},
     {[](std::string_view kernel) {
        const std::string_view kind = kernel_kind(kernel);
-       return has_word(kernel, "at::native cudnn::") &&
+       return has_word(kernel, "at::native cudnn::") && !has_word(kernel, "multi_tensor_apply") &&
               (kind == "elementwise" || kind == "normalization" || kind == "reduction");
      },
      2, "Elementwise, normalizing and reducing operators", "Fuse them, as torch.compile does",

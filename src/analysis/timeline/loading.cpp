@@ -39,6 +39,7 @@ class Loader {
     order_calls();
     load_targets();
     timeline_.link();
+    load_sites(report_, timeline_);
     load_host_activity(report_, threads_, std::move(os_calls_), timeline_);
     return std::move(timeline_);
   }
@@ -101,8 +102,7 @@ class Loader {
     std::map<std::pair<int64_t, int64_t>, Index> devices;
     const Table streams = report_.query(
         "SELECT s.id, s.process_id, s.kind, s.run_id, s.device, d.name, d.compute_major, "
-        "d.sm_count "
-        "FROM streams s LEFT JOIN devices d ON d.id = s.device AND d.run_id = s.run_id "
+        "d.sm_count FROM streams s LEFT JOIN devices d ON d.id = s.device AND d.run_id = s.run_id "
         "ORDER BY s.run_id, s.device, s.id");
     for (const Row& row : streams.rows) {
       const Index process = processes[as_integer(row[1])];
@@ -130,9 +130,8 @@ class Loader {
         " starts_with(name, 'ProfilerStep') THEN folded ELSE bare END, lower(domain) IN ('pytorch',"
         " 'python', 'tsl', 'cccl', 'nccl', 'cublas', 'cudnn') OR starts_with(name, 'aten::') OR"
         " bare <> name FROM (SELECT *, regexp_replace(name, ', (op_id|seq|sizes) = .*', '') AS "
-        "bare,"
-        " regexp_replace(bare, '[0-9]+(\\W|_|$)', 'N\\1', 'g') AS folded FROM stored.range_labels) "
-        "ORDER BY id",
+        "bare, regexp_replace(bare, '[0-9]+(\\W|_|$)', 'N\\1', 'g') AS folded "
+        "FROM stored.range_labels) ORDER BY id",
         [&](const Batch& batch, size_t row) {
           const auto word = [&](size_t column) { return std::string(batch.text(row, column)); };
           types.set(batch.integer(row, 0), count_of(timeline_.range_types));

@@ -66,7 +66,9 @@ void mark_thread_births(Timeline& timeline, const std::vector<OsCall>& os_calls)
 // Empty for a call that does not block.
 std::optional<Cause> cause_of_os_call(std::string_view name, std::string_view category);
 
-// Fills in the samples, sites, spans and profiler time of a timeline that is otherwise linked.
+void load_sites(const Database& report, Timeline& timeline);
+
+// Fills in the samples, spans and profiler time of a timeline that is otherwise complete.
 void load_host_activity(const Database& report, const IdMap& threads, std::vector<OsCall> os_calls,
                         Timeline& timeline);
 

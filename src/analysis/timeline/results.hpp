@@ -152,8 +152,8 @@ struct Analysis {
   int64_t wall_ns = 0;        // The window's length.
   int64_t replayed_ns = 0;    // The unchanged graph, replayed.
   int64_t unprofiled_ns = 0;  // Replayed with the profiler's cost taken out.
-  int64_t steady_unprofiled_ns =
-      0;  // The steady state's part of that, which savings are shares of.
+  // The steady state's part of that, which savings are shares of.
+  int64_t steady_unprofiled_ns = 0;
 
   std::vector<std::string> caveats;  // What spoils the measurement or is missing from it.
   size_t spoiling_caveats = 0;       // How many of them, the first, are of the former sort.

@@ -25,6 +25,23 @@ std::string_view range_at(const Timeline& timeline, const Call& call) {
   return found;
 }
 
+bool has_rival_lines(const Timeline& timeline, std::span<const Index> calls,
+                     const SourceLocation& location) {
+  constexpr double kFairShare = 0.2;
+  int64_t all_ns = 0;
+  int64_t elsewhere_ns = 0;
+  for (const Index index : calls) {
+    const Call& call = timeline.calls[index];
+    if (const Site* site = timeline.site_of(call.stack); site != nullptr && site->location) {
+      const bool is_here =
+          site->location->line == location.line && site->location->file == location.file;
+      all_ns += call.time.length();
+      elsewhere_ns += is_here ? 0 : call.time.length();
+    }
+  }
+  return elsewhere_ns > kFairShare * all_ns;
+}
+
 }  // namespace
 
 RuleInput::RuleInput(const Model& model, const Analysis& analysis, const Blames& blames)
@@ -44,7 +61,7 @@ std::string RuleInput::percent(int64_t gpu_ns) const { return format_share(gpu_n
 std::string Place::subject() const { return range.empty() ? call : call + " in range " + range; }
 
 std::string Place::phrase() const {
-  return location            ? " at " + short_location(*location)
+  return location            ? (has_rivals ? " chiefly at " : " at ") + short_location(*location)
          : !function.empty() ? " in " + function
          : !range.empty()    ? " in range " + range
                              : "";
@@ -81,7 +98,8 @@ Place place_of(const Model& model, const std::vector<Index>& calls) {
   const Timeline& timeline = model.timeline;
   std::map<std::pair<Index, std::string_view>, std::pair<int64_t, std::vector<Index>>> groups;
   const size_t skipped = (calls.size() - std::min(calls.size(), kCallsLookedAt)) / 2;
-  for (const Index index : std::span(calls).subspan(skipped, calls.size() - 2 * skipped)) {
+  const auto middle = std::span(calls).subspan(skipped, calls.size() - 2 * skipped);
+  for (const Index index : middle) {
     const Call& call = timeline.calls[index];
     auto& [total_ns, members] = groups[{call.type, range_at(timeline, call)}];
     total_ns += call.time.length();
@@ -104,6 +122,7 @@ Place place_of(const Model& model, const std::vector<Index>& calls) {
   if (const Site* site = heaviest_site(timeline, by_stack); site != nullptr && site->is_own) {
     place.function = site->function;
     place.location = site->location;
+    place.has_rivals = site->location && has_rival_lines(timeline, middle, *site->location);
   }
   place.example = group.second[group.second.size() / 2];
   return place;

@@ -42,12 +42,16 @@ struct Place {
   std::string range;
   std::string function;
   std::optional<SourceLocation> location;
+  bool has_rivals = false;  // A fair part of the time is at other lines.
   Index example = kNone;
 
   std::string subject() const;  // "cudaFree in range step"
   std::string phrase() const;   // " at train.py:88", " in range step", or nothing.
 };
 Place place_of(const Model& model, const std::vector<Index>& calls);
+
+// For the end of a finding that names one of the user's functions and knows no line in it.
+constexpr const char* kHostLineHint = " Compile with -g to see the line.";
 
 // The site with the most weight, preferring the user's own code. Null if there is none.
 const Site* heaviest_site(const Timeline& timeline, const std::map<int32_t, int64_t>& by_stack);

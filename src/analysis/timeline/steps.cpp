@@ -1,18 +1,14 @@
 #include "analysis/timeline/steps.hpp"
 
 #include <algorithm>
-#include <map>
 
-#include "analysis/timeline/kernel_kinds.hpp"
+#include "analysis/timeline/idle.hpp"
+#include "analysis/timeline/loops.hpp"
 #include "analysis/timeline/quantile.hpp"
 
 namespace warpglass {
 namespace {
 
-constexpr size_t kLeastSteps = 3;
-// A step must hold this share of the launches, and a rival nearly as good may win by being longer.
-constexpr double kLeastCoverage = 0.6;
-constexpr double kNearlyAsGood = 0.85;
 // A step is still warming up while it takes this many times the median.
 constexpr double kWarmUpFactor = 1.5;
 // Warm-up that adds less than this share to the loop does not disturb the rules.
@@ -31,159 +27,68 @@ std::vector<Index> issuing_calls(const Timeline& timeline, const IntervalSet& wi
   return std::move(*std::ranges::max_element(by_process, {}, &std::vector<Index>::size));
 }
 
-bool sounds_like_step(std::string_view name) { return has_word(name, "step iter batch frame"); }
-
-struct Candidate {
-  std::string name;
-  std::vector<Interval> hosts;  // When the host began and ended each step.
-  double coverage = 0;
-  bool sounds_right = false;
-};
-
-std::vector<Candidate> range_families(const Timeline& timeline, const IntervalSet& window,
-                                      Index process) {
-  std::vector<Candidate> families;
-  std::map<std::string, Index> by_name;
-  std::vector<Index> by_type;
-  for (const RangeType& type : timeline.range_types) {
-    if (type.is_operator && !type.name.starts_with("ProfilerStep")) {
-      by_type.push_back(kNone);
-      continue;
-    }
-    const auto [found, is_new] = by_name.try_emplace(type.family, count_of(families));
-    if (is_new) {
-      families.push_back({type.family, {}, 0, sounds_like_step(type.name)});
-    }
-    by_type.push_back(found->second);
-  }
-  for (const HostThread& thread : timeline.threads) {
-    for (const Range& range : thread.ranges) {
-      if (thread.process == process && by_type[range.type] != kNone &&
-          window.contains(range.time.start_ns)) {
-        families[by_type[range.type]].hosts.push_back(range.time);
-      }
-    }
-  }
-  return families;
+bool loads_code(const Timeline& timeline, Index call) {
+  return timeline.type_of(timeline.calls[call]).category == CallCategory::kSetUp &&
+         cause_of_call(timeline, call) == Cause::kCompilation;
 }
 
-int64_t extent_ns(const std::vector<Candidate>& families) {
-  Interval extent{INT64_MAX, INT64_MIN};
-  for (const Candidate& family : families) {
-    for (const Interval& time : family.hosts) {
-      extent = {std::min(extent.start_ns, time.start_ns), std::max(extent.end_ns, time.end_ns)};
-    }
+// Whether the program did little but compile and tune from its first GPU work until `end_ns`: it
+// loaded code again and again, and the GPU was mostly idle.
+bool compiles_until(const Timeline& timeline, int64_t end_ns) {
+  constexpr int kManyLoads = 8;
+  constexpr double kMostBusyShare = 0.2;
+  const Interval time{timeline.ops.front().time.start_ns, end_ns};
+  int loads = 0;
+  for (Index call = 0;
+       call < count_of(timeline.calls) && timeline.calls[call].time.start_ns < end_ns; ++call) {
+    loads +=
+        time.contains(timeline.calls[call].time.start_ns) && loads_code(timeline, call) ? 1 : 0;
   }
-  return extent.start_ns < extent.end_ns ? extent.length() : 1;
+  if (loads < kManyLoads) {
+    return false;
+  }
+  int64_t busy_ns = 0;
+  for (const Op& op : timeline.ops) {
+    busy_ns += shared_length(op.time, time);
+  }
+  return busy_ns < kMostBusyShare * time.length();
 }
 
-std::optional<Candidate> steps_by_range(const Timeline& timeline, const IntervalSet& window,
-                                        const std::vector<Index>& calls) {
-  const auto calls_before = [&](int64_t time_ns) {
-    return std::ranges::lower_bound(calls, time_ns, {},
-                                    [&](Index call) { return timeline.calls[call].time.start_ns; });
-  };
-  // With no GPU work, a step is what covers the time in which there are ranges.
-  const Index process =
-      calls.empty()
-          ? std::ranges::max_element(timeline.threads, {},
-                                     [](const HostThread& thread) { return thread.ranges.size(); })
-                ->process
-          : timeline.process_of(timeline.calls[calls[0]]);
-  std::vector<Candidate> families = range_families(timeline, window, process);
-  const double whole = calls.empty() ? extent_ns(families) : std::ssize(calls);
-  double best_coverage = 0;
-  for (Candidate& family : families) {
-    std::ranges::sort(family.hosts, {}, &Interval::start_ns);
-    std::vector<Interval> outermost;
-    for (const Interval& time : family.hosts) {
-      if (outermost.empty() || time.start_ns >= outermost.back().end_ns) {
-        outermost.push_back(time);
-        family.coverage += static_cast<double>(calls.empty() ? time.length()
-                                                             : calls_before(time.end_ns) -
-                                                                   calls_before(time.start_ns));
+// Of the stretches of calls with no loading of code between them, the one with the most GPU time.
+std::span<const Index> main_stretch(const Timeline& timeline, std::span<const Index> calls) {
+  std::span<const Index> best;
+  int64_t best_ns = -1;
+  int64_t gpu_ns = 0;
+  size_t first = 0;
+  for (size_t at = 0; at < calls.size(); ++at) {
+    for (Index call = at == 0 ? calls[0] : calls[at - 1] + 1; call < calls[at]; ++call) {
+      if (loads_code(timeline, call)) {
+        first = at;
+        gpu_ns = 0;
       }
     }
-    family.hosts = std::move(outermost);
-    // A profiler's own steps are steps even where it recorded only two.
-    const size_t least = family.name.starts_with("ProfilerStep") ? 2 : kLeastSteps;
-    family.coverage = family.hosts.size() < least ? 0 : family.coverage / whole;
-    best_coverage = std::max(best_coverage, family.coverage);
+    for (const Index op : timeline.ops_of(calls[at])) {
+      gpu_ns += timeline.ops[op].time.length();
+    }
+    if (gpu_ns >= best_ns) {
+      best_ns = gpu_ns;
+      best = calls.subspan(first, at + 1 - first);
+    }
   }
-  std::erase_if(families, [&](const Candidate& family) {
-    return family.coverage < std::max(kLeastCoverage, kNearlyAsGood * best_coverage);
-  });
-  if (families.empty()) {
-    return std::nullopt;
-  }
-  return std::move(*std::ranges::min_element(families, {}, [](const Candidate& family) {
-    return std::pair(!family.sounds_right, family.hosts.size());
-  }));
+  return best;
 }
 
-// A kernel that runs once a step recurs after a steady number of launches: the step's length.
-std::optional<Candidate> steps_by_pattern(const Timeline& timeline,
-                                          const std::vector<Index>& calls) {
-  struct Recurrence {
-    Index last = kNone;
-    Index period = 0;
-    Index votes = 0;
-    Index matches = 0;
-    Index first_match = kNone;
-    Index last_match = kNone;
-
-    bool fits(Index distance) const { return std::abs(distance - period) <= period / 10; }
-    int64_t covered() const { return int64_t{matches} * period; }
-  };
-  std::vector<Index> tokens(calls.size());
-  std::ranges::transform(calls, tokens.begin(), [&](Index call) {
-    return timeline.type_of(timeline.ops[timeline.ops_of(call).front()]).function;
-  });
-  std::vector<Recurrence> functions(timeline.functions.size());
-  const auto for_each_recurrence = [&](const auto& visit) {
-    std::ranges::for_each(functions, [](Recurrence& function) { function.last = kNone; });
-    for (Index at = 0; at < count_of(tokens); ++at) {
-      Recurrence& function = functions[tokens[at]];
-      if (const Index last = std::exchange(function.last, at); last != kNone) {
-        visit(function, last, at - last);
-      }
-    }
-  };
-  for_each_recurrence([](Recurrence& function, Index, Index distance) {  // A majority vote.
-    function.period = function.votes == 0 ? distance : function.period;
-    function.votes += function.fits(distance) ? 1 : -1;
-  });
-  for_each_recurrence([](Recurrence& function, Index last, Index distance) {
-    if (function.fits(distance)) {
-      function.first_match = function.matches++ == 0 ? last : function.first_match;
-      function.last_match = last + distance;
-    }
-  });
-  const auto coverage = [&](const Recurrence& function) {
-    return function.matches + 1 < static_cast<Index>(kLeastSteps)
-               ? 0
-               : static_cast<double>(function.covered() + function.period) / tokens.size();
-  };
-  const double least =
-      std::max(kLeastCoverage,
-               kNearlyAsGood * std::min(1.0, coverage(std::ranges::max(functions, {}, coverage))));
-  const auto anchor = std::ranges::max_element(functions, {}, [&](const Recurrence& function) {
-    return std::tuple(coverage(function) >= least, function.period, -function.first_match);
-  });
-  if (coverage(*anchor) < least) {
-    return std::nullopt;
+// A compiler that times its candidates can launch more than the program does, and in loops of its
+// own. The program's loop is then the one that runs once the code is loaded. Where the whole run
+// has that same loop, the loads are inside it, and a fault.
+std::optional<Loop> own_loop_by_pattern(const Timeline& timeline, std::span<const Index> calls) {
+  std::optional<Loop> whole = loop_by_pattern(timeline, calls);
+  const std::span<const Index> stretch = main_stretch(timeline, calls);
+  if (!compiles_until(timeline, timeline.calls[stretch.front()].time.start_ns)) {
+    return whole;
   }
-  const auto function = static_cast<Index>(anchor - functions.begin());
-  Candidate found{timeline.functions[function].label};
-  const Index end = std::min(count_of(tokens), anchor->last_match + anchor->period);
-  for (Index at = anchor->first_match; at < end; ++at) {
-    const Interval time = timeline.calls[calls[at]].time;
-    if (tokens[at] == function && at <= anchor->last_match) {
-      found.hosts.push_back(time);
-    }
-    found.hosts.back().end_ns = time.end_ns;
-  }
-  return found;
+  std::optional<Loop> late = loop_by_pattern(timeline, stretch);
+  return late && !(whole && is_about(whole->launches, late->launches)) ? late : whole;
 }
 
 std::vector<Interval> completed_steps(const Timeline& timeline, const IntervalSet& window,
@@ -235,10 +140,10 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
   if (timeline.threads.empty() || window.empty()) {
     return std::nullopt;
   }
-  std::optional<Candidate> found = steps_by_range(timeline, window, calls);
+  std::optional<Loop> found = loop_by_range(timeline, window, calls);
   Steps steps{.by_range = found.has_value()};
   if (!found && !calls.empty()) {
-    found = steps_by_pattern(timeline, calls);
+    found = own_loop_by_pattern(timeline, calls);
   }
   if (!found) {
     return std::nullopt;
@@ -275,13 +180,14 @@ IntervalSet find_steady_state(const Timeline& timeline, const IntervalSet& windo
       first.call == kNone ? first.time.start_ns : timeline.calls[first.call].time.start_ns, 0};
   const Interval loop =
       steps ? Interval{steps->steps.front().start_ns, steps->steps.back().end_ns} : Interval{};
-  int64_t gpu_ns = 0;
+  int64_t before_ns = 0;  // GPU time before the loop.
+  int64_t gpu_ns = 0;     // In it and after it.
   int64_t loop_gpu_ns = 0;
   for (const Op& op : timeline.ops) {
     active.end_ns = std::max(active.end_ns, op.time.end_ns);
     // Loading the data and fetching the result can outweigh a short loop, and are no part of it.
     if (!timeline.type_of(op).is_copy() || loop.contains(op.time.start_ns)) {
-      gpu_ns += op.time.length();
+      (op.time.end_ns <= loop.start_ns ? before_ns : gpu_ns) += op.time.length();
       loop_gpu_ns += shared_length(op.time, loop);
     }
   }
@@ -292,10 +198,11 @@ IntervalSet find_steady_state(const Timeline& timeline, const IntervalSet& windo
     if (added_ns > kDisturbingWarmUp * window.length_within(loop)) {
       warm_up.append({loop.start_ns, steps->steps[steps->warm_up].start_ns});
     }
-    if (loop_gpu_ns >= gpu_ns / 2) {
+    if (loop_gpu_ns >= (gpu_ns + before_ns) / 2 || compiles_until(timeline, loop.start_ns)) {
       active.start_ns = loop.start_ns;
+      before_ns = 0;
     }
-    if (loop_gpu_ns >= kWholeProgramShare * gpu_ns) {
+    if (loop_gpu_ns >= kWholeProgramShare * (gpu_ns + before_ns)) {
       active.end_ns = loop.end_ns;
     }
   }

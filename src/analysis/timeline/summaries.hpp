@@ -5,6 +5,8 @@
 
 namespace warpglass {
 
+constexpr double kMostly = 0.5;
+
 // Fills in `kernels`, `kernel_kinds` and `operators`. `critical_ns` is by function.
 void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& critical_ns,
                        Analysis& analysis);

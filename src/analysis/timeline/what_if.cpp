@@ -50,8 +50,7 @@ Speedup parse_speedup(const std::string& question) {
   }
   fail<UsageError>(
       "cannot read the question `{}`. Ask kernel:NAME=2x, range:NAME=2x or function:NAME=2x, or "
-      "one "
-      "of no-waits, pinned-copies, graph, overlap and no-allocations.",
+      "one of no-waits, pinned-copies, graph, overlap and no-allocations.",
       question);
 }
 
@@ -226,10 +225,9 @@ std::vector<float> time_in_function(const Model& model, const std::set<int64_t>&
 WhatIf faster_function(const Speedup& wanted, const Database& report, const Model& model) {
   std::set<int64_t> stacks;
   const Table found = report.query(
-      "SELECT DISTINCT stack_id FROM stack_frames WHERE (function = $1 OR ends_with(function, '::' "
-      "|| $1)"
-      " OR ends_with(function, '.' || $1)) AND stack_id IN (SELECT stack_id FROM "
-      "stored.cpu_samples)",
+      "SELECT DISTINCT stack_id FROM stack_frames "
+      "WHERE (function = $1 OR ends_with(function, '::' || $1) OR ends_with(function, '.' || $1)) "
+      "AND stack_id IN (SELECT stack_id FROM stored.cpu_samples)",
       {wanted.name});
   for (const Row& row : found.rows) {
     stacks.insert(as_integer(row[0]));

@@ -1,0 +1,26 @@
+// Two ways to find the loop of a program. `calls` are those of one process that issue GPU work.
+#pragma once
+
+#include "analysis/timeline/timeline.hpp"
+
+namespace warpglass {
+
+struct Loop {
+  std::string name;             // The range's, or that of the kernel which begins each step.
+  std::vector<Interval> hosts;  // When the host began and ended each step.
+  Index launches = 0;           // In each step, where the loop was found by their pattern.
+};
+
+// Steps may differ by a tenth of their launches.
+inline bool is_about(Index launches, Index usual) {
+  return std::abs(launches - usual) <= usual / 10;
+}
+
+// A range that repeats around most of the calls.
+std::optional<Loop> loop_by_range(const Timeline& timeline, const IntervalSet& window,
+                                  std::span<const Index> calls);
+
+// A kernel that runs once a step recurs after a steady number of launches: the step's length.
+std::optional<Loop> loop_by_pattern(const Timeline& timeline, std::span<const Index> calls);
+
+}  // namespace warpglass

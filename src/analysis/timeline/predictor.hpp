@@ -1,0 +1,29 @@
+// How long the program would take with no profiler, and with fixes.
+#pragma once
+
+#include "analysis/timeline/model.hpp"
+#include "analysis/timeline/replay.hpp"
+
+namespace warpglass {
+
+class Predictor {
+ public:
+  // Fills in `replayed_ns`, `unprofiled_ns` and `steady_unprofiled_ns`.
+  Predictor(const Model& model, Analysis& analysis);
+
+  // The analysed time with these fixes made.
+  int64_t predict(std::span<const Fix> fixes);
+
+  // Whether the fix would save `least_ns` even if the profiler cost as much as it can have.
+  bool surely_saves(const Fix& fix, double saving_ns, double least_ns, double steady_ns);
+
+ private:
+  int64_t steady_length() const;
+
+  const Model& model_;
+  Replayer replayer_;
+  Costs unprofiled_;
+  Costs changed_;
+};
+
+}  // namespace warpglass
