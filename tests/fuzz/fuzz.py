@@ -1,6 +1,6 @@
 """Builds the libFuzzer targets and runs each for a while.
 
-./dev run python tests/fuzz/fuzz.py [TARGET...] [--seconds N]
+./dev run python tests/fuzz/fuzz.py [TARGET...] [--seconds N] [--until-quiet]
 
 A target starts from tests/data/fuzz/TARGET, and its corpus grows in build/fuzz/TARGET. An input
 that fails is saved among the first, where test_kept_inputs.py runs it from then on.
@@ -59,8 +59,8 @@ def build(target):
     return program
 
 
-def is_quiet(target, seconds):
-    program = build(target)
+def fuzz(target, program, seconds):
+    """Whether the round reached code that the corpus had not, or None after a fault."""
     corpus = BUILD / "fuzz" / target
     corpus.mkdir(exist_ok=True)
     options = [f"-max_total_time={seconds}", "-timeout=20", f"-artifact_prefix={KEPT / target}/"]
@@ -72,14 +72,28 @@ def is_quiet(target, seconds):
     progress = [line for line in lines if re.match(r"#\d", line)]
     print(f"{target}: {progress[-1] if progress else ''}", flush=True)
     if result.returncode != 0:
-        print(*(line for line in lines if line not in set(progress)), sep="\n", flush=True)
-    return result.returncode == 0
+        print(*(line for line in lines if not re.match(r"#\d", line)), sep="\n", flush=True)
+        return None
+    first, last = re.findall(r"(?:INITED|DONE) +cov: (\d+)", result.stderr)
+    return first != last
+
+
+def finds_no_fault(target, seconds, until_quiet):
+    program = build(target)
+    while (has_grown := fuzz(target, program, seconds)) and until_quiet:
+        pass
+    return has_grown is not None
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=TARGETS, help=", ".join(TARGETS))
     parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument(
+        "--until-quiet", action="store_true", help="repeat until a round reaches no new code"
+    )
     options = parser.parse_args()
-    results = [is_quiet(target, options.seconds) for target in options.targets]
+    results = [
+        finds_no_fault(target, options.seconds, options.until_quiet) for target in options.targets
+    ]
     sys.exit(0 if all(results) else 1)
