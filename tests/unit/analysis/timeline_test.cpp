@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "analysis/timeline/critical_path.hpp"
+#include "analysis/timeline/dependencies.hpp"
 #include "analysis/timeline/replay.hpp"
 
 namespace warpglass {
