@@ -63,6 +63,9 @@ tests:
       - warpglass stats -r osrt_sum smoke | grep nanosleep
       - warpglass metrics --chip gh100 --set full
       - warpglass doctor | grep -E "^ok +Kernel replay +$PREFIX"
+    requirements:
+      # CUPTI 13.2 crashes in `metrics` on a machine with no driver.
+      run: [cuda-version 13.1.*]
 
 about:
   summary: A profiler for CUDA programs
