@@ -1,5 +1,9 @@
 #include "report/writer.hpp"
 
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -31,6 +35,22 @@ void write_to_disk(const Database& database, const ScratchFolder& folder, const 
     fail("cannot build the report in {}: {}. Set TMPDIR to a folder with more room.",
          folder.path().parent_path().string(), error.what());
   }
+}
+
+// Whether a new file in this folder would take a group or permissions from it.
+bool passes_on_access(const Path& folder) {
+  struct stat status{};
+  return stat(folder.c_str(), &status) != 0 || (status.st_mode & S_ISGID) != 0 ||
+         getxattr(folder.c_str(), "system.posix_acl_default", nullptr, 0) > 0;
+}
+
+// On one file system the built file, which DuckDB has synced, only needs another name. That saves
+// a tenth of ingest's time, and the room for a copy.
+bool publish_by_link(const Path& built, const Path& target) {
+  const Path second_name = built.string() + ".link";
+  return !passes_on_access(std::filesystem::absolute(target).parent_path()) &&
+         !passes_on_access(built.parent_path()) && link(built.c_str(), second_name.c_str()) == 0 &&
+         rename(second_name.c_str(), target.c_str()) == 0;
 }
 
 }  // namespace
@@ -99,7 +119,9 @@ void ReportWriter::finish(const Path& path) {
   if (!is_built_) {
     build();
   }
-  publish_file(folder_.path() / "report", path);
+  if (const Path built = folder_.path() / "report"; !publish_by_link(built, path)) {
+    publish_file(built, path);
+  }
 }
 
 }  // namespace warpglass
