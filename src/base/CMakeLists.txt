@@ -1,1 +1,1 @@
-warpglass_module(base USES fmt::fmt)
+warpglass_module(base USES fmt::fmt PRIVATE Threads::Threads)

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/interruption.hpp"
 
 namespace warpglass {
 namespace fs = std::filesystem;
@@ -29,11 +30,13 @@ ScratchFolder::ScratchFolder(const Path& parent) {
          base.string(), system_error_text());
   }
   path_ = name;
+  remove_if_interrupted(path_);
 }
 
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
+  forget_if_interrupted(path_);
 }
 
 std::optional<std::string> try_read_file(const Path& path) {

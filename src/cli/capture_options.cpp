@@ -1,10 +1,10 @@
 #include "cli/capture_options.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/words.hpp"
 #include "gpu/driver.hpp"
 
@@ -14,17 +14,11 @@ namespace {
 // Stands for `repeat` with no count.
 constexpr uint32_t kEndlessWindows = 1'000'000'000;
 
-std::optional<uint32_t> whole_number(std::string_view word) {
-  uint32_t number = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
-}
-
 int kill_signal(const std::string& word) {
   const auto number = word == "none"      ? 0
                       : word == "sigterm" ? SIGTERM
                       : word == "sigkill" ? SIGKILL
-                                          : whole_number(word);
+                                          : parse_number<uint32_t>(word);
   if (!number || *number >= NSIG) {
     fail<UsageError>("--kill takes none, sigterm, sigkill or a signal's number, not {}.", word);
   }
@@ -35,7 +29,7 @@ void plan_range_end(const CaptureOptions& options, RecordingPlan& plan) {
   const size_t colon = std::min(options.range_end.find(':'), options.range_end.size());
   const std::string end = options.range_end.substr(0, colon);
   const bool has_count = colon < options.range_end.size();
-  const auto count = has_count         ? whole_number(options.range_end.substr(colon + 1))
+  const auto count = has_count         ? parse_number<uint32_t>(options.range_end.substr(colon + 1))
                      : end == "repeat" ? kEndlessWindows
                                        : 1;
   const bool is_single = end == "none" || end == "stop" || end == "stop-shutdown";

@@ -11,7 +11,4 @@ namespace warpglass {
 // lost or left unfinished, the run's notices, the top findings, and the command to look closer.
 void print_closing_summary(const Report& report, FILE* out);
 
-// What `warpglass stats` prints with no options.
-void print_default_stats(const Report& report, FILE* out);
-
 }  // namespace warpglass

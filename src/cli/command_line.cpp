@@ -5,7 +5,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "cli/command.hpp"
+#include "cli/help.hpp"
+#include "cli/report_name.hpp"
 #include "recorder/program.hpp"
 
 namespace warpglass {
@@ -25,7 +26,6 @@ constexpr std::array kMonitorWords = {"dmon",
                                       "--query-compute-apps",
                                       "--help-query-gpu",
                                       "--help-query-compute-apps"};
-constexpr std::array kReportEndings = {".warpglass", ".journal", ".nsys-rep", ".qdrep", ".ncu-rep"};
 
 std::string flag_of(const std::string& word) { return word.substr(0, word.find('=')); }
 
@@ -36,19 +36,32 @@ bool names_gpus(const std::string& value) {
            value.find_first_not_of("0123456789,") == std::string::npos));
 }
 
-// -i chooses GPUs for one tool, and a report for the other. A program's own flags do not count.
-const char* command_for_flags(const Words& words) {
-  bool follows_flag = false;
-  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+// The words that are not a program's own. Where they are no options of `kernels`, only a plain sign
+// tells where a program begins.
+Words before_program(const Words& words) {
+  try {
+    const SplitWords split = split_words(syntax_of(*Command::find("kernels")), words);
+    if (!split.rest.empty() && split.rest.front() != "dmon") {
+      return split.options;
+    }
+  } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): the chosen command says why.
+  }
+  return {words.begin(), std::ranges::find_if(words, [](const std::string& word) {
+            return word == "--" || word.starts_with("./");
+          })};
+}
+
+// -i chooses GPUs for one tool, and a report for the other.
+const char* command_for_flags(const Words& line) {
+  const Words words = before_program(line);
+  for (auto word = words.begin(); word != words.end(); ++word) {
     const std::string flag = flag_of(*word);
-    const bool is_gpus = flag == "-i" && word + 1 != words.end() && names_gpus(word[1]);
-    if (is_gpus || std::ranges::count(kMonitorWords, flag) > 0) {
+    const std::string value = flag != *word             ? word->substr(flag.size() + 1)
+                              : word + 1 != words.end() ? word[1]
+                                                        : "none";
+    if ((flag == "-i" && names_gpus(value)) || std::ranges::count(kMonitorWords, flag) > 0) {
       return "monitor";
     }
-    if (!word->starts_with('-') && (!follows_flag || word->starts_with("./"))) {
-      break;
-    }
-    follows_flag = word->starts_with('-') && flag == *word;
   }
   return "kernels";
 }
@@ -71,7 +84,7 @@ const char* command_for(const Words& words) {
   if (first.starts_with('-') || first == "dmon") {
     return command_for_flags(words);
   }
-  if (std::ranges::any_of(kReportEndings, [&](const char* end) { return first.ends_with(end); })) {
+  if (without_report_suffix(first) != first || first.ends_with(kJournalSuffix)) {
     return "view";
   }
   if (is_program(first)) {

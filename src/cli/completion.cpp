@@ -3,7 +3,7 @@
 #include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "cli/command.hpp"
-#include "cli/remote.hpp"
+#include "cli/help.hpp"
 
 namespace warpglass {
 
@@ -16,16 +16,6 @@ constexpr const char* kWords = "words\n";
 
 std::string offer(const std::string& typed, std::string_view word, std::string_view help = "") {
   return word.starts_with(typed) ? text("{}\t{}\n", word, help) : "";
-}
-
-CommandSyntax syntax_of(const Command& command) {
-  try {
-    Options options(std::string(command.name), "", {"--help"});
-    run_here_or_remotely(command, options);
-  } catch (const HelpWanted& wanted) {
-    return wanted.syntax;
-  }
-  return {};
 }
 
 std::string complete_command(const std::string& typed) {

@@ -10,9 +10,9 @@
 #include "cli/analysis_output.hpp"
 #include "cli/capture_options.hpp"
 #include "cli/command.hpp"
+#include "cli/gpu_metrics_options.hpp"
 #include "cli/host_options.hpp"
 #include "cli/kernel_recording.hpp"
-#include "cli/live_options.hpp"
 #include "render/terminal.hpp"
 
 namespace warpglass {

@@ -3,6 +3,7 @@
 #include "analysis/compare/noise.hpp"
 #include "analysis/compare/presentation.hpp"
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/report_argument.hpp"
@@ -13,10 +14,12 @@ namespace {
 
 constexpr int kGateTripped = 3;
 
-double parse_limit(const std::string& word) {
-  char* rest = nullptr;
-  const double percent = std::strtod(word.c_str(), &rest);
-  if (rest == word.c_str() || !(percent >= 0) || (*rest != '\0' && std::string_view(rest) != "%")) {
+double parse_limit(std::string_view word) {
+  const std::string_view digits = word.substr(word.starts_with('+') ? 1 : 0);
+  const double percent =
+      parse_number<double>(digits.substr(0, digits.size() - (digits.ends_with('%') ? 1 : 0)))
+          .value_or(-1);
+  if (!(percent >= 0)) {
     fail<UsageError>("--fail-above takes a percentage such as 5%, not `{}`.", word);
   }
   return percent / 100;

@@ -1,5 +1,7 @@
 #include "cli/export.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -53,7 +55,11 @@ void move_into_place(const Path& source, const Path& target) {
 }
 
 void write_export(const Report& report, const ExportType& type, const Path& target) {
-  const ScratchFolder scratch(fs::absolute(target).parent_path());
+  const Path folder = fs::absolute(target).parent_path();
+  if (access(folder.c_str(), W_OK) != 0) {
+    fail("cannot write {}: {}. Name another place with -o.", target.string(), system_error_text());
+  }
+  const ScratchFolder scratch(folder);
   type.write(report, scratch.path() / target.filename());
   move_into_place(scratch.path() / target.filename(), target);
   notice("wrote {}", target.string());
@@ -86,7 +92,7 @@ int run_export(Options& options) {
   Path target =
       output.empty() ? report_stem(report_name(*report)) + std::string(type.suffix) : output;
   target = target.has_filename() ? target : target.parent_path();
-  if (fs::exists(target) && fs::equivalent(target, report_name(*report))) {
+  if (std::error_code missing; fs::equivalent(target, report_name(*report), missing)) {
     fail("{} is the file being exported. Give another name with -o.", target.string());
   }
   if (fs::exists(target) && !fs::is_regular_file(target) && !fs::is_directory(target)) {

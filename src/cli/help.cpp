@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "cli/command.hpp"
+#include "cli/remote.hpp"
 #include "render/terminal.hpp"
 
 namespace warpglass {
@@ -40,6 +40,16 @@ std::string entry(const OptionSyntax& option) {
 }
 
 }  // namespace
+
+CommandSyntax syntax_of(const Command& command) {
+  try {
+    Options options(std::string(command.name), "", {"--help"});
+    run_here_or_remotely(command, options);
+  } catch (const HelpWanted& wanted) {
+    return wanted.syntax;
+  }
+  return {};
+}
 
 std::string overview_help() {
   constexpr std::array kHeadings = {"Record", "Read", "Look at and convert", "Reference"};

@@ -1,9 +1,12 @@
 // The screens of --help.
 #pragma once
 
-#include "cli/syntax.hpp"
+#include "cli/command.hpp"
 
 namespace warpglass {
+
+// What a command takes, found by asking it for its help.
+CommandSyntax syntax_of(const Command& command);
 
 std::string overview_help();
 std::string command_help(const CommandSyntax& syntax);

@@ -1,9 +1,9 @@
 #include "cli/host_options.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/words.hpp"
 #include "gpu/cuda_calls.hpp"
 #include "sampling/host_probe.hpp"
@@ -17,7 +17,6 @@ constexpr int64_t kLongestThresholdNs = 3'600'000'000'000;
 // Each has a library of its own in src/shims.
 const Words kShims = {"osrt", "cublas", "cudnn", "nccl", "mpi", "openacc", "opengl", "vulkan"};
 const Words kCallKinds = {"all", "kernel", "memory", "sync", "other"};
-
 const Words kPythonBacktraces = {"cuda", "true", "none", "false"};
 
 std::string shim_file(const std::string& name) { return text("libwarpglass-{}.so", name); }
@@ -39,16 +38,12 @@ void plan_cuda_stacks(const std::string& request, RecordingPlan& plan) {
   for (const std::string& item : split(request, ',')) {
     const size_t colon = std::min(item.find(':'), item.size());
     const std::string kind = item.substr(0, colon) == "true" ? "all" : item.substr(0, colon);
-    int64_t threshold_ns = 0;
-    const char* end = item.data() + item.size();
-    const bool is_number =
-        colon == item.size() ||
-        std::from_chars(item.data() + colon + 1, end, threshold_ns) == std::from_chars_result{end};
+    const int64_t threshold_ns =
+        colon == item.size() ? 0 : parse_number<int64_t>(item.substr(colon + 1)).value_or(-1);
     if (item == "none" || item == "false") {
       continue;
     }
-    if (!contains(kCallKinds, kind) || !is_number || threshold_ns < 0 ||
-        threshold_ns > kLongestThresholdNs) {
+    if (!contains(kCallKinds, kind) || threshold_ns < 0 || threshold_ns > kLongestThresholdNs) {
       fail<UsageError>(
           "--cudabacktrace takes {} or none, each with an optional :NANOSECONDS, not {}.",
           join(kCallKinds, ", "), item);

@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/report_argument.hpp"
+#include "render/terminal.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
@@ -21,7 +22,7 @@ int run_import(Options& options) {
   if (source.empty()) {
     fail<UsageError>("give the file to import: warpglass import FILE -o NAME.");
   }
-  output = output.empty() ? report_stem(source) : output;
+  output += output.empty() || output.ends_with('/') ? report_stem(source) : "";
   output += output.ends_with(kReportSuffix) ? "" : kReportSuffix;
   if (std::filesystem::exists(output) && !overwrite) {
     fail("{} exists. Give another name with -o, or add -f to replace it.", output);
@@ -33,7 +34,7 @@ int run_import(Options& options) {
   }
   const Table notices = Report(output).query("SELECT text FROM notices");
   for (const Row& row : notices.rows) {
-    notice("{}", as_text(row[0]));
+    notice("{}", printable(as_text(row[0])));
   }
   notice("wrote {}", output);
   return 0;

@@ -1,7 +1,9 @@
+#include <optional>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/interruption.hpp"
 #include "cli/command.hpp"
 #include "cli/command_line.hpp"
 #include "cli/completion.hpp"
@@ -11,8 +13,13 @@
 #include "telemetry/sampler.hpp"
 
 namespace warpglass {
-
 namespace {
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) {
+    fail("cannot write the output: {}.", system_error_text());
+  }
+}
 
 int run(const Path& program, Words words) {
   if (!words.empty() && words.front() == kSamplerArgument) {
@@ -32,9 +39,16 @@ int run(const Path& program, Words words) {
     return 0;
   }
   const Command& command = Command::named(words.front());
+  // The recording commands pass signals on to their programs.
+  std::optional<CleanInterruption> interruption;
+  if (command.group == Command::kRead || command.group == Command::kExchange) {
+    interruption.emplace();
+  }
   try {
     Options options(words.front(), std::string(command.summary), {words.begin() + 1, words.end()});
-    return run_here_or_remotely(command, options);
+    const int status = run_here_or_remotely(command, options);
+    flush_output();
+    return status;
   } catch (const HelpWanted& wanted) {
     fmt::print("{}", command_help(wanted.syntax));
     return 0;
@@ -47,9 +61,7 @@ int run(const Path& program, Words words) {
 int main(int argc, char** argv) {
   try {
     const int status = warpglass::run(argv[0], {argv + 1, argv + argc});
-    if (std::fflush(stdout) != 0) {
-      warpglass::fail("cannot write the output: {}.", warpglass::system_error_text());
-    }
+    warpglass::flush_output();
     return status;
   } catch (const warpglass::UsageError& error) {
     warpglass::notice("{}", error.what());

@@ -29,7 +29,7 @@ struct MonitorOptions {
   std::string stamps;
   std::string file;
 
-  bool has_format(const char* word) const { return std::ranges::count(format, word) > 0; }
+  bool has_format(const char* word) const { return contains(format, word); }
   bool is_query() const { return !device_fields.empty() || !process_fields.empty(); }
   double period_s(double otherwise) const {
     return loop_ms > 0 ? loop_ms / 1000 : loop_s > 0 ? loop_s : otherwise;
@@ -76,11 +76,17 @@ void check(const Options& options, const MonitorOptions& chosen) {
   if (std::ranges::count(views, true) > 1) {
     fail<UsageError>("choose one of dmon, --live, -L, --query-gpu and --query-compute-apps.");
   }
+  if (chosen.mode.empty() && (options.was_given("--select") || options.was_given("--options"))) {
+    fail<UsageError>("-s and -o choose the columns of dmon: warpglass monitor dmon -s pum -o T.");
+  }
+  if (chosen.is_live && (chosen.count > 0 || !chosen.file.empty())) {
+    fail<UsageError>("--live runs on a terminal until q is pressed. For -c and -f, use dmon.");
+  }
   const Words formats = chosen.is_query()                      ? Words{"csv", "noheader", "nounits"}
                         : std::ranges::count(views, true) == 0 ? Words{"text", "json"}
                                                                : Words{"text"};
   for (const std::string& word : chosen.format) {
-    if (std::ranges::count(formats, word) == 0) {
+    if (!contains(formats, word)) {
       fail<UsageError>("--format takes {} here, not {}. For CSV, use --query-gpu.",
                        join(formats, ", "), word);
     }

@@ -6,8 +6,10 @@
 #include "cli/closing.hpp"
 #include "cli/command.hpp"
 #include "cli/export.hpp"
+#include "cli/gpu_metrics_options.hpp"
 #include "cli/host_options.hpp"
-#include "cli/live_options.hpp"
+#include "cli/session_options.hpp"
+#include "cli/stats_output.hpp"
 #include "cli/unfinished_work.hpp"
 
 namespace warpglass {

@@ -94,7 +94,6 @@ class ReportBuilder {
     const Path path = output_.extended.value_or(Path(journal).replace_extension());
     {
       ReportWriter report(output_.extended);
-
       ingest_journal(journal, report, [&] {
         // If this recording is cut, its journal must not hide behind the report that -f replaces.
         if (!output_.extended && std::filesystem::file_size(journal) > kJournalHeaderBytes) {

@@ -34,16 +34,24 @@ std::string take_option(Words& words, const Words& names, bool has_value = true)
   return value;
 }
 
+// The options have been parsed, so the word is one of the many spellings of true and false.
+bool means_yes(std::string word) {
+  std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
+  return contains({"true", "t", "yes", "y", "on", "1"}, word);
+}
+
 // Windows and exports add to the report's name, on both machines alike.
 void keep_files(const Path& fetched, const Path& report, bool overwrites, const RemoteJob& job) {
   const std::string stem = report.stem();
+  Words kept;
   for (const auto& entry : fs::directory_iterator(fetched)) {
     const Path target = report.parent_path() / entry.path().filename();
     if (entry.is_symlink() || !target.filename().string().starts_with(stem)) {
       continue;
     }
     if (!overwrites && fs::exists(target)) {
-      fail("{} exists, and was kept. What was recorded is in {}.", target.string(), job.place());
+      kept.push_back(target);
+      continue;
     }
     if (entry.is_directory()) {
       fs::copy(entry.path(), target,
@@ -53,6 +61,10 @@ void keep_files(const Path& fetched, const Path& report, bool overwrites, const 
       publish_file(entry.path(), target);
     }
     notice("brought back {}", target.string());
+  }
+  if (!kept.empty()) {
+    fail("kept the older {}, since -f was not given. The new is in {}.", join(kept, " and "),
+         job.place());
   }
 }
 
@@ -80,14 +92,13 @@ int run_remotely(const Command& command, Words options, const Words& program) {
   const std::string pattern =
       take_option(options, {"-o", "--output", is_kernels ? "--export" : "-o"});
   const std::string force = take_option(options, {"-f", "--force-overwrite"}, !is_kernels);
-  const bool overwrites =
-      !force.empty() &&
-      std::ranges::count(Words{"false", "False", "FALSE", "no", "off", "0", "none"}, force) == 0;
+  const bool overwrites = means_yes(force);
   options.emplace(options.begin(), command.name);
 
   std::optional<ClaimedName> claim(std::in_place, pattern, overwrites);
   const Path report = claim->report();
-  const RemoteJob job(host, options, report, program);
+  const RemoteJob job(host, options, report.parent_path(),
+                      literal_pattern(report.filename().string()), program);
   const int status = job.run();
   const Path fetched = job.fetch();
   claim.reset();

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "cli/job.hpp"
+#include "cli/report_name.hpp"
 #include "formats/import.hpp"
 #include "ingest/ingest.hpp"
 #include "journal/journal_file.hpp"
@@ -42,13 +43,11 @@ Path locate(const std::string& argument) {
     return locate(reports.back());
   }
   Path given = argument;
-  std::vector<Path> meanings = {given, argument + std::string(kReportSuffix)};
-  for (const char* closed : {".nsys-rep", ".qdrep", ".ncu-rep"}) {
-    if (given.extension() == closed) {
-      meanings.push_back(Path(given).replace_extension(kReportSuffix));
-    }
-  }
-  for (const Path& path : meanings) {
+  // Reading a journal replaces it with its report.
+  const std::string name = without_report_suffix(
+      given.extension() == kJournalSuffix ? Path(given).replace_extension() : given);
+  for (const Path& path : {given, Path(argument + std::string(kReportSuffix)),
+                           Path(name + std::string(kReportSuffix))}) {
     if (fs::exists(path) && !fs::is_directory(path)) {
       return looks_like_journal(path) ? recover(path) : path;
     }

@@ -11,14 +11,27 @@
 namespace warpglass {
 namespace fs = std::filesystem;
 
-ReportNames::ReportNames(const std::string& pattern, bool overwrites, bool numbers_windows)
-    : pattern_(pattern), overwrites_(overwrites), numbers_windows_(numbers_windows) {
+std::string without_report_suffix(std::string name) {
   for (const std::string_view suffix : {".warpglass", ".nsys-rep", ".qdrep", ".ncu-rep"}) {
-    if (pattern_.ends_with(suffix)) {
-      pattern_.resize(pattern_.size() - suffix.size());
-      break;
+    if (name.ends_with(suffix)) {
+      return name.erase(name.size() - suffix.size());
     }
   }
+  return name;
+}
+
+std::string literal_pattern(std::string_view name) {
+  std::string pattern;
+  for (const char letter : name) {
+    pattern.append(letter == '%' ? 2 : 1, letter);
+  }
+  return pattern;
+}
+
+ReportNames::ReportNames(const std::string& pattern, bool overwrites, bool numbers_windows)
+    : pattern_(without_report_suffix(pattern)),
+      overwrites_(overwrites),
+      numbers_windows_(numbers_windows) {
   if (pattern_.empty() || pattern_.ends_with('/')) {
     pattern_ += "report%i";
   }
@@ -44,12 +57,13 @@ std::string expand_name(const std::string& pattern, int pid, int number) {
       const std::string variable = pattern.substr(at + 2, close - at - 2);
       const char* value = std::getenv(variable.c_str());
       if (value == nullptr) {
-        fail<UsageError>("-o uses %q{{{0}}}, but {0} is not set.", variable);
+        fail<UsageError>("the name {0} uses %q{{{1}}}, but {1} is not set.", pattern, variable);
       }
       name += value;
       at = close;
     } else {
-      fail<UsageError>("-o {} has a % that is none of %p, %h, %q{{VARIABLE}}, %i and %%.", pattern);
+      fail<UsageError>("the name {} has a % that is none of %p, %h, %q{{VARIABLE}}, %i and %%.",
+                       pattern);
     }
   }
   return name;
@@ -83,11 +97,7 @@ std::unique_ptr<JournalWriter> ReportNames::claim(uint32_t window, int pid) {
 
 std::unique_ptr<JournalWriter> ReportNames::claim_further_run(const Path& report) {
   const std::string name = Path(report).replace_extension().string();
-  std::string escaped;
-  for (const char letter : name) {
-    escaped.append(letter == '%' ? 2 : 1, letter);
-  }
-  return ReportNames(escaped + ".run%i", false, false).claim(1, 0);
+  return ReportNames(literal_pattern(name) + ".run%i", false, false).claim(1, 0);
 }
 
 }  // namespace warpglass

@@ -6,6 +6,12 @@
 
 namespace warpglass {
 
+// `name` without ".warpglass", or the ending of another tool's report that a script may add.
+std::string without_report_suffix(std::string name);
+
+// The pattern that expands to exactly this name.
+std::string literal_pattern(std::string_view name);
+
 // Fills in the % codes of a report's or a session's name.
 std::string expand_name(const std::string& pattern, int pid, int number);
 

@@ -1,15 +1,18 @@
 #include <algorithm>
-#include <cstdlib>
 
+#include "analysis/stats/overview.hpp"
 #include "base/config_folder.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/stats_output.hpp"
+#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {
+
+const Words kFormats = {"column", "table", "csv", "tsv", "json"};
 
 std::vector<Path> user_folders(const Words& named) {
   std::vector<Path> folders;
@@ -30,6 +33,17 @@ std::string short_time_unit(const std::string& unit) {
          : unit[0] == 'u' || unit.starts_with("micro") ? "us"
          : unit[0] == 'm'                              ? "ms"
                                                        : "s";
+}
+
+// Totals with a gap in them must not look whole.
+void tell_of_gaps(const Report& report) {
+  const Overview remarks = read_remarks(report);
+  if (!remarks.cut.empty()) {
+    notice("the recording was cut: {}.", printable(remarks.cut));
+  }
+  for (const std::string& loss : remarks.losses) {
+    notice("lost {}", printable(loss));
+  }
 }
 
 int run_stats(Options& options) {
@@ -56,7 +70,7 @@ int run_stats(Options& options) {
   Words built_in;
   std::ranges::transform(known_statistics(), std::back_inserter(built_in), &Statistic::name);
   options.suggest("--report", built_in);
-  options.suggest("--format", {"column", "table", "csv", "tsv", "json"});
+  options.suggest("--format", kFormats);
   options.examples(
       "  warpglass stats\n"
       "  warpglass stats -r cuda_gpu_kern_sum:base,nvtx_sum -f csv -o run1 run1.warpglass\n");
@@ -70,7 +84,7 @@ int run_stats(Options& options) {
     return 0;
   }
   for (const std::string& format : request.formats) {
-    if (std::ranges::count(split("text column table csv tsv json", ' '), format) == 0) {
+    if (format != "text" && !contains(kFormats, format)) {
       fail<UsageError>("`{}` is not a format. Use column, table, csv, tsv or json.", format);
     }
   }
@@ -85,7 +99,11 @@ int run_stats(Options& options) {
     request.statistics = default_statistics(known);
   }
   request.time_unit = short_time_unit(request.time_unit);
-  write_statistics(*open_reports(paths), request, stdout);
+  const auto report = open_reports(paths);
+  if (!request.quiet) {
+    tell_of_gaps(*report);
+  }
+  write_statistics(*report, request, stdout);
   return 0;
 }
 

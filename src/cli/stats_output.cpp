@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "cli/closing.hpp"
 #include "cli/query_output.hpp"
+#include "cli/report_argument.hpp"
 #include "render/json.hpp"
 #include "render/terminal.hpp"
 
@@ -31,13 +31,16 @@ int64_t write_to_file(const Report& report, const StatsRequest& request, size_t 
   const Statistic& statistic = entry(request.statistics, index);
   const std::string format = format_of(request, index);
   const std::string& output = entry(request.outputs, index);
-  const std::string path =
-      text("{}_{}{}.{}", output == "." ? Path(report.path()).replace_extension().string() : output,
-           statistic.name, statistic.kernel_name == "full" ? "" : "_" + statistic.kernel_name,
-           is_for_people(format) ? "txt" : format);
+  const Path source = report_name(report);
+  const std::string path = text(
+      "{}_{}{}.{}", output == "." ? (source.parent_path() / report_stem(source)).string() : output,
+      statistic.name, statistic.kernel_name == "full" ? "" : "_" + statistic.kernel_name,
+      is_for_people(format) ? "txt" : format);
   if (!request.overwrite && std::filesystem::exists(path)) {
     fail("{} exists. Pass --force-overwrite true, or another -o.", path);
   }
+  // A faulty query of the user's must leave no empty file, and replace none.
+  report.columns(statistic.sql);
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "we"), std::fclose);
   if (!file) {
     fail("cannot write {}: {}.", path, system_error_text());
@@ -77,7 +80,7 @@ void write_statistics(const Report& report, const StatsRequest& request, FILE* o
                              ? write_query(report, statistic.sql, output, out)
                              : write_to_file(report, request, i);
     if (rows == 0 && request.named && !request.quiet) {
-      notice("{} is empty: {} holds no such events.", statistic.name, report.path().string());
+      notice("{} is empty: {} holds no such events.", statistic.name, report_name(report));
     }
     all_rows += rows;
   }
@@ -85,7 +88,7 @@ void write_statistics(const Report& report, const StatsRequest& request, FILE* o
     std::fputs("}\n", out);
   }
   if (all_rows == 0 && !request.named && !request.quiet) {
-    notice("{} holds no calls, ranges or GPU work.", report.path().string());
+    notice("{} holds no calls, ranges or GPU work.", report_name(report));
   }
 }
 

@@ -20,4 +20,7 @@ struct StatsRequest {
 // What has "-" for its output goes to `out`.
 void write_statistics(const Report& report, const StatsRequest& request, FILE* out);
 
+// What `warpglass stats` prints with no options.
+void print_default_stats(const Report& report, FILE* out);
+
 }  // namespace warpglass

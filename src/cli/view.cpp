@@ -1,11 +1,10 @@
-#include <fcntl.h>
-#include <spawn.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <thread>
+#include <algorithm>
 
 #include "base/error.hpp"
+#include "base/interruption.hpp"
+#include "base/spawn.hpp"
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/report_argument.hpp"
@@ -16,33 +15,37 @@ namespace warpglass {
 namespace {
 
 // Without a display, xdg-open would start a text browser on this terminal.
-void open_browser(std::string url, char* const* environment) {
+void open_browser(const std::string& url, const Words& environment) {
   const char* chosen = std::getenv("BROWSER");
   if (!chosen && !std::getenv("DISPLAY") && !std::getenv("WAYLAND_DISPLAY")) {
     return;
   }
-  std::string program = chosen ? chosen : "xdg-open";
-  const std::array<char*, 3> arguments = {program.data(), url.data(), nullptr};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  // The browser gets the signals that this process blocks, but not its Ctrl-C.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  if (posix_spawnp(nullptr, program.c_str(), &actions, &attributes, arguments.data(),
-                   environment)) {
+  const std::string program = chosen ? chosen : "xdg-open";
+  sigset_t none;
+  sigemptyset(&none);
+  const Spawning apart{.environment = environment,
+                       .output = "/dev/null",
+                       .joins_errors_to_output = true,
+                       .has_own_session = true,
+                       .blocked_signals = &none};
+  if (spawn({program, url}, apart) == 0) {
     notice("cannot start `{}`. Open the URL in a browser yourself.", program);
   }
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
+}
+
+// A folder holds all sorts, and one that cannot be read must not hide the rest.
+bool is_other_tools_timeline(const Path& path) {
+  try {
+    return !looks_like_report(path) && looks_like_timeline(path);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::vector<Path> files_here() {
   std::vector<Path> files;
   for (const auto& entry : std::filesystem::directory_iterator(".")) {
-    if (entry.is_regular_file() && !looks_like_report(entry) && looks_like_timeline(entry)) {
+    if (entry.is_regular_file() && is_other_tools_timeline(entry)) {
       files.push_back(entry.path().filename());
     }
   }
@@ -81,30 +84,14 @@ int run_view(Options& options) {
     server_options.port = port;
   }
 
-  // Blocked before any thread starts, so that only sigwait sees them.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    sigaddset(&stop_signals, signal);
-  }
-  sigprocmask(SIG_BLOCK, &stop_signals, nullptr);
-
-  std::vector<char*> users_environment;
+  CleanInterruption::is_the_usual_end();
+  Words users_environment;
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    users_environment.push_back(*variable);
+    users_environment.emplace_back(*variable);
   }
-  users_environment.push_back(nullptr);
-
-  // What the server writes lies in one folder, so that it can end in the middle of any request.
+  // What the server's own processes write lies in this folder too, and so goes with it.
   const ScratchFolder scratch;
   setenv("TMPDIR", scratch.path().c_str(), 1);
-  std::thread([stop_signals, folder = scratch.path()] {
-    int signal = 0;
-    sigwait(&stop_signals, &signal);
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-    _exit(0);
-  }).detach();
 
   Catalog catalog([](const Path& path) { return open_report(path); }, view_options);
   for (const std::string& report : reports.empty() ? Words() : runs_of(reports)) {
@@ -120,7 +107,7 @@ int run_view(Options& options) {
   notice("serving until Ctrl-C. From another machine, first run: ssh -L {0}:localhost:{0} HOST",
          server.port());
   if (!no_browser) {
-    open_browser(server.single_use_url(), users_environment.data());
+    open_browser(server.single_use_url(), users_environment);
   }
   server.serve_forever();
   return 0;

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "formats/imported_run.hpp"
 #include "formats/imported_stacks.hpp"
 #include "report/timeline_writer.hpp"
 
@@ -128,27 +129,6 @@ struct ImportedSample {
   double value = 0;
 };
 
-struct ImportedDevice {
-  std::string name;
-  std::string uuid;
-  std::optional<int64_t> compute_major, compute_minor, sm_count, clock_khz, memory_bytes,
-      memory_bytes_per_second, l2_bytes, copy_engines;
-};
-
-struct ImportedRun {
-  std::string source;  // The tool that wrote the file.
-  std::string command;
-  std::string host;
-  std::optional<int64_t> unix_ns_at_zero;  // The wall clock where the file's clock reads 0.
-  std::optional<int64_t> duration_ns;      // Set only where the file's zero is surely the start.
-  std::map<std::string, std::string> properties;
-  std::vector<std::string> notices;  // What the file lacks, and how to get it.
-  std::map<int, ImportedDevice> devices;
-};
-
-// Writes all that `run` holds as run 1.
-void write_imported_run(ReportWriter& report, const ImportedRun& run, std::string_view kind);
-
 class ImportedTimeline {
  public:
   explicit ImportedTimeline(ReportWriter& report) : writer(report), stacks(report) {}
@@ -173,17 +153,15 @@ class ImportedTimeline {
   ImportedRun run;
   std::map<int64_t, ImportedProcess> processes;
   std::vector<ImportedOp> ops;
+  std::vector<MemoryOp> memory_ops;
+  std::vector<std::string> payloads{1};
   std::vector<ImportedCollective> collectives;
   std::vector<ImportedTarget> targets;
   std::vector<ImportedAllocation> allocations;
   std::vector<ImportedSample> samples;
 
  private:
-  friend class ImportedRows;
-
-  std::vector<MemoryOp> memory_ops_;
   std::set<std::string, std::less<>> kept_;
-  std::vector<std::string> payloads_{1};
   Id last_thread_id_ = 0;
 };
 

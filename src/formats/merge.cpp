@@ -76,7 +76,6 @@ class Merger {
     std::map<int64_t, int64_t> timelines;
     for (const Row& run : runs.rows) {
       timelines[as_integer(run[0])] = 1;
-
       duration_ns_ = std::max(duration_ns_, shift_ns + as_integer(run[1]));
     }
     const std::map<int64_t, int64_t> devices = number_devices(report, part);

@@ -3,19 +3,22 @@
 #include "base/words.hpp"
 #include "formats/copy_rows.hpp"
 #include "formats/export.hpp"
+#include "report/engine_text.hpp"
 
 namespace warpglass {
 
 void export_parquet(const Report& report, const Path& output) {
   std::filesystem::create_directory(output);
-  const ScratchFolder spill;
+  const ScratchFolder spill(engine_scratch_parent());
+  // Through a link, the folder's name need not be one that DuckDB takes.
+  const Path folder = spill.path() / "output";
+  std::filesystem::create_directory_symlink(std::filesystem::absolute(output), folder);
   const Database staging;
   staging.execute(text("SET temp_directory = {}; SET memory_limit = '1GB'; CREATE SCHEMA stored",
                        sql_string(spill.path().string())));
   const Table views = report.query(
-      "SELECT view_name FROM duckdb_views() WHERE database_name = 'memory' AND schema_name = "
-      "'main' "
-      "AND NOT internal ORDER BY view_name");
+      "SELECT view_name FROM duckdb_views() WHERE database_name = 'memory' "
+      "AND schema_name = 'main' AND NOT internal ORDER BY view_name");
   for (const Row& view : views.rows) {
     const std::string name = as_text(view[0]);
     const Table described = report.query("DESCRIBE " + sql_name(name));
@@ -26,9 +29,8 @@ void export_parquet(const Report& report, const Path& output) {
     }
     staging.execute(text("CREATE OR REPLACE TABLE stored.rows ({})", join(columns, ", ")));
     copy_rows(report, "FROM " + sql_name(name), staging, "rows");
-    staging.execute(
-        text("COPY stored.rows TO {} (FORMAT parquet, COMPRESSION zstd)",
-             sql_string((std::filesystem::absolute(output) / (name + ".parquet")).string())));
+    staging.execute(text("COPY stored.rows TO {} (FORMAT parquet, COMPRESSION zstd)",
+                         sql_string((folder / (name + ".parquet")).string())));
   }
 }
 

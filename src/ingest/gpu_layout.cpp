@@ -1,8 +1,9 @@
 #include "ingest/gpu_layout.hpp"
 
-#include <charconv>
+#include <algorithm>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
@@ -22,10 +23,10 @@ std::string uuid_text(const DeviceRecord& device) {
 // A list of numbers gives the machine's own numbering, which is what its users know.
 void GpuLayout::set_visible_devices(Id process_id, std::string_view cuda_visible_devices) {
   uint32_t ordinal = 0;
-  for (const std::string& word : split(cuda_visible_devices, ',')) {
-    uint16_t number = 0;
-    if (std::from_chars(word.data(), word.data() + word.size(), number).ec == std::errc()) {
-      by_ordinal_.emplace(std::pair(process_id, ordinal), number);
+  for (std::string& word : split(cuda_visible_devices, ',')) {
+    std::erase(word, ' ');
+    if (const auto number = parse_number<uint16_t>(word)) {
+      by_ordinal_.emplace(std::pair(process_id, ordinal), *number);
     }
     ++ordinal;
   }

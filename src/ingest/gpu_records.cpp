@@ -1,26 +1,19 @@
 // Kernels, copies, allocations and CUPTI's other activity.
 
+#include "gpu/memory_kinds.hpp"
 #include "ingest/graph_nodes.hpp"
 #include "ingest/record_reader.hpp"
 
 namespace warpglass {
 namespace {
 
-// In the order of CUPTI's enumerations.
-constexpr std::array kCopyKinds = {"Unknown",         "Host-to-Device",  "Device-to-Host",
-                                   "Host-to-Array",   "Array-to-Host",   "Array-to-Array",
-                                   "Array-to-Device", "Device-to-Array", "Device-to-Device",
-                                   "Host-to-Host",    "Peer-to-Peer"};
-constexpr std::array kMemoryKinds = {"",      "Pageable", "Pinned",        "Device",
-                                     "Array", "Managed",  "Device Static", "Managed Static"};
-// Each but the first is its index times 2^16.
+// CUPTI's number for each but the first is its index times 2^16.
 constexpr std::array kOverheadKinds = {
     "Driver compilation", "CUPTI flush",           "CUPTI instrumentation", "CUPTI set-up",
     "Module loading",     "Lazy function loading", "Command buffer full",   "CUPTI buffer request"};
 
-template <size_t N>
-const char* name_in(const std::array<const char*, N>& names, size_t index) {
-  return index < N ? names[index] : "Unknown";
+std::string_view overhead_name(uint32_t kind) {
+  return kind >> 16 < kOverheadKinds.size() ? kOverheadKinds[kind >> 16] : "Unknown";
 }
 
 // Each sweep brings one reading of the clocks, and a window's edge one more.
@@ -188,12 +181,11 @@ class GpuReader : public RecordReader {
 
   void add(const MemoryOpRecord& found, Process& process) {
     if (const auto op = place(found.span, process)) {
-      MemoryOp memory{.kind = found.kind == MemoryOpRecord::kMemset
-                                  ? "memset"
-                                  : name_in(kCopyKinds, found.kind),
-                      .bytes = static_cast<int64_t>(found.bytes),
-                      .source_memory = name_in(kMemoryKinds, found.source_memory),
-                      .target_memory = name_in(kMemoryKinds, found.target_memory)};
+      MemoryOp memory{
+          .kind = found.kind == MemoryOpRecord::kMemset ? "memset" : copy_kind_name(found.kind),
+          .bytes = static_cast<int64_t>(found.bytes),
+          .source_memory = cupti_memory_name(found.source_memory),
+          .target_memory = cupti_memory_name(found.target_memory)};
       if (found.is_between_devices != 0) {
         memory.source_device = run_.gpus.device(process.id, found.source_device);
         memory.target_device = run_.gpus.device(process.id, found.target_device);
@@ -216,7 +208,7 @@ class GpuReader : public RecordReader {
     run_.report
         .table("allocations", "time_ns, process_id, device, memory, address, bytes, api_call_id")
         .add({ns, process.id, run_.gpus.device(process.id, found.device),
-              name_in(kMemoryKinds, found.memory), found.address,
+              cupti_memory_name(found.memory), found.address,
               found.is_release != 0 ? -found.bytes : found.bytes, or_null(link.call_id)});
   }
 
@@ -225,8 +217,7 @@ class GpuReader : public RecordReader {
     if (run_.is_in_window(ns) && overhead.end_unix_ns >= overhead.start_unix_ns) {
       run_.report.table("overheads", "start_ns, duration_ns, thread_id, kind")
           .add({ns, elapsed_ns(overhead.start_unix_ns, overhead.end_unix_ns),
-                run_.thread(process, overhead.tid).id,
-                name_in(kOverheadKinds, overhead.kind >> 16)});
+                run_.thread(process, overhead.tid).id, overhead_name(overhead.kind)});
     }
   }
 

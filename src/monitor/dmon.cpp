@@ -93,8 +93,9 @@ std::string DeviceLines::rows(Devices devices) {
     lines += text(" {}{}{:>4}", shows_date_ ? stamp.substr(0, 9) : "",
                   shows_time_ ? stamp.substr(9, 8) + ' ' : "", device.index);
     for (const Column* column : columns_) {
-      lines += text(" {:>6}", shown(column->group == 'v' ? share_since_last(device, *column)
-                                                         : device.read(column->field)));
+      const Value value =
+          column->group == 'v' ? share_since_last(device, *column) : device.read(column->field);
+      lines += text(" {:>6}", is_known(value) ? shown(value) : "-");
     }
     lines += '\n';
   }

@@ -1,8 +1,10 @@
 #include "remote/remote_job.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <random>
 
 #include "base/error.hpp"
@@ -16,6 +18,9 @@ namespace fs = std::filesystem;
 
 // Relative to the home folder, where ssh starts.
 constexpr const char* kCache = ".cache/warpglass";
+
+// A login may print greetings before what it was asked for.
+constexpr std::string_view kFilesFollow = "warpglass-files-follow";
 
 std::string as_word(const std::string& word) { return shell_command({&word, 1}); }
 
@@ -37,14 +42,20 @@ std::string package_name() {
   return text("{}/package-{:016x}", kCache, std::hash<std::string>()(join(facts, "\n")));
 }
 
+// False unless `answer` holds an archive, after the line kFilesFollow.
+bool unpack(const Path& answer, const Path& folder) {
+  std::ifstream lines(answer);
+  for (std::string line; std::getline(lines, line) && !line.ends_with(kFilesFollow);) {
+  }
+  const FileDescriptor archive(open(answer.c_str(), O_RDONLY | O_CLOEXEC));
+  return lines && lseek(archive.get(), lines.tellg(), SEEK_SET) >= 0 &&
+         run_command({"tar", "-xof", "-", "-C", folder, "out"}, {.input_fd = archive.get()}) == 0;
+}
+
 // The outer shell outlives a signal that ends the recorder, and so can give its status.
 std::string run_text(const std::string& job, const std::string& package,
-                     const std::vector<std::string>& options, const Path& report,
-                     const std::vector<std::string>& program) {
-  std::string pattern;
-  for (const char letter : report.filename().string()) {
-    pattern.append(letter == '%' ? 2 : 1, letter);
-  }
+                     const std::vector<std::string>& options, const Path& local_folder,
+                     const std::string& pattern, const std::vector<std::string>& program) {
   return text(R"sh(home=$PWD
 cd {1} 2>/dev/null
 export {6}={7}
@@ -56,13 +67,14 @@ rm -f "$home/{0}/pid"
 exit $status
 )sh",
               job, as_word(fs::current_path()), package, shell_command(options), as_word(pattern),
-              shell_command(program), kLocalFolderVariable, as_word(report.parent_path()));
+              shell_command(program), kLocalFolderVariable, as_word(local_folder));
 }
 
 }  // namespace
 
 RemoteJob::RemoteJob(const SshHost& host, const std::vector<std::string>& options,
-                     const Path& report, const std::vector<std::string>& program)
+                     const Path& local_folder, const std::string& pattern,
+                     const std::vector<std::string>& program)
     : host_(host) {
   std::random_device random;
   folder_ = text("{}/job-{:08x}{:08x}", kCache, random(), random());
@@ -75,7 +87,8 @@ mkdir -p {0}/out
 printf %s {1} > {0}/run
 [ -d {2} ] || echo warpglass-is-missing
 )sh",
-           folder_, as_word(run_text(folder_, package, options, report, program)), package));
+           folder_, as_word(run_text(folder_, package, options, local_folder, pattern, program)),
+           package));
   if (answer.find("warpglass-is-missing") != std::string::npos) {
     copy_package(package);
   }
@@ -123,11 +136,11 @@ Path RemoteJob::fetch() const {
 if [ -f pid ] && pid=$(cat pid) && kill -TERM "$pid" 2>/dev/null; then
   while kill -0 "$pid" 2>/dev/null; do sleep 0.1; done
 fi
+echo {}
 tar -cf - out
 )",
-                                 folder_));
-  if (host_.run("sh", streams) != 0 ||
-      run_command({"tar", "-xof", "-", "-C", local_.path(), "out"}, {streams.output, {}}) != 0) {
+                                 folder_, kFilesFollow));
+  if (host_.run("sh", streams) != 0 || !unpack(streams.output, local_.path())) {
     fail("cannot bring the report back. What was recorded is in {}.", place());
   }
   fs::remove(streams.output);

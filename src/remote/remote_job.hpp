@@ -11,10 +11,10 @@ constexpr const char* kLocalFolderVariable = "WARPGLASS_LOCAL_FOLDER";
 
 class RemoteJob {
  public:
-  // Prepares `warpglass OPTIONS -- PROGRAM`, where `options` begins with the command, to write a
-  // report that is named like the local one.
-  RemoteJob(const SshHost& host, const std::vector<std::string>& options, const Path& report,
-            const std::vector<std::string>& program);
+  // Prepares `warpglass OPTIONS -- PROGRAM`, where `options` begins with the command, to write the
+  // report that -o would call `pattern`, and that will be brought to `local_folder`.
+  RemoteJob(const SshHost& host, const std::vector<std::string>& options, const Path& local_folder,
+            const std::string& pattern, const std::vector<std::string>& program);
 
   // Returns the exit status. Input and output are our own.
   int run() const;

@@ -20,8 +20,10 @@ int run_command(const std::vector<std::string>& words, const Streams& streams) {
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited, &before);
 
-  const int pid =
-      spawn(words, {.input = streams.input, .output = streams.output, .blocked_signals = &before});
+  const int pid = spawn(words, {.input_fd = streams.input_fd,
+                                .input = streams.input,
+                                .output = streams.output,
+                                .blocked_signals = &before});
   const int error = errno;
 
   int status = 0;

@@ -11,6 +11,7 @@ namespace warpglass {
 struct Streams {
   Path input;
   Path output;
+  int input_fd = -1;  // In place of `input`.
 };
 
 // Returns the exit status as a shell gives it. SIGTERM, SIGHUP and SIGINT are passed on to the

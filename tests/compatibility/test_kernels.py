@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from compatibility.tools import reports, scalar, without_effect
+from formats.ncu_files import HEADINGS
 from harness import DATA, warpglass
 
 TEXTBOOK = DATA / "counters" / "textbook.warpglass"
@@ -107,6 +108,7 @@ def test_lists(ncu):
 def test_reading_a_report(ncu):
     shutil.copy(TEXTBOOK, "k.warpglass")
     header, *rows = table(ncu("--import=k.ncu-rep -k=divergent --page=details --csv").stdout)
+    assert header[:11] == HEADINGS
     assert header[11:] == ["Section Name", "Metric Name", "Metric Unit", "Metric Value"]
     assert {row[4].split("(")[0] for row in rows} == {"divergent"}
 
@@ -114,6 +116,7 @@ def test_reading_a_report(ncu):
     lines = Path("raw.csv").read_text().splitlines()
     assert all(re.fullmatch(r'"[^"]*"(,"[^"]*")+', line) for line in lines)
     header, units, _ = table("\n".join(lines))
+    assert header[:11] == HEADINGS
     assert units[header.index("gpu__time_duration.sum")] == "ns"
 
     assert "textbook.cu" in ncu("-i k.ncu-rep -k divergent --page=source").stdout

@@ -42,6 +42,7 @@ def test_processes_lists_and_choices(smi):
     processes = smi("--query-compute-apps=pid,used_memory --format=csv,noheader", env=NVML)
     assert processes.stdout.splitlines()[0] == "4321, 71000 MiB"
     assert [line[:6] for line in smi("-L", env=NVML).stdout.splitlines()] == ["GPU 0:", "GPU 1:"]
+    assert smi("-L -i=1,0", env=NVML).stdout.startswith("GPU 1:")
     table = smi("-i=1", env=NVML).stdout
     assert "RTX 4090" in table and "H100" not in table
 

@@ -278,3 +278,11 @@ def test_joined_and_bare_flags_leave_the_program_its_own(flags):
     result = warpglass("profile", *flags.split(), "echo", "-o", "--help", "--")
     assert result.stdout.startswith("-o --help --\n")
     assert scalar(REPORT, "SELECT command FROM runs") == "echo -o --help --"
+
+
+@pytest.mark.parametrize("flags", ["-x=false", "-w=false"])
+def test_the_short_switches(nsys, flags):
+    result = nsys(f"{QUIET} {flags}", "echo", "shown")
+    quiet = flags == "-w=false"
+    assert result.stdout == ("" if quiet else "shown\n")
+    assert without_effect(result) == ([] if quiet else ["--stop-on-exit"])

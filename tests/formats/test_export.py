@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -116,3 +117,31 @@ def test_no_file_is_replaced_by_accident():
     assert "add -f" in warpglass("export", "-t", "sqlite", trace, status=1).stderr
     assert Path("t.sqlite").read_text() == "mine"
     assert "chrome, " in warpglass("export", "-t", "pdf", trace, status=2).stderr
+
+
+def test_a_folder_that_is_missing_is_named():
+    error = warpglass("export", "-o", "absent/t.json", source("nsys"), status=1).stderr
+    assert "cannot write absent/t.json" in error and "TMPDIR" not in error
+
+
+def test_the_export_of_several_files_can_be_replaced():
+    ranks = [
+        write_trace(f"{rank}.json", training_events(), distributedInfo={"rank": rank})
+        for rank in (0, 1)
+    ]
+    Path("job.json").write_text("older")
+    warpglass("export", "-f", "-o", "job.json", *ranks)
+    assert sorted(json.loads(Path("job.json").read_text())["warpglass"]["ranks"].values()) == [0, 1]
+
+
+def test_parquet_under_names_that_are_not_utf8():
+    folder = Path(os.fsdecode(b"caf\xe9")).absolute()
+    folder.mkdir()
+    warpglass("export", "-o", folder / "t.parquet", source("nsys"), env={"TMPDIR": str(folder)})
+    assert (folder / "t.parquet" / "kernels.parquet").read_bytes().startswith(b"PAR1")
+
+
+def test_import_into_a_folder():
+    Path("out").mkdir()
+    warpglass("import", source("nsys"), "-o", "out/")
+    assert os.listdir("out") == ["t.warpglass"]

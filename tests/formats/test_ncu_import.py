@@ -72,6 +72,7 @@ def test_a_lone_separator_is_ambiguous_only_after_a_spreadsheet():
         (',"inst","163,072"', "", "line 7: the row has 13 fields"),
         ('"usecond"', '"fortnight"', "line 2: the duration"),
         ('PreferNone"\n', "Pref", "line 9: a quote is never closed"),
+        ('"unnamed>::scale(float *, int)"', '""', "line 2: the kernel's name is missing."),
         ('"Metric Value"', '"Average"', "line 1: the header needs"),
         ('"Kernel Name"', '"Name"', "has no CSV header"),
     ],

@@ -156,8 +156,11 @@ def test_each_process_may_call_another_gpu_device_0():
     tables["TARGET_INFO_CUDA_DEVICE"] = [
         dict(gpuId=gpu, cudaId=0, pid=pid) for gpu, pid in ((2, 10), (5, 20))
     ]
+    tables["TARGET_INFO_CUDA_DEVICE"].append(dict(gpuId=3, cudaId=1, pid=10))
+    tables["CUPTI_ACTIVITY_KIND_MEMCPY"][0] |= dict(copyKind=10, srcDeviceId=0, dstDeviceId=1)
     write_sqlite("app.sqlite", tables)
     assert tuples("app.sqlite", "SELECT pid, device FROM kernels ORDER BY 1") == [(10, 2), (20, 5)]
+    assert tuples("app.sqlite", "SELECT source_device, target_device FROM memory_ops") == [(2, 3)]
 
 
 def test_the_innermost_launcher_gives_the_rank():

@@ -101,7 +101,7 @@ def test_dmon():
     assert 25 <= int(busy["pviol"]) <= 75
     expected = {"pwr": "653", "sm": "97", "mem": "12", "fb": "72000", "rxpci": "9000", "sbecc": "1"}
     assert busy.items() >= expected.items()
-    assert (idle["gpu"], idle["pviol"], idle["sbecc"]) == ("1", "0", "N/A")
+    assert (idle["gpu"], idle["pviol"], idle["sbecc"]) == ("1", "0", "-")
     stamped = monitor("dmon", "-s", "c", "-o", "DT", "-c", 1).stdout.splitlines()[2]
     assert re.fullmatch(r" \d{8} \d\d:\d\d:\d\d +0 +2619 +1755", stamped)
 
@@ -128,6 +128,8 @@ def test_writing_to_a_file():
         (["-l", "0"], 2, "millisecond"),
         (["-l", "nan"], 2, "millisecond"),
         (["--live", "-L"], 2, "choose one"),
+        (["-s", "pum"], 2, "monitor dmon"),
+        (["--live", "-f", "log"], 2, "use dmon"),
         (["-pl", "300"], 2, "only reads"),
         (["-i", "7"], 1, "no GPU 7"),
         (["--live"], 1, "needs a terminal"),

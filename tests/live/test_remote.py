@@ -119,8 +119,28 @@ def test_exports_come_back_and_nothing_is_overwritten_unasked():
     assert sorted(os.listdir("out")) == ["r.sqlite", "r.warpglass"]
     assert "exists" in warpglass(*REMOTE, "-o", "out/r", "touch", "ran", status=1).stderr
     assert not Path("ran").exists()
+    assert "exists" in warpglass(*REMOTE, "-f", "No", "-o", "out/r", "true", status=1).stderr
     warpglass(*REMOTE, "-f", "-o", "out/r", "false", status=1)
     assert scalar("out/r.warpglass", "SELECT command FROM runs") == "false"
+
+
+def test_an_older_export_does_not_hold_back_the_report(cache):
+    older = [Path(f"r.{ending}") for ending in ("json", "sqlite")]
+    for path in older:
+        path.write_text("mine")
+    result = warpglass(*REMOTE, "-o", "r", "--export", "chrome,sqlite", "true", status=1)
+    assert all(path.name in result.stderr and path.read_text() == "mine" for path in older)
+    assert scalar("r.warpglass", "SELECT command FROM runs") == "true"
+    shutil.rmtree(next(cache.glob("job-*")))
+
+
+def test_a_login_that_prints_a_greeting(server):
+    wrapper = Path("bin/ssh").absolute()
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\nprintf "Welcome\\nto box"\nexec {server[0]}/bin/ssh "$@"\n')
+    wrapper.chmod(0o755)
+    warpglass(*REMOTE, "-o", "r", "true", env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"})
+    assert scalar("r.warpglass", "SELECT command FROM runs") == "true"
 
 
 def test_diagnose():

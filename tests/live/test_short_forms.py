@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import WARPGLASS, warpglass
+from harness import STAND_IN, WARPGLASS, warpglass
 from stand_ins import NVML
 
 
@@ -16,7 +16,14 @@ def through_link(name, *arguments):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["-L"], ["-i", "0"], ["-l", "1", "-c", "1"], ["dmon", "-c", "1"], ["--query-gpu=name"]],
+    [
+        ["-L"],
+        ["-i", "0"],
+        ["-i=0"],
+        ["-l", "1", "-c", "1"],
+        ["dmon", "-c", "1"],
+        ["--query-gpu=name"],
+    ],
 )
 def test_a_monitors_flags(arguments):
     lines = [
@@ -36,6 +43,11 @@ def test_a_monitors_flags(arguments):
 )
 def test_which_command_is_meant(arguments, command):
     assert f"warpglass {command}" in warpglass(*arguments).stdout
+
+
+def test_a_programs_own_flags_choose_nothing():
+    result = warpglass("-f", "/absent/app", "-l", "3", status=1, env=STAND_IN)
+    assert "cannot run /absent/app" in result.stderr
 
 
 def test_a_program_means_diagnose():

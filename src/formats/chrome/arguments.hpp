@@ -29,11 +29,8 @@ inline int64_t size_of(const ChromeEvent& event, std::string_view key) {
 
 inline std::array<int64_t, 3> dimensions(std::string_view list) {
   std::array<int64_t, 3> sizes{};
-  const char* const end = list.data() + list.size();
-  const char* at = list.data();
   for (int64_t& size : sizes) {
-    at = std::find_if(at, end, [](char letter) { return letter >= '0' && letter <= '9'; });
-    at = std::from_chars(at, end, size).ptr;
+    size = take_digits(list).value_or(0);
   }
   return sizes;
 }

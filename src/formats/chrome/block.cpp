@@ -25,7 +25,7 @@ std::optional<int64_t> nanoseconds_of(std::string_view microseconds) {
   int64_t tenths = 0;
   if (error == std::errc() && at != end && *at == '.') {
     ++at;
-    for (int64_t scale = 1000; at != end && *at >= '0' && *at <= '9'; ++at, scale /= 10) {
+    for (int64_t scale = 1000; at != end && is_digit(*at); ++at, scale /= 10) {
       tenths += (*at - '0') * scale;
     }
   }
@@ -33,11 +33,10 @@ std::optional<int64_t> nanoseconds_of(std::string_view microseconds) {
       whole < kMostMicroseconds) {
     return whole * 1000 + (microseconds.starts_with('-') ? -1 : 1) * ((tenths + 5) / 10);
   }
-  long double real = 0;
-  const auto parsed = std::from_chars(microseconds.begin(), end, real);
+  long double real = parse_number<long double>(microseconds).value_or(NAN);
   // PyTorch has printed negative times as unsigned nanoseconds.
   real -= real > 0x1p63L / 1000 ? 0x1p64L / 1000 : 0;
-  if (parsed.ec != std::errc() || parsed.ptr != end || !(std::abs(real) < kMostMicroseconds)) {
+  if (!(std::abs(real) < kMostMicroseconds)) {
     return std::nullopt;
   }
   return std::llround(real * 1000);

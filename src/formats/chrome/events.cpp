@@ -108,8 +108,7 @@ class ChromeReader {
       if (at == head.size()) {
         fail(
             "{} is JSON, but it has no \"traceEvents\" in its first 16 MB, so it is not a PyTorch "
-            "trace. Write one "
-            "with torch.profiler's export_chrome_trace.",
+            "trace. Write one with torch.profiler's export_chrome_trace.",
             path_.string());
       }
       if (!brackets.step(head[at]) || head[at] != '[' || brackets.depth > 2) {

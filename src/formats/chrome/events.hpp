@@ -1,7 +1,6 @@
 // Streams the events of a Chrome JSON trace, the format that PyTorch writes, in bounded memory.
 #pragma once
 
-#include <charconv>
 #include <functional>
 #include <map>
 #include <optional>
@@ -10,17 +9,17 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "base/numbers.hpp"
 
 namespace warpglass {
 
 // Also "7.0", as a trace has it after a pass through pandas. An unsigned id keeps its 64 bits.
 inline std::optional<int64_t> integer_of(std::string_view word) {
   const bool is_negative = word.starts_with('-');
-  uint64_t size = 0;
-  const auto [end, error] = std::from_chars(word.begin() + is_negative, word.end(), size);
-  return error == std::errc() && (end == word.end() || std::string_view(end, word.end()) == ".0")
-             ? std::optional(static_cast<int64_t>(is_negative ? -size : size))
-             : std::nullopt;
+  word.remove_prefix(is_negative ? 1 : 0);
+  word.remove_suffix(word.ends_with(".0") ? 2 : 0);
+  const std::optional<uint64_t> size = parse_number<uint64_t>(word);
+  return size ? std::optional(static_cast<int64_t>(is_negative ? -*size : *size)) : std::nullopt;
 }
 
 struct ChromeArgument {

@@ -317,9 +317,13 @@ class ChromeImport {
     if (event.category == "gpu_sample" && event.arguments.size() == 1 &&
         event.arguments[0].key.starts_with("GPU ")) {
       const ChromeArgument& series = event.arguments[0];
-      timeline_.samples.push_back(
-          {*event.time_ns, static_cast<int>(integer_of(series.key.substr(4)).value_or(0)),
-           timeline_.keep(event.name), std::strtod(std::string(series.value).c_str(), nullptr)});
+      const std::optional<double> value = parse_number<double>(series.value);
+      if (!value) {
+        fail("`{:.40}` is \"{:.40}\" where a number belongs", series.key, series.value);
+      }
+      timeline_.samples.push_back({*event.time_ns,
+                                   static_cast<int>(integer_of(series.key.substr(4)).value_or(0)),
+                                   timeline_.keep(event.name), *value});
     }
   }
 

@@ -1,48 +1,29 @@
 #include "formats/chrome/pytorch_names.hpp"
 
-#include <charconv>
-
 #include "base/error.hpp"
-#include "base/words.hpp"
+#include "base/numbers.hpp"
+#include "gpu/memory_kinds.hpp"
 
 namespace warpglass {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-struct Direction {
-  std::string_view kind;
-  std::string_view cuda;
-  std::string_view rocm;
-};
-
-// A name takes the first that it holds.
-constexpr Direction kDirections[] = {
-    {"Unified Host-to-Device", "Unified HtoD"},
-    {"Unified Device-to-Host", "Unified DtoH"},
-    {"Unified Device-to-Device", "Unified DtoD"},
-    {"Host-to-Device", "HtoD", "HostToDevice"},
-    {"Device-to-Host", "DtoH", "DeviceToHost"},
-    {"Device-to-Device", "DtoD", "DeviceToDevice"},
-    {"Host-to-Host", "HtoH", "HostToHost"},
-    {"Peer-to-Peer", "PtoP"},
-    {"Host-to-Array", "HtoA"},
-    {"Array-to-Host", "AtoH"},
-    {"Array-to-Array", "AtoA"},
-    {"Array-to-Device", "AtoD"},
-    {"Device-to-Array", "DtoA"},
-};
+// ROCm spells "Host-to-Device" as "HostToDevice".
+bool names_copy(std::string_view name, const CopyKind& kind) {
+  const size_t to = kind.name.find("-to-");
+  return name.find(kind.letters) != kNone ||
+         (to != kNone && name.find("To") != kNone &&
+          name.find(text("{}To{}", kind.name.substr(0, to), kind.name.substr(to + 4))) != kNone);
+}
 
 }  // namespace
 
 MemoryOp describe_memory_op(std::string_view name, bool is_memset) {
   MemoryOp memory{is_memset || name.starts_with("Fill") ? "memset" : "Unknown"};
-  for (const Direction& direction : kDirections) {
-    if (memory.kind == "Unknown" &&
-        (name.find(direction.cuda) != kNone ||
-         (!direction.rocm.empty() && name.find(direction.rocm) != kNone))) {
-      memory.kind = direction.kind;
-    }
+  // From the last, since "Unified HtoD" holds "HtoD".
+  for (size_t index = kCopyKinds.size() - 1; index > 0 && memory.kind == "Unknown"; --index) {
+    memory.kind = names_copy(name, kCopyKinds[index]) ? kCopyKinds[index].name : memory.kind;
   }
   if (const size_t open = name.find('('); open != kNone && name.ends_with(')')) {
     const std::string_view sides = name.substr(open + 1, name.size() - open - 2);
@@ -55,8 +36,8 @@ MemoryOp describe_memory_op(std::string_view name, bool is_memset) {
 
 std::string direction_letters_sql(std::string_view column) {
   std::string sql = text("CASE {}", column);
-  for (const Direction& direction : kDirections) {
-    sql += text(" WHEN '{}' THEN '{}'", direction.kind, direction.cuda);
+  for (const CopyKind& kind : kCopyKinds) {
+    sql += text(" WHEN '{}' THEN '{}'", kind.name, kind.letters);
   }
   return sql + " ELSE 'Unknown' END";
 }
@@ -64,11 +45,12 @@ std::string direction_letters_sql(std::string_view column) {
 ImportedFrame python_frame(std::string_view name) {
   const size_t close = name.find("): ");
   const size_t open = close == kNone ? kNone : name.rfind('(', close);
-  int64_t line = 0;
-  if (open == kNone || std::from_chars(&name[open + 1], &name[close], line).ptr != &name[close]) {
+  const auto line =
+      open == kNone ? std::nullopt : parse_number<int64_t>(name.substr(open + 1, close - open - 1));
+  if (!line) {
     return {std::string(name), "python"};
   }
-  return {std::string(name.substr(close + 3)), "python", std::string(name.substr(0, open)), line};
+  return {std::string(name.substr(close + 3)), "python", std::string(name.substr(0, open)), *line};
 }
 
 int64_t element_bytes(std::string_view type) {
@@ -94,10 +76,9 @@ int64_t first_tensor_bytes(std::string_view shapes, std::string_view types) {
       quote == kNone
           ? 0
           : element_bytes(types.substr(quote + 1, types.find('"', quote + 1) - quote - 1));
-  for (const std::string& size : split(shapes.substr(0, shapes.find(']')), ',')) {
-    const size_t digits = size.find_first_of("0123456789");
-    if (digits != kNone &&
-        __builtin_mul_overflow(bytes, std::strtoll(&size[digits], nullptr, 10), &bytes)) {
+  std::string_view shape = shapes.substr(0, shapes.find(']'));
+  while (const std::optional<int64_t> size = take_digits(shape)) {
+    if (__builtin_mul_overflow(bytes, *size, &bytes)) {
       return 0;
     }
   }

@@ -1,10 +1,10 @@
 #include "formats/ncu/local_numbers.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 
 namespace warpglass {
 namespace {
@@ -44,10 +44,8 @@ std::optional<double> read_with(std::string plain, char decimal_mark) {
   }
   std::erase(plain, group_mark);
   std::ranges::replace(plain, decimal_mark, '.');
-  double number = 0;
-  const auto [stop, error] = std::from_chars(plain.data(), plain.data() + plain.size(), number);
-  const bool is_whole = error == std::errc() && stop == plain.data() + plain.size();
-  return is_whole && std::isfinite(number) ? std::optional(number) : std::nullopt;
+  const std::optional<double> number = parse_number<double>(plain);
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include "formats/ncu/metrics.hpp"
 
-#include <cstdlib>
 #include <optional>
+
+#include "base/numbers.hpp"
 
 namespace warpglass {
 namespace {
@@ -123,14 +124,13 @@ BaseUnit without_prefix(std::string_view unit) {
   return {std::string(unit)};
 }
 
-std::optional<double> number_after(const std::string& text, std::string_view words) {
+std::optional<double> number_after(std::string_view text, std::string_view words) {
   const size_t at = text.find(words);
   if (at == kNone) {
     return std::nullopt;
   }
-  char* end = nullptr;
-  const double number = std::strtod(&text[at + words.size()], &end);
-  return *end == ' ' ? std::optional(number) : std::nullopt;
+  text.remove_prefix(at + words.size());
+  return parse_number<double>(text.substr(0, text.find(' ')));
 }
 
 }  // namespace
@@ -169,7 +169,7 @@ std::string cupti_metric_name(std::string_view name, std::string_view base_unit)
   return std::string(name);
 }
 
-std::vector<QuotedMetric> metrics_quoted_in(const std::string& rule_text) {
+std::vector<QuotedMetric> metrics_quoted_in(std::string_view rule_text) {
   const auto excess =
       number_after(rule_text, "uncoalesced global accesses resulting in a total of ");
   const auto total = number_after(rule_text, "% of the total ");

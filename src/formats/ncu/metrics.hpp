@@ -26,6 +26,6 @@ struct QuotedMetric {
 };
 
 // The details page leaves out some counters that the text of its rules quotes.
-std::vector<QuotedMetric> metrics_quoted_in(const std::string& rule_text);
+std::vector<QuotedMetric> metrics_quoted_in(std::string_view rule_text);
 
 }  // namespace warpglass

@@ -211,10 +211,11 @@ constexpr NsysTable kTables[] = {
      "sync', 'Context sync']) AS label"},
 };
 
-std::string list_sql(std::span<const std::string_view> words) {
+std::string list_sql(const auto& entries, const auto& name_of) {
   std::vector<std::string> quoted;
-  for (const std::string_view word : words) {
-    quoted.push_back(sql_string(word));
+  quoted.reserve(entries.size());
+  for (const auto& entry : entries) {
+    quoted.push_back(sql_string(std::invoke(name_of, entry)));
   }
   return "[" + join(quoted, ", ") + "]";
 }
@@ -222,9 +223,9 @@ std::string list_sql(std::span<const std::string_view> words) {
 std::string expand(std::string sql) {
   const std::pair<std::string_view, std::string> kMeanings[] = {
       {"$OP", R"("start", "end", deviceId, contextId, streamId, correlationId, globalPid)"},
-      {"$COPY_KINDS", list_sql(nsys::kCopyKinds)},
-      {"$MEMORY_KINDS", list_sql(nsys::kMemoryKinds)},
-      {"$STREAM_KINDS", list_sql(nsys::kStreamKinds)}};
+      {"$COPY_KINDS", list_sql(kCopyKinds, &CopyKind::name)},
+      {"$MEMORY_KINDS", list_sql(kMemoryKinds, std::identity())},
+      {"$STREAM_KINDS", list_sql(nsys::kStreamKinds, std::identity())}};
   for (const auto& [word, meaning] : kMeanings) {
     for (size_t at = 0; (at = sql.find(word, at)) != std::string::npos;) {
       sql.replace(at, word.size(), meaning);

@@ -60,10 +60,9 @@ void read_gpu_work(Source& source) {
       "CUPTI_ACTIVITY_KIND_MEMCPY",
       kGpuColumns + "graphNodeId? bytes copyKind srcKind? dstKind? srcDeviceId? dstDeviceId?",
       [&](Row row) {
-        const std::string_view kind = label_at(kCopyKinds, row.maybe(9));
         source.timeline.add_memory_op(
             op_of(row, row.maybe(7)),
-            {kind.empty() ? kCopyKinds[0] : kind, bytes_at(row, 8),
+            {copy_kind_name(row.maybe(9).value_or(0)), bytes_at(row, 8),
              label_at(kMemoryKinds, row.maybe(10)), label_at(kMemoryKinds, row.maybe(11)),
              row.maybe(12), row.maybe(13)});
       });
@@ -123,15 +122,28 @@ void number_devices_as_the_machine_does(Source& source) {
       numbers[{row.integer(0), row.integer(1)}] = static_cast<int32_t>(*gpu);
     }
   });
-  const auto renumber = [&](auto& events) {
-    for (auto& event : events) {
-      const auto number = numbers.find({event.place.pid, event.place.device});
-      event.place.device = number == numbers.end() ? event.place.device : number->second;
-    }
+  const auto renumber = [&](int64_t pid, int32_t& device) {
+    const auto number = numbers.find({pid, device});
+    device = number == numbers.end() ? device : number->second;
   };
-  renumber(source.timeline.ops);
-  renumber(source.timeline.targets);
-  renumber(source.timeline.allocations);
+  ImportedTimeline& timeline = source.timeline;
+  for (ImportedOp& op : timeline.ops) {
+    renumber(op.place.pid, op.place.device);
+    if (op.type == ImportedOp::Type::kMemory) {
+      MemoryOp& copy = timeline.memory_ops[op.detail];
+      for (std::optional<int>* side : {&copy.source_device, &copy.target_device}) {
+        if (*side) {
+          renumber(op.place.pid, **side);
+        }
+      }
+    }
+  }
+  for (ImportedTarget& target : timeline.targets) {
+    renumber(target.place.pid, target.place.device);
+  }
+  for (ImportedAllocation& change : timeline.allocations) {
+    renumber(change.place.pid, change.place.device);
+  }
 }
 
 void note_what_is_missing(Source& source) {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "gpu/memory_kinds.hpp"
+
 namespace warpglass::nsys {
 
 // A globalTid holds the tid in bits 0 to 23, the pid in bits 24 to 47, and the machine above.
@@ -12,16 +14,6 @@ constexpr int kIdBits = 24;
 constexpr int64_t kIdMask = (int64_t{1} << kIdBits) - 1;
 constexpr int64_t pid_of(int64_t global_id) { return global_id >> kIdBits & kIdMask; }
 constexpr int64_t tid_of(int64_t global_id) { return global_id & kIdMask; }
-
-constexpr auto kCopyKinds = std::to_array<std::string_view>(
-    {"Unknown", "Host-to-Device", "Device-to-Host", "Host-to-Array", "Array-to-Host",
-     "Array-to-Array", "Array-to-Device", "Device-to-Array", "Device-to-Device", "Host-to-Host",
-     "Peer-to-Peer", "Unified Host-to-Device", "Unified Device-to-Host",
-     "Unified Device-to-Device"});
-
-constexpr auto kMemoryKinds =
-    std::to_array<std::string_view>({"Pageable", "Pinned", "Device", "Array", "Managed",
-                                     "Device Static", "Managed Static", "Unknown"});
 
 constexpr auto kStreamKinds =
     std::to_array<std::string_view>({"", "blocking", "non-blocking", "default"});

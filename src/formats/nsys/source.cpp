@@ -1,6 +1,7 @@
 #include "formats/nsys/source.hpp"
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "formats/imported_times.hpp"
 
 namespace warpglass::nsys {
@@ -45,10 +46,9 @@ std::pair<int64_t, int64_t> times_of(Row row) {
 std::optional<int> number_after(std::string_view line, std::string_view prefix) {
   std::string plain(line);
   std::erase(plain, '"');
-  const bool matches = plain.starts_with(prefix) && plain.size() > prefix.size() &&
-                       plain.size() < prefix.size() + 9 &&
-                       plain.find_first_not_of("0123456789", prefix.size()) == std::string::npos;
-  return matches ? std::optional(std::stoi(plain.substr(prefix.size()))) : std::nullopt;
+  const auto number =
+      plain.starts_with(prefix) ? parse_number<int>(plain.substr(prefix.size())) : std::nullopt;
+  return number >= 0 ? number : std::nullopt;
 }
 
 }  // namespace warpglass::nsys

@@ -1,24 +1,21 @@
-#include "cli/live_options.hpp"
+#include "cli/session_options.hpp"
 
-#include <charconv>
+#include <unistd.h>
+
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/words.hpp"
+#include "base/numbers.hpp"
 #include "cli/report_name.hpp"
-#include "gpu/driver.hpp"
 
 namespace warpglass {
 namespace {
 
-constexpr int64_t kLowestHz = 10;
-constexpr int64_t kHighestHz = 200'000;
 constexpr int64_t kMostMegabytes = 1'000'000;
 
 double positive_seconds(const std::string& word, const char* option) {
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), seconds);
-  if (error != std::errc() || *end != '\0' || !std::isfinite(seconds) || seconds <= 0) {
+  const double seconds = parse_number<double>(word).value_or(0);
+  if (!std::isfinite(seconds) || seconds <= 0) {
     fail<UsageError>("{} takes a number of seconds above 0, not `{}`.", option, word);
   }
   return seconds;
@@ -43,35 +40,12 @@ FlightPlan plan_flight(const SessionOptions& options) {
 
 }  // namespace
 
-void GpuMetricsOptions::declare(Options& options) {
-  options.value("--gpu-metrics-devices,--gpu-metrics-device", devices,
-                "Sample SM, DRAM and PCIe activity on: GPU numbers, cuda-visible, all or none");
-  options.value("--gpu-metrics-frequency", frequency_hz, "Samples a second [10000]");
-}
-
-void GpuMetricsOptions::add_to(RecordingPlan& plan, bool by_default) const {
-  const bool is_list = devices.find_first_not_of("0123456789,") == std::string::npos &&
-                       (devices.empty() || !split(devices, ',').empty());
-  if (!is_list && devices != "all" && devices != "cuda-visible" && devices != "none") {
-    fail<UsageError>(
-        "--gpu-metrics-devices takes numbers such as 0,1, or cuda-visible, all or none, not {}.",
-        devices);
-  }
-  if (frequency_hz < kLowestHz || frequency_hz > kHighestHz) {
-    fail<UsageError>("--gpu-metrics-frequency takes {} to {} Hz.", kLowestHz, kHighestHz);
-  }
-  if (devices.empty() ? by_default && has_gpu_device() : devices != "none") {
-    plan.gpu_metrics = {devices.empty() ? "cuda-visible" : join(split(devices, ','), ","),
-                        frequency_hz, !devices.empty()};
-  }
-}
-
 void SessionOptions::declare(Options& options) {
   options.value("--session-new", name, "The name for `start` and `stop` [profile-PID]");
   options.boolean("-Y,--start-later", starts_later, "Record nothing until `warpglass start`");
   options.value("--keep-last", keep_last_s,
                 "Hold only the last SECONDS, and write them on `stop`, a crash or the end");
-  options.value("--keep-at-most", keep_megabytes, "Megabytes of memory for --keep-last [256]");
+  options.value("--keep-at-most", keep_megabytes, "Megabytes of memory for --keep-last");
   options.values("--range-limit", range_limits,
                  "RANGE=SECONDS: with --keep-last, also write when this NVTX range takes longer");
 }
