@@ -21,7 +21,7 @@ TARGETS = sorted(path.name.removesuffix("_fuzz.cpp") for path in HERE.glob("*_fu
 
 SANITIZERS = "address,undefined"
 COMPILE = [
-    *("ccache", "clang++-22", "-std=c++20", "-O0", "-gline-tables-only", "-w"),
+    *("ccache", "clang++-22", "-std=c++20", "-O1", "-gline-tables-only", "-w"),
     *(f"-fsanitize=fuzzer-no-link,{SANITIZERS}", "-fno-sanitize-recover=all"),
     *("-D_GLIBCXX_ASSERTIONS", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION", "-DFMT_SHARED"),
     *(f"-I{ROOT}/src", f"-isystem{DEPS}/env/include", f"-isystem{DEPS}/include"),
