@@ -40,6 +40,13 @@ TableStream::TableStream(FILE* out, std::string format, std::vector<Column> colu
       columns_(std::move(columns)),
       layouts_(columns_.size()) {}
 
+std::string TableStream::whole(const Table& table, std::string format) {
+  TableStream stream(nullptr, std::move(format), table.columns);
+  stream.first_rows_ = table.rows;
+  stream.finish();
+  return std::move(stream.pending_);
+}
+
 bool TableStream::is_aligned() const {
   return format_ == "text" || format_ == "column" || format_ == "table";
 }
@@ -130,7 +137,7 @@ void TableStream::write_row(const Row& row) {
   } else if (is_aligned()) {
     const bool boxed = format_ == "table";
     std::string line = boxed ? "| " : "";
-    for (size_t i = 0; i < row.size(); ++i) {
+    for (size_t i = 0; i < layouts_.size(); ++i) {
       std::string field = cell(row[i], i);
       const size_t padding = layouts_[i].width - std::min(layouts_[i].width, display_width(field));
       line += field.insert(layouts_[i].to_left ? field.size() : 0, padding, ' ');
@@ -160,6 +167,9 @@ void TableStream::write_rule() {
 }
 
 void TableStream::flush() {
+  if (out_ == nullptr) {
+    return;
+  }
   if (std::fwrite(pending_.data(), 1, pending_.size(), out_) != pending_.size()) {
     fail("cannot write the output: {}.", system_error_text());
   }

@@ -13,6 +13,9 @@ class TableStream {
   // the headings) or table (also boxed). The aligned ones take their widths from the first rows.
   TableStream(FILE* out, std::string format, std::vector<Column> columns);
 
+  // For a table that is in memory already.
+  static std::string whole(const Table& table, std::string format);
+
   void add(Row row);
   void finish();
 
@@ -31,7 +34,7 @@ class TableStream {
   void write_rule();
   void flush();
 
-  FILE* out_;
+  FILE* out_;  // Null where all stays in `pending_`.
   std::string format_;
   std::vector<Column> columns_;
   std::vector<Layout> layouts_;

@@ -55,9 +55,16 @@ std::string format_counted(int64_t count, std::string_view noun, std::string_vie
 }
 
 std::string printable(std::string_view text) {
-  std::string clean(text);
-  std::ranges::replace_if(
-      clean, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
+  const auto byte = [&](size_t at) {
+    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
+  };
+  std::string clean;
+  for (size_t at = 0; at < text.size(); ++at) {
+    // U+0080 to U+009F, among which are one-character forms of the escape sequences.
+    const bool is_wide_control = byte(at) == 0xC2 && (byte(at + 1) & 0xE0) == 0x80;
+    clean += is_wide_control || byte(at) < ' ' || byte(at) == 0x7F ? ' ' : text[at];
+    at += is_wide_control ? 1 : 0;
+  }
   return clean;
 }
 
