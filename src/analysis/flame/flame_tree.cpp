@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <map>
 #include <unordered_map>
 
 #include "analysis/flame/flame_sql.hpp"
@@ -13,16 +14,18 @@ namespace warpglass {
 namespace {
 
 using Type = FlameNode::Type;
+// Outermost first. Its steps are nodes without times or children.
+using FramePath = std::vector<const FlameNode*>;
 
 // Deeper paths are cut, which bounds the recursion of everything that walks a tree.
 constexpr size_t kDeepestPath = 1000;
 
 // Each query gives: a thread's name, a stack, a scope, a graph node, a call's name, a GPU
-// operation's name and their time. $1 and $2 are the window, $3 the thread and $4 the process.
+// operation's name and their time. $1 and $2 are the window.
 constexpr std::string_view kCpuSql = R"(
   SELECT coalesce(t.name, 'thread'), s.stack_id, 0, 0, '', '', sum(s.weight_ns)::BIGINT
   FROM cpu_samples s JOIN threads t ON t.id = s.thread_id
-  WHERE s.time_ns >= $1 AND s.time_ns < $2 AND $3 IN (0, t.id) AND $4 IN (0, t.process_id)
+  WHERE s.time_ns >= $1 AND s.time_ns < $2
     AND t.run_id IN (SELECT id FROM timed_runs)
   GROUP BY ALL)";
 
@@ -30,7 +33,7 @@ constexpr std::string_view kWaitingSql = R"(
   SELECT coalesce(t.name, 'thread'), c.stack_id, 0, 0, c.name, '',
          sum(least(c.end_ns, $2) - greatest(c.start_ns, $1))::BIGINT
   FROM {} c JOIN threads t ON t.id = c.thread_id
-  WHERE c.end_ns > $1 AND c.start_ns < $2 AND $3 IN (0, t.id) AND $4 IN (0, t.process_id)
+  WHERE c.end_ns > $1 AND c.start_ns < $2
   GROUP BY ALL)";
 
 constexpr std::string_view kGpuSql = R"(
@@ -40,7 +43,7 @@ constexpr std::string_view kGpuSql = R"(
   FROM {} o
   LEFT JOIN stored.api_calls c ON c.id = o.api_call_id
   LEFT JOIN api_calls l ON l.id = c.parent_id
-  WHERE o.end_ns > $1 AND o.start_ns < $2 AND $3 IN (0, c.thread_id) AND $4 IN (0, o.process_id)
+  WHERE o.end_ns > $1 AND o.start_ns < $2
   GROUP BY ALL)";
 
 struct KindFacts {
@@ -72,7 +75,7 @@ std::string sql_for(FlameKind kind) {
   return text(kGpuSql, "0, c.scope_id, o.graph_node_id", kShortNamedGpuOps);
 }
 
-// Paths by their id, outermost first. A step is a node without times or children.
+// Paths by their id.
 class Paths {
  public:
   void read_stacks(const Report& report, bool by_line) {
@@ -108,7 +111,7 @@ class Paths {
     });
   }
 
-  bool append(int64_t id, std::vector<const FlameNode*>& path) const {
+  bool append(int64_t id, FramePath& path) const {
     const auto found = paths_.find(id);
     if (found != paths_.end()) {
       const size_t count = std::min(found->second.size(), kDeepestPath);
@@ -120,22 +123,37 @@ class Paths {
  private:
   std::unordered_map<int64_t, FlameNode> frames_;
   std::unordered_map<std::string, FlameNode> ranges_;
-  std::unordered_map<int64_t, std::vector<const FlameNode*>> paths_;
+  std::unordered_map<int64_t, FramePath> paths_;
 };
 
-void add_path(FlameNode& root, const std::vector<const FlameNode*>& path, int64_t time_ns) {
-  const auto key = [](const FlameNode& node) { return std::tie(node.name, node.module); };
-  FlameNode* node = &root;
-  node->total_ns += time_ns;
-  for (const FlameNode* step : path) {
-    auto child = std::ranges::lower_bound(node->children, key(*step), {}, key);
-    if (child == node->children.end() || key(*child) != key(*step)) {
-      child = node->children.insert(child, *step);
-    }
-    node = &*child;
+struct TimedPath {
+  FramePath path;
+  int64_t time_ns = 0;
+};
+
+auto key_of(const FlameNode* node) { return std::tie(node->name, node->module); }
+
+// Sorted paths only ever add a last child. A program that numbers its ranges has so many siblings
+// that inserting among them would take minutes.
+void add_paths(FlameNode& root, std::vector<TimedPath> paths) {
+  const auto step_order = [](const FlameNode* a, const FlameNode* b) {
+    return a != b && key_of(a) < key_of(b);
+  };
+  std::ranges::stable_sort(paths, [&](const TimedPath& a, const TimedPath& b) {
+    return std::ranges::lexicographical_compare(a.path, b.path, step_order);
+  });
+  for (const auto& [path, time_ns] : paths) {
+    FlameNode* node = &root;
     node->total_ns += time_ns;
+    for (const FlameNode* step : path) {
+      if (node->children.empty() || key_of(&node->children.back()) != key_of(step)) {
+        node->children.push_back(*step);
+      }
+      node = &node->children.back();
+      node->total_ns += time_ns;
+    }
+    node->self_ns += time_ns;
   }
-  node->self_ns += time_ns;
 }
 
 }  // namespace
@@ -176,39 +194,40 @@ FlameTree build_flame_tree(const Report& report, const FlameOptions& options) {
 
   const KindFacts& facts = kKinds[static_cast<size_t>(options.kind)];
   FlameTree tree{options.kind, std::string(facts.title), std::string(facts.hint), {.name = "all"}};
-  std::vector<const FlameNode*> path;
+  std::map<std::pair<Type, std::string>, FlameNode> named_steps;
+  const auto append_step = [&](Type type, std::string_view name, FramePath& path) {
+    if (!name.empty()) {
+      const std::string owned(name);
+      path.push_back(&named_steps.try_emplace({type, owned}, type, owned).first->second);
+    }
+  };
+  std::vector<TimedPath> paths;
   const auto add_rows = [&](const Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
-      const FlameNode thread{Type::kThread, std::string(batch.text(row, 0))};
-      const FlameNode call{Type::kCall, std::string(batch.text(row, 4))};
-      const FlameNode operation{Type::kGpu, std::string(batch.text(row, 5))};
-      path.clear();
-      if (!thread.name.empty()) {
-        path.push_back(&thread);
-      }
+      FramePath path;
+      append_step(Type::kThread, batch.text(row, 0), path);
       const bool has_stack = stacks.append(batch.integer(row, 1), path);
       const bool has_scope = scopes.append(batch.integer(row, 2), path);
       if (graph_nodes.append(batch.integer(row, 3), path) || has_stack || has_scope) {
         tree.hint.clear();
       }
       // A native stack holds the traced function already.
-      if (!call.name.empty() && std::ranges::none_of(path, [&](const FlameNode* step) {
-            return step->type == Type::kNative && step->name == call.name;
+      const std::string_view call = batch.text(row, 4);
+      if (std::ranges::none_of(path, [&](const FlameNode* step) {
+            return step->type == Type::kNative && step->name == call;
           })) {
-        path.push_back(&call);
+        append_step(Type::kCall, call, path);
       }
-      if (!operation.name.empty()) {
-        path.push_back(&operation);
-      }
+      append_step(Type::kGpu, batch.text(row, 5), path);
       if (batch.integer(row, 6) > 0) {
-        add_path(tree.root, path, batch.integer(row, 6));
+        paths.push_back({std::move(path), batch.integer(row, 6)});
       }
     }
   };
   using Limits = std::numeric_limits<int64_t>;
   report.scan(sql_for(options.kind), add_rows,
-              {options.start_ns.value_or(Limits::min()), options.end_ns.value_or(Limits::max()),
-               options.thread_id, options.process_id});
+              {options.start_ns.value_or(Limits::min()), options.end_ns.value_or(Limits::max())});
+  add_paths(tree.root, std::move(paths));
   return tree;
 }
 

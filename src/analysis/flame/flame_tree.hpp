@@ -29,9 +29,6 @@ struct FlameOptions {
   // Only time inside this window counts.
   std::optional<int64_t> start_ns;
   std::optional<int64_t> end_ns;
-  // Zero means all. GPU work belongs to the thread that launched it.
-  int64_t thread_id = 0;
-  int64_t process_id = 0;
   // Gives each line of a native function a node of its own, as Python's lines always have.
   bool by_line = false;
 };

@@ -71,8 +71,8 @@ TEST(Flame, AddsUpEachKindOfTime) {
   EXPECT_EQ(folded({FlameKind::kGpuStacks}),
             "step (train.py:12);linear (linear.py:7);cublasGemmEx;gemm 60\n");
   EXPECT_EQ(folded({FlameKind::kGpuRanges, 210, 225}), "epoch;forward;cublasGemmEx;gemm 15\n");
-  EXPECT_EQ(folded({.thread_id = 2}), "");
-  EXPECT_NE(build_flame_tree(report, {.thread_id = 2}).hint, "");
+  EXPECT_EQ(folded({.start_ns = 5000}), "");
+  EXPECT_NE(build_flame_tree(report, {.start_ns = 5000}).hint, "");
   EXPECT_EQ(flame_svg(build_flame_tree(report, {})).find("<b>"), std::string::npos);
   EXPECT_EQ(as_text(report.scalar("SELECT line FROM stack_sites WHERE stack_id = 1")), "12");
 }
