@@ -14,6 +14,8 @@ import statistics
 import subprocess
 import tempfile
 import time
+import timeit
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -116,8 +118,8 @@ def measure(report: Path) -> None:
         lanes = [f"{t['id']}.{lane}" for t in timeline["tracks"] for lane in range(t["lanes"])]
         whole = timeline["end"]
 
-        def picture(start: int, length: int) -> int:
-            span = {"start": start, "end": start + length}
+        def picture(start: int, length: int, search: str = "") -> int:
+            span = {"start": start, "end": start + length, "search": search}
             return len(server.get("picture", **span, cells=PIXELS, lanes=",".join(lanes)))
 
         picture(0, whole)
@@ -140,6 +142,16 @@ def measure(report: Path) -> None:
                 f"  viewport, {name:<5} median {statistics.median(values):.1f} ms, 95th percentile "
                 f"{statistics.quantiles(values, n=20)[-1]:.1f} ms, longest {max(values):.1f} ms"
             )
+        # A name that no event has is the worst case, since the search then reads every event.
+        searches: dict[str, Callable[[], object]] = {
+            "search, picture": lambda: picture(0, whole, "nowhere"),
+            "search, count": lambda: server.get(
+                "events", tracks="gpu,calls,ranges", search="kernel_17$", limit=1
+            ),
+        }
+        for name, search in searches.items():
+            took_ms = 1e3 * statistics.median(timeit.repeat(search, number=1, repeat=9))
+            print(f"  {name:<15} median {took_ms:.1f} ms, over the whole run")
         print(f"  largest reply   {max(sizes) / 1e3:.0f} kB")
         print(f"  server's peak   {server.peak_bytes() / 1e9:.2f} GB", flush=True)
 

@@ -1,22 +1,15 @@
 #include "counters/local_chip.hpp"
 
-#include <dlfcn.h>
-#include <nvml.h>
-
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "gpu/nvml_library.hpp"
 #include "gpu/occupancy.hpp"
 
 namespace warpglass {
 
 std::optional<std::string> local_chip() {
-  void* nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-  const auto call = [&]<class... Args>(const char* name, Args... arguments) {
-    const auto function = reinterpret_cast<nvmlReturn_t (*)(Args...)>(dlsym(nvml, name));
-    return function != nullptr && function(arguments...) == NVML_SUCCESS;
-  };
-  if (nvml == nullptr || !call("nvmlInit_v2")) {
+  if (call_nvml("nvmlInit_v2") != NVML_SUCCESS) {
     return std::nullopt;
   }
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
@@ -24,10 +17,10 @@ std::optional<std::string> local_chip() {
   nvmlDevice_t device = nullptr;
   int major = 0;
   int minor = 0;
-  if (call("nvmlDeviceGetHandleByIndex_v2", index, &device)) {
-    call("nvmlDeviceGetCudaComputeCapability", device, &major, &minor);
+  if (call_nvml("nvmlDeviceGetHandleByIndex_v2", index, &device) == NVML_SUCCESS) {
+    call_nvml("nvmlDeviceGetCudaComputeCapability", device, &major, &minor);
   }
-  call("nvmlShutdown");
+  call_nvml("nvmlShutdown");
   if (!architecture_of(major, minor)) {
     return std::nullopt;
   }

@@ -48,13 +48,13 @@ class Progress : public Probe {
   void poll() override {
     constexpr int64_t kPauseNs = 5'000'000'000;
     const int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
-    if (begun_ == 0 || !is_shown_) {
+    const int64_t chosen = std::max(begun_, targets_);
+    if (begun_ == 0 || ended_ >= chosen || !is_shown_) {
       shown_at_ns_ = now_ns;
     } else if (now_ns - shown_at_ns_ >= kPauseNs &&
                std::exchange(shown_, begun_ + ended_) != begun_ + ended_) {
       shown_at_ns_ = now_ns;
-      notice("measured {} of the {}{}.", ended_,
-             format_counted(std::max(begun_, targets_), "kernel"),
+      notice("still measuring: {} of {}{} done.", ended_, format_counted(chosen, "kernel"),
              targets_ > 0 ? "" : " chosen so far");
     }
   }

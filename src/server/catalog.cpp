@@ -1,6 +1,7 @@
 #include "server/catalog.hpp"
 
 #include "base/error.hpp"
+#include "report/engine_text.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
@@ -23,7 +24,9 @@ std::string Catalog::add(const Path& path) {
   if (known != slots_.end()) {
     return known->entry.key;
   }
-  const std::string name = path.extension() == kReportSuffix ? path.stem() : path.filename();
+  // A key comes back from the browser, which would not keep other bytes.
+  const std::string name =
+      as_utf8((path.extension() == kReportSuffix ? path.stem() : path.filename()).string());
   std::string key = name;
   const auto is_taken = [&](const Slot& slot) { return slot.entry.key == key; };
   for (int copy = 2; std::ranges::any_of(slots_, is_taken); ++copy) {
@@ -64,10 +67,16 @@ std::string Catalog::add_upload(const Path& path) {
 }
 
 std::vector<Catalog::Entry> Catalog::entries() {
-  for (const Path& path : lister_ ? lister_() : std::vector<Path>()) {
+  const std::vector<Path> listed = lister_ ? lister_() : std::vector<Path>();
+  for (const Path& path : listed) {
     add(path);
   }
   const std::lock_guard lock(mutex_);
+  std::erase_if(slots_, [&](const Slot& slot) {
+    // What has only a journal is listed under the name of its future report.
+    return lister_ && !slot.opened && !written_at(slot.entry.path) &&
+           std::ranges::count(listed, slot.entry.path) == 0;
+  });
   std::vector<Entry> entries;
   entries.reserve(slots_.size());
   for (const Slot& slot : slots_) {

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "render/terminal.hpp"
+#include "server/derived_links.hpp"
 #include "server/event_facts.hpp"
 #include "server/page.hpp"
 #include "server/route.hpp"
@@ -167,7 +168,26 @@ class Snapshot {
     return Json()
         .set("facts", std::move(facts))
         .set("stacks", to_json(stack_frames(report, {})))
-        .set("links", std::move(links));
+        .set("links", std::move(links))
+        .set("derivedLinks", derived_links_json());
+  }
+
+  Json derived_links_json() {
+    Json links = Json::array();
+    for (const TrackRef& track : viewed_->analysis(true).tracks()) {
+      for (size_t lane = 0; lane < track.track->lanes.size(); ++lane) {
+        for (size_t index = 0; index < track.track->lanes[lane].size(); ++index) {
+          const EventRef derived{track, lane, index};
+          if (const auto link = derived_link(*viewed_, derived)) {
+            links.add(Json::array()
+                          .add(address_of(derived))
+                          .add(address_of(link->recorded))
+                          .add(link->relation));
+          }
+        }
+      }
+    }
+    return links;
   }
 
   Catalog catalog_;

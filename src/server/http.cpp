@@ -1,6 +1,7 @@
 #include "server/http.hpp"
 
 #define CPPHTTPLIB_REQUEST_URI_MAX_LENGTH 65536
+#define CPPHTTPLIB_MAX_LINE_LENGTH 131072
 #include <httplib.h>
 
 namespace warpglass {

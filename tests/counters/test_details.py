@@ -1,11 +1,13 @@
 """Recordings from an H100, read as a user would."""
 
 import csv
+import json
 import lzma
 import shutil
 from pathlib import Path
 
 import counters_answers as answers
+import duckdb
 import pytest
 from harness import DATA, scalar, tuples, warpglass
 
@@ -28,8 +30,16 @@ def launches(tmp_path_factory):
     folder = tmp_path_factory.mktemp("launches")
     packed = DATA / "counters" / "launches.warpglass.journal.xz"
     (folder / packed.stem).write_bytes(lzma.decompress(packed.read_bytes()))
-    warpglass("details", folder / packed.stem, "--summary")
+    (folder / "launches.cu").write_text("a secret\n" * 1000)
+    warpglass("details", folder / packed.stem, "--summary", env={"WARPGLASS_SOURCE_PATH": folder})
     return folder / "launches.warpglass"
+
+
+def altered(name, sql):
+    shutil.copy(TEXTBOOK, name)
+    with duckdb.connect(name) as database:
+        database.execute(sql)
+    return name
 
 
 def metric(report, name):
@@ -67,6 +77,40 @@ def test_instructions_have_their_ptx_and_line(launches):
     assert ptx.startswith("fma.rn.f32")
     assert file.endswith("launches.cu")
     assert scalar(launches, "SELECT count(*) FROM stored.cubins") == 1
+
+
+def test_a_file_that_a_leftover_journal_names_is_not_read(launches):
+    assert scalar(launches, "SELECT count(*) FROM stored.code_sources") == 0
+    assert "leftover journal" in warpglass("details", launches, "--page", "source").stdout
+
+
+def test_a_report_cannot_show_another_file_or_steer_the_terminal():
+    private = Path("private.cu").resolve()
+    private.write_text("a secret\n" * 1000)
+    report = altered(
+        "crafted.warpglass",
+        f"""UPDATE stored.instruction_lines SET file = '{private}'; DELETE FROM stored.code_sources;
+        UPDATE stored.instructions SET sass = sass || chr(27) || '[2J' || chr(155) || '2J'""",
+    )
+    text = warpglass(
+        "details", report, "-k", "copy_strided", "--page", "source", "--print-source", "sass"
+    ).stdout
+    assert str(private) in text and " [2J 2J" in text
+    assert not any(harm in text for harm in ["a secret", "\x1b", "\x9b"])
+
+
+def test_diff_needs_only_the_basic_set_for_dram_and_doubts_unequal_sums():
+    less = altered(
+        "less.warpglass",
+        """DELETE FROM stored.kernel_metrics WHERE metric LIKE 'dram__bytes\\_%' ESCAPE '\\';
+        UPDATE stored.kernel_metrics SET value = value / 2 WHERE metric = 'dram__bytes.sum';
+        CREATE TEMP TABLE gone AS SELECT max(kernel_id) AS id FROM stored.measurements;
+        DELETE FROM stored.measurements WHERE kernel_id IN (FROM gone);
+        DELETE FROM stored.kernel_metrics WHERE kernel_id IN (FROM gone)""",
+    )
+    found = json.loads(warpglass("diff", TEXTBOOK, less, "--format", "json").stdout)
+    assert {row["Change"] for row in found["counters"] if row["Measure"] == "DRAM"} == {"-50%"}
+    assert any("measured launches" in caveat for caveat in found["caveats"])
 
 
 def test_textbook_has_its_known_counts():

@@ -16,8 +16,31 @@ def printed(*arguments):
     return json.loads(warpglass(*arguments, "--format", "json").stdout)
 
 
-def test_the_findings_are_those_of_analyze(viewer, report):
-    assert savings(viewer.get("analysis")) == savings(printed("analyze", report)) != []
+def test_the_findings_and_the_time_split_are_those_of_analyze(viewer, report):
+    shown, expected = viewer.get("analysis"), printed("analyze", report)
+    assert savings(shown) == savings(expected) != []
+    assert shown["devices"] == expected["devices"]
+    assert shown["steps"].items() > expected["steps"].items()
+
+
+def test_another_tools_trace_is_shown_as_it_is_imported():
+    def event(category, name, us, **arguments):
+        place = {"pid": 0, "tid": 7} if category == "kernel" else {"pid": 100, "tid": 100}
+        return {"ph": "X", "cat": category, "name": name, "ts": us, "dur": 5, **place} | {
+            "args": arguments
+        }
+
+    events = []
+    for i in range(1, 21):
+        events.append(event("cuda_runtime", "cudaLaunchKernel", 100 * i, correlation=i))
+        events.append(event("kernel", "add", 100 * i + 10, correlation=i, device=0, stream=7))
+    trace = Path("step.pt.trace.json.gz")
+    trace.write_bytes(gzip.compress(json.dumps({"traceEvents": events}).encode()))
+    with Viewer(trace) as viewer:
+        assert viewer.get("events", report=trace, tracks="gpu")["total"] == 20
+        assert viewer.get("analysis", report=trace)["devices"][0]["kernel_ns"] == 100_000
+        counted = viewer.get("sql", report=trace, sql="SELECT count(*) FROM api_calls")
+        assert counted["table"]["rows"] == [[20]]
 
 
 def test_a_range_limits_the_analysis_and_not_the_timeline():
@@ -61,10 +84,7 @@ def test_a_comparison_is_that_of_diff(report):
     longer = write_report(Path("longer.warpglass"), steps=2 * STEPS)
     with Viewer(report, longer) as viewer:
         shown = viewer.get("compare", after="longer")["times"]
-    expected = printed("diff", report, longer)["times"]
-    assert [(round(t["before"]), round(t["after"])) for t in shown] == [
-        (t["before_ns"], t["after_ns"]) for t in expected
-    ]
+    assert shown == printed("diff", report, longer)["times"]
 
 
 def test_a_folder_of_ranks_is_one_timeline():

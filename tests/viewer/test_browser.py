@@ -55,6 +55,10 @@ def test_names_stay_text(report, viewer):
     )
 
 
+def test_an_exported_page_needs_no_server(report):
+    play("exported", EXPORTED=exported(report, "html", "page.html"))
+
+
 def test_a_large_report_is_analysed_in_part_and_says_so(report):
     with Viewer(report, "--analysis-limit", 350) as viewer:
         play("large", SERVED=viewer.url)

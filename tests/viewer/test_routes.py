@@ -1,10 +1,11 @@
 """What the server says about a report whose every figure is known."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
-from viewer.serving import STEP_NS, STEPS, Viewer, write_report
+from viewer.serving import HOSTILE, STEP_NS, STEPS, Viewer, write_report
 
 WHOLE = {"start": 0, "end": STEPS * STEP_NS}
 
@@ -174,6 +175,20 @@ def test_a_search_that_is_no_expression_says_so(viewer):
 
 
 @pytest.mark.parametrize(
+    "search", ["((a{999}){999}){,999}", "a" + "+" * 40, "(" * 9999 + ")" * 9999], ids=range(3)
+)
+def test_an_expression_that_would_take_all_memory_is_plain_text(viewer, search):
+    assert viewer.get("events", tracks="gpu", search=search)["plainText"]
+
+
+def test_a_kernel_is_found_by_its_whole_name_alone(viewer):
+    def count(name):
+        return viewer.get("events", tracks="gpu", name=name)["total"]
+
+    assert (count("void scale<float>(float*)"), count(HOSTILE), count("scale")) == (50, 50, 0)
+
+
+@pytest.mark.parametrize(
     ("route", "parameters"),
     [
         ("picture", {"start": "x", "end": 1, "cells": 1}),
@@ -196,3 +211,29 @@ def test_what_never_finished_lasts_until_the_end_and_a_new_recording_is_seen():
         hang = "UPDATE stored.kernels SET duration_ns = NULL WHERE stream_id = 2"
         os.replace(write_report(Path("next.warpglass"), then=hang), "steps.warpglass")
         assert viewer.tracks()["stream/2"]["last"] == (STEPS + 1) * STEP_NS
+
+
+def test_the_list_of_a_folder_follows_it_whatever_its_files_are_called(report):
+    shutil.copy(report, os.fsdecode(b"caf\xe9.warpglass"))
+    Path("cut.warpglass").write_bytes(report.read_bytes()[:5000])
+    with Viewer() as viewer:
+
+        def keys():
+            return sorted(entry["key"] for entry in viewer.get("reports")["reports"])
+
+        odd, cut = keys()
+        assert viewer.get("summary", report=odd)["events"] == 351
+        assert "damaged" in viewer.get("glimpse", report=cut)["command"]
+        os.remove("cut.warpglass")
+        assert keys() == [odd]
+
+
+def test_numbered_ranges_each_have_their_frame_in_order_of_name():
+    numbered = """INSERT INTO stored.range_labels (id, domain, name, style)
+        SELECT 100 + id, '', 'step ' || id, 'PushPop' FROM stored.ranges WHERE label_id = 1;
+        UPDATE stored.ranges SET label_id = 100 + id WHERE label_id = 1"""
+    with Viewer(write_report(Path("steps.warpglass"), then=numbered)) as viewer:
+        nodes = viewer.get("flame", kind="gpu-nvtx")["nodes"]
+    assert [(node["name"], node["total"]) for node in nodes if node["depth"] == 1] == sorted(
+        (f"step {2 * step + 1}", 400_000) for step in range(STEPS)
+    )

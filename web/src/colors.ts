@@ -7,15 +7,15 @@ import type { EventName } from "./api/timeline";
 export const BLUE = "#0072b2";
 export const SKY = "#56b4e9";
 export const GREEN = "#009e73";
-export const YELLOW = "#ddcc44";
+const YELLOW = "#ddcc44";
 export const ORANGE = "#e69f00";
 export const RED = "#d55e00";
 export const PINK = "#cc79a7";
 export const VIOLET = "#7b6fd0";
 export const GREY = "#9aa3ad";
 export const TEAL = "#44aa99";
-export const WINE = "#aa4465";
-export const OLIVE = "#999933";
+const WINE = "#aa4465";
+const OLIVE = "#999933";
 
 export const SERIES = [BLUE, ORANGE, GREEN, PINK, SKY, RED, VIOLET, YELLOW];
 export const PASTELS = [

@@ -109,3 +109,8 @@ export function matcher(pattern: string): (name: string) => boolean {
   }
   return (name) => name.toLowerCase().includes(text) || (expression?.test(name) ?? false);
 }
+
+/** The expression that matches this text, here and on the server. */
+export function literally(text: string): string {
+  return text.replace(/[\\^$.*+?()[{|]/g, "\\$&");
+}

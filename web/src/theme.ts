@@ -4,15 +4,26 @@ import { useEffect, useState } from "preact/hooks";
 const root = document.documentElement;
 const changes = new EventTarget();
 
+const STORED_AS = "warpglass-theme";
+
+/** Null in a sandbox, such as Jupyter's for an exported page, where even a look at it throws. */
+function storage(): Storage | null {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
 export function applyTheme(): void {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  root.dataset.theme = localStorage.getItem("warpglass-theme") ?? preferred;
-  changes.dispatchEvent(new Event("change"));
+  root.dataset.theme = storage()?.getItem(STORED_AS) ?? preferred;
 }
 
 export function toggleTheme(): void {
-  localStorage.setItem("warpglass-theme", root.dataset.theme === "dark" ? "light" : "dark");
-  applyTheme();
+  root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
+  storage()?.setItem(STORED_AS, root.dataset.theme);
+  changes.dispatchEvent(new Event("change"));
 }
 
 /** The theme's colours, for a canvas. */

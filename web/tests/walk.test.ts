@@ -39,6 +39,17 @@ for (const form of ["SERVED", "EXPORTED"]) {
   });
 }
 
+scenario("the source is that of the chosen launch", setting("SERVED"), async (page) => {
+  await page.locator(".bar-list").getByRole("link", { name: "copy_strided" }).click();
+  await goTo(page, "Overview");
+  await page
+    .locator('[data-rule="bank-conflicts"]')
+    .getByRole("link", { name: /textbook\.cu:/ })
+    .first()
+    .click();
+  await sees(page.getByRole("region", { name: "CUDA" }).locator(".linked"), "tile[");
+});
+
 scenario("another launch is the baseline", `${setting("SERVED")}#page=kernels`, async (page) => {
   await page.getByRole("row", { name: /fma_bound<double>/ }).click();
   await sees(page.getByRole("img", { name: "Roofline" }), "FP64");

@@ -144,6 +144,12 @@ Comparison compare_runs(Runs before, Runs after) {
     }
     comparison.verdict =
         comparison.times.emplace_back(compare_measured_time(before[0].measured, after[0].measured));
+    if (before[0].measured.size() != after[0].measured.size()) {
+      comparison.caveats.push_back(
+          text("The reports have {} and {} measured launches, so their sums may not cover the same "
+               "work.",
+               before[0].measured.size(), after[0].measured.size()));
+    }
   } else {
     compare_times(before, after, comparison);
   }

@@ -5,7 +5,8 @@
 
 #include "analysis/compare/noise.hpp"
 #include "analysis/compare/pairing.hpp"
-#include "analysis/kernel/section_views.hpp"
+#include "analysis/kernel/hot_spots.hpp"
+#include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/stalls.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -51,6 +52,12 @@ std::optional<double> flop_rate(const MeasuredKernel& kernel) {
   return rate;
 }
 
+std::optional<double> dram_rate(const MeasuredKernel& kernel) {
+  const std::optional<double> bytes = dram_bytes(kernel);
+  return bytes && kernel.duration_ns > 0 ? std::optional(1e9 * *bytes / *kernel.duration_ns)
+                                         : std::nullopt;
+}
+
 std::string rules_of(const Kernel& kernel) {
   std::vector<std::string> rules;
   rules.reserve(kernel.diagnosis.findings.size());
@@ -94,11 +101,7 @@ class PairRows {
     add_time(old, now);
     add_number("FLOP/s", flop_rate(old), flop_rate(now),
                [](double rate) { return text("{:.3g} T", rate / 1e12); });
-    const auto bytes_per_second = [](const MeasuredKernel& kernel) {
-      return kernel.compute(
-          "(dram__bytes_read.sum + dram__bytes_write.sum) / gpu__time_duration.sum * 1e9");
-    };
-    add_number("DRAM", bytes_per_second(old), bytes_per_second(now),
+    add_number("DRAM", dram_rate(old), dram_rate(now),
                [](double rate) { return format_bytes(rate) + "/s"; });
     add_if_changed("bound", before_.diagnosis.verdict.bound, after_.diagnosis.verdict.bound);
     add_if_changed("blocks × threads", shape_of(old), shape_of(now));

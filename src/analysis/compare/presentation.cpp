@@ -78,6 +78,7 @@ Json finding_json(const FindingChange& finding) {
   return Json()
       .set("rule", finding.rule)
       .set("subject", finding.subject)
+      .set("title", finding.title)
       .set("state", finding.state)
       .set("before_saving_ns", finding.before_saving_ns)
       .set("after_saving_ns", finding.after_saving_ns);
@@ -149,15 +150,18 @@ Table comparison_table(const Comparison& comparison) {
   return all;
 }
 
+Json comparison_summary_json(const Comparison& comparison) {
+  return Json()
+      .set("schema", kSchema)
+      .set("verdict", time_json(comparison.verdict))
+      .set("times", json_list(comparison.times, time_json))
+      .set("sentences", json_list(comparison.sentences))
+      .set("caveats", json_list(comparison.caveats))
+      .set("findings", json_list(comparison.findings, finding_json));
+}
+
 Json comparison_json(const Comparison& comparison) {
-  const auto words = [](const std::string& each) { return Json(each); };
-  Json json = Json()
-                  .set("schema", kSchema)
-                  .set("verdict", time_json(comparison.verdict))
-                  .set("times", json_list(comparison.times, time_json))
-                  .set("sentences", json_list(comparison.sentences, words))
-                  .set("caveats", json_list(comparison.caveats, words))
-                  .set("findings", json_list(comparison.findings, finding_json));
+  Json json = comparison_summary_json(comparison);
   for (const Table& table : comparison.tables) {
     json.set(table.name, table_json(table));
   }

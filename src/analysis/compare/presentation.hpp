@@ -15,5 +15,7 @@ Table comparison_table(const Comparison& comparison);
 
 // docs/diff.md lists the keys.
 Json comparison_json(const Comparison& comparison);
+// The same without the tables.
+Json comparison_summary_json(const Comparison& comparison);
 
 }  // namespace warpglass

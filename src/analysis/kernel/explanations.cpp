@@ -1,6 +1,7 @@
 #include "analysis/kernel/explanations.hpp"
 
 #include <cctype>
+#include <mutex>
 
 #include "analysis/kernel/derived_metrics.hpp"
 #include "analysis/kernel/toml_files.hpp"
@@ -39,9 +40,14 @@ std::string describe_metric(const std::string& metric) {
   if (const ComputedMetric* computed = find_computed_metric(metric)) {
     return computed->description;
   }
+  // A chip takes long to open. They are never closed, as CUPTI may be gone first at exit.
+  static auto& chips = *new std::map<std::string, ChipMetrics>();
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   try {
     for (const char* chip : {"gh100", "gb100", "gb202", "ad102", "ga100", "tu102"}) {
-      if (const ChipMetrics metrics(chip); !metrics.suffixes(base_metric(metric)).empty()) {
+      const ChipMetrics& metrics = chips.try_emplace(chip, chip).first->second;
+      if (!metrics.suffixes(base_metric(metric)).empty()) {
         return text("CUPTI describes it as: {}.", metrics.describe(metric).description);
       }
     }

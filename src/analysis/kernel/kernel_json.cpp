@@ -2,6 +2,10 @@
 
 namespace warpglass {
 
+Json kernel_finding_json(const KernelFinding& found) {
+  return Json(found.finding).set("speedup", found.speedup);
+}
+
 Json section_values_json(const Section& section) {
   const auto value_json = [](const SectionValue& value) -> Json {
     return Json()

@@ -1,11 +1,13 @@
 // The JSON that `details` and the viewer both give about a kernel. Each adds keys of its own.
 #pragma once
 
+#include "analysis/kernel/rules.hpp"
 #include "analysis/kernel/sections.hpp"
-#include "analysis/kernel/source.hpp"
 #include "render/json.hpp"
 
 namespace warpglass {
+
+Json kernel_finding_json(const KernelFinding& found);
 
 // A section without its tables.
 Json section_values_json(const Section& section);

@@ -100,6 +100,12 @@ MemoryHierarchy kernel_memory_hierarchy(const MeasuredKernel& kernel) {
   return hierarchy;
 }
 
+std::optional<double> dram_bytes(const MeasuredKernel& kernel) {
+  return kernel.compute(
+      "first(dram__bytes.sum, dram__bytes_read.sum + dram__bytes_write.sum, "
+      "dram__bytes_op_read.sum + dram__bytes_op_write.sum)");
+}
+
 std::vector<std::string> memory_hierarchy_formulas() {
   std::vector<std::string> formulas = {"gpu__time_duration.sum"};
   for (const UnitFormulas& unit : unit_formulas()) {

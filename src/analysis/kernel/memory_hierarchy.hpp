@@ -29,7 +29,10 @@ struct MemoryHierarchy {
 
 MemoryHierarchy kernel_memory_hierarchy(const MeasuredKernel& kernel);
 
-// What it needs measured.
+// Read and written, from whichever of DRAM's counters the launch has.
+std::optional<double> dram_bytes(const MeasuredKernel& kernel);
+
+// What kernel_memory_hierarchy() needs measured.
 std::vector<std::string> memory_hierarchy_formulas();
 
 }  // namespace warpglass

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/kernel/explanations.hpp"
+#include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/rules/signs.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -92,9 +93,7 @@ KernelFinding finding_of(const char* rule, Suspicion suspicion, const Signs& sig
 std::string outlook_of(const Signs& signs) {
   const Verdict& verdict = signs.verdict;
   if (verdict.bound == "unknown") {
-    const double bytes = signs.number(
-        "first(dram__bytes.sum, dram__bytes_read.sum + dram__bytes_write.sum, "
-        "dram__bytes_op_read.sum + dram__bytes_op_write.sum)");
+    const double bytes = dram_bytes(signs.kernel).value_or(0);
     const double ns = signs.kernel.duration_ns.value_or(0);
     return bytes > 0 && ns > 0 ? text("It moves {} through DRAM, at {}/s.", format_bytes(bytes),
                                       format_bytes(1e9 * bytes / ns))
@@ -129,7 +128,7 @@ std::vector<std::string> warnings_of(const MeasuredKernel& kernel, const KernelS
   }
   caveats.erase("");
   for (const auto& [caveat, count] : caveats) {
-    warnings.push_back(text("{} metric{}: {}.", count, count == 1 ? "" : "s", caveat));
+    warnings.push_back(text("{}: {}.", format_counted(count, "metric"), caveat));
   }
   return warnings;
 }

@@ -15,15 +15,6 @@ struct SectionView {
 
 std::span<const SectionView> section_views();
 
-// The `count` lines with the most samples or, with no line information, the instructions.
-Table hot_spots(const KernelSource& source, size_t count);
-
-// "long_scoreboard 92%, wait 5%"
-std::string main_stalls(const CodeCounters& counters);
-
-// "gather.cu:41"
-std::string short_location(const SourceLocation& location);
-
 inline Value to_value(std::optional<double> number) { return number ? Value(*number) : Value(); }
 
 }  // namespace warpglass

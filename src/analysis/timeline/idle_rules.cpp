@@ -1,7 +1,7 @@
 // Rules about what the host does while the GPU idles.
 #include <algorithm>
 
-#include "analysis/kernel/section_views.hpp"
+#include "analysis/kernel/hot_spots.hpp"
 #include "analysis/timeline/host_time.hpp"
 #include "analysis/timeline/rules.hpp"
 #include "base/error.hpp"

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "analysis/kernel/explanations.hpp"
+#include "analysis/kernel/hot_spots.hpp"
 #include "analysis/kernel/rules.hpp"
-#include "analysis/kernel/section_views.hpp"
 #include "analysis/stats/statistics.hpp"
 #include "analysis/timeline/fixes.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"

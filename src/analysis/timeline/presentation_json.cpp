@@ -1,3 +1,5 @@
+#include "analysis/timeline/presentation_json.hpp"
+
 #include <span>
 
 #include "analysis/timeline/presentation.hpp"
@@ -7,6 +9,28 @@ namespace {
 
 constexpr int kSchema = 1;
 constexpr size_t kPathShares = 50;
+
+Json kernel_json(const KernelSummary& kernel) {
+  return Json()
+      .set("name", kernel.name)
+      .set("bound", kernel.bound)
+      .set("short_name", kernel.short_name)
+      .set("class", kernel.kind)
+      .set("launches", kernel.launches)
+      .set("total_ns", kernel.total_ns)
+      .set("critical_ns", kernel.critical_ns)
+      .set("outlook", kernel.outlook);
+}
+
+Json prediction_json(const Prediction& prediction) {
+  return Json()
+      .set("question", prediction.question)
+      .set("predicted_ns", prediction.predicted_ns)
+      .set("saving_ns", prediction.saving_ns)
+      .set("assumes", prediction.assumes);
+}
+
+}  // namespace
 
 Json split_json(const TimeSplit& split) {
   Json causes = Json::array();
@@ -38,18 +62,6 @@ Json finding_json(const RankedFinding& ranked) {
                             : Json());
 }
 
-Json kernel_json(const KernelSummary& kernel) {
-  return Json()
-      .set("name", kernel.name)
-      .set("bound", kernel.bound)
-      .set("short_name", kernel.short_name)
-      .set("class", kernel.kind)
-      .set("launches", kernel.launches)
-      .set("total_ns", kernel.total_ns)
-      .set("critical_ns", kernel.critical_ns)
-      .set("outlook", kernel.outlook);
-}
-
 Json steps_json(const Steps& steps) {
   return Json()
       .set("name", steps.name)
@@ -74,22 +86,12 @@ Json path_json(const PathShare& share) {
       .set("total_ns", share.total_ns);
 }
 
-Json prediction_json(const Prediction& prediction) {
-  return Json()
-      .set("question", prediction.question)
-      .set("predicted_ns", prediction.predicted_ns)
-      .set("saving_ns", prediction.saving_ns)
-      .set("assumes", prediction.assumes);
-}
-
 Json lead_json(const Prediction& lead) {
   return Json()
       .set("advice", lead.question)
       .set("saving_ns", lead.saving_ns)
       .set("assumes", lead.assumes);
 }
-
-}  // namespace
 
 Json analysis_json(const Analysis& analysis) {
   const std::span path(analysis.path_shares.data(),

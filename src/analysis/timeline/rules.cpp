@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/kernel/section_views.hpp"
+#include "analysis/kernel/hot_spots.hpp"
 #include "base/error.hpp"
 #include "render/terminal.hpp"
 

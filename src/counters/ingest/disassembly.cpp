@@ -1,10 +1,13 @@
 #include "counters/ingest/disassembly.hpp"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <charconv>
 
 #include "analysis/kernel/sass.hpp"
 #include "base/error.hpp"
+#include "base/spawn.hpp"
 #include "base/words.hpp"
 #include "gpu/cubin.hpp"
 #include "gpu/locate.hpp"
@@ -125,12 +128,16 @@ Disassembly disassemble(std::string_view bytes, const std::set<std::string>& fun
   const Path input = folder.path() / "code.cubin";
   const Path output = folder.path() / "listing";
   write_file(input, bytes);
-  const std::vector<std::string> command = {*nvdisasm,          "-c", "-ndf", "-gi", "-gp", "-fun",
-                                            join(indices, ","), input};
-  const std::vector<std::string> target = {output};
-  const std::string script = text("{} >{} 2>&1", shell_command(command), shell_command(target));
-  // NOLINTNEXTLINE(bugprone-command-processor): every word is quoted
-  const int status = std::system(script.c_str());
+  const int pid = spawn({*nvdisasm, "-c", "-ndf", "-gi", "-gp", "-fun", join(indices, ","), input},
+                        {.input = "/dev/null", .output = output, .joins_errors_to_output = true});
+  if (pid == 0) {
+    result.problem = text("{} could not be started: {}. Install it again.", nvdisasm->string(),
+                          system_error_text());
+    return result;
+  }
+  // The recorder may reap it first, so only its output tells how it went.
+  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
+  }
   const std::vector<std::string> lines = split(read_file(output), '\n');
   ListingReader reader(cubin, result);
   for (const std::string& line : lines) {
@@ -140,9 +147,8 @@ Disassembly disassemble(std::string_view bytes, const std::set<std::string>& fun
     drop_padding(code);
   }
   if (result.functions.empty()) {
-    result.problem =
-        text("{} could not read the machine code (status {}: {}). Install a newer one.",
-             nvdisasm->string(), status, lines.empty() ? "" : lines.back());
+    result.problem = text("{} could not read the machine code ({}). Install a newer one.",
+                          nvdisasm->string(), lines.empty() ? "no output" : lines.back());
   }
   return result;
 }

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "analysis/kernel/hot_spots.hpp"
 #include "analysis/kernel/section_views.hpp"
 #include "base/error.hpp"
 #include "counters/pages/readable.hpp"

@@ -25,10 +25,6 @@ Json launch_json(const KernelDetails& details) {
       .set("warnings", json_list(details.diagnosis.warnings));
 }
 
-Json kernel_finding_json(const KernelFinding& found) {
-  return Json(found.finding).set("speedup", found.speedup);
-}
-
 Json section_json(const Section& section) {
   const auto named_table = [](const Table& table) -> Json {
     return Json().set("name", table.name).set("title", table.title).set("rows", table_json(table));

@@ -1,4 +1,4 @@
-#include "analysis/kernel/section_views.hpp"
+#include "analysis/kernel/hot_spots.hpp"
 #include "base/error.hpp"
 #include "counters/pages/readable.hpp"
 

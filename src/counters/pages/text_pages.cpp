@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analysis/kernel/explanations.hpp"
+#include "analysis/kernel/hot_spots.hpp"
 #include "analysis/kernel/section_views.hpp"
 #include "base/error.hpp"
 #include "counters/pages/readable.hpp"

@@ -2,6 +2,7 @@
 #include "analysis/kernel/display_name.hpp"
 #include "analysis/ranks/job_output.hpp"
 #include "analysis/timeline/glossary.hpp"
+#include "analysis/timeline/presentation_json.hpp"
 #include "server/route.hpp"
 #include "server/timeline/replies.hpp"
 
@@ -28,55 +29,23 @@ Json job_tables_json(const JobAnalysis& job) {
       .set("caveats", json_list(job.caveats));
 }
 
-Json split_json(const TimeSplit& split) {
-  const auto part = [](std::string_view term, std::string_view label, int64_t time_ns) -> Json {
-    return Json().set("term", term).set("label", label).set("time", time_ns);
-  };
-  Json idle = Json::array();
+Json cause_labels_json() {
+  Json labels;
   for (size_t index = 0; index < kCauseCount; ++index) {
     const auto cause = static_cast<Cause>(index);
-    idle.add(part(name_of(cause), describe(cause), split.idle_by_cause[index]));
+    labels.set(name_of(cause), describe(cause));
   }
-  return Json()
-      .set("device", split.device)
-      .set("name", split.device_name)
-      .set("busyTime", split.busy_ns())
-      .set("idleTime", split.idle_ns)
-      .set("busy", Json::array()
-                       .add(part("kernel", "kernels", split.kernel_ns))
-                       .add(part("copy-engine", "copies", split.copy_ns))
-                       .add(part("communication", "communication", split.communication_ns))
-                       .add(part("overlap", "overlap", split.overlap_ns)))
-      .set("idle", std::move(idle));
+  return labels;
 }
 
-Json steps_json(const std::optional<Steps>& steps) {
-  if (!steps) {
-    return {};
-  }
-  const size_t count = steps->steps.size();
-  const size_t middle = (steps->warm_up + count) / 2;
-  return Json()
-      .set("name", steps->name)
-      .set("count", count)
-      .set("warmUp", steps->warm_up)
-      .set("median", steps->median_ns)
-      .set("typical",
-           span_json(middle < count ? std::optional(steps->steps[middle]) : std::nullopt));
+std::optional<Interval> typical_step(const Steps& steps) {
+  const size_t middle = (steps.warm_up + steps.steps.size()) / 2;
+  return middle < steps.steps.size() ? std::optional(steps.steps[middle]) : std::nullopt;
 }
 
 Json kernel_json(const KernelSummary& kernel) {
-  return Json()
-      .set("name", kernel.name)
-      .set("label", display_name(kernel.name, kernel.short_name))
-      .set("total", kernel.total_ns);
-}
-
-Json lead_json(const Prediction& lead) {
-  return Json()
-      .set("advice", lead.question)
-      .set("saving", lead.saving_ns)
-      .set("assumes", lead.assumes);
+  return time_json({kernel.name, kernel.launches, kernel.total_ns})
+      .set("label", display_name(kernel.name, kernel.short_name));
 }
 
 template <class T>
@@ -93,49 +62,40 @@ std::string analysis(Request& request) {
   if (job != nullptr) {
     add_job_findings(*job, with_job);
   }
-  const auto finding_json = [&](const RankedFinding& ranked) -> Json {
+  const auto linked_finding_json = [&](const RankedFinding& ranked) -> Json {
     const auto event = ranked.event ? viewed.find_event(*ranked.event) : std::nullopt;
-    return Json(ranked.finding)
-        .set("assumes", ranked.assumes)
+    return finding_json(ranked)
         .set("moment", span_json(ranked.moment))
         .set("event", event ? to_json(*event) : Json())
         .set("launch", ranked.measured_kernel_id);
   };
-  const auto time_json = [](const NamedTime& time) -> Json {
-    return Json().set("name", time.name).set("total", time.total_ns);
-  };
-  const auto share_json = [](const PathShare& share) -> Json {
-    return Json()
-        .set("name", share.name)
-        .set("kind", name_of(share.kind))
-        .set("total", share.total_ns);
-  };
   return Json()
       .set("range", found.range)
-      .set("base", found.devices.empty() ? found.wall_ns : found.steady_unprofiled_ns)
+      .set("base_ns", found.devices.empty() ? found.wall_ns : found.steady_unprofiled_ns)
       .set("part", analysed.is_partial() ? hull_json(found.window) : Json())
       .set("job", job ? job_tables_json(*job) : Json())
       .set("limit", found.limit)
       .set("caveats", json_list(found.caveats))
       .set("devices", json_list(found.devices, split_json))
-      .set("steadyDevices", json_list(found.steady_devices, split_json))
-      .set("steps", steps_json(found.steps))
-      .set("findings", json_list(with_job.findings, finding_json))
-      .set("combinedSaving", with_job.findings.size() == found.findings.size()
-                                 ? found.combined_saving_ns
-                                 : std::nullopt)
+      .set("steady_devices", json_list(found.steady_devices, split_json))
+      .set("cause_labels", cause_labels_json())
+      .set("steps",
+           found.steps
+               ? steps_json(*found.steps).set("typical", span_json(typical_step(*found.steps)))
+               : Json())
+      .set("findings", json_list(with_job.findings, linked_finding_json))
+      .set("combined_saving_ns", with_job.findings.size() == found.findings.size()
+                                     ? found.combined_saving_ns
+                                     : std::nullopt)
       .set("leads", json_list(found.leads, lead_json))
       .set("kernels", json_list(found.kernels, kernel_json))
-      .set("kernelKinds", json_list(largest(found.kernel_kinds), time_json))
+      .set("kernel_classes", json_list(largest(found.kernel_kinds), time_json))
       .set("operators", json_list(largest(found.operators), time_json))
-      .set("path", json_list(largest(found.path_shares), share_json))
+      .set("critical_path", json_list(largest(found.path_shares), path_json))
       .dump();
 }
 
 std::string explain(Request& request) {
-  // It may ask CUPTI, for a metric's description.
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
   const Explanation found = explain_term(request.word("term")).value_or(Explanation());
   return Json()
       .set("title", found.title)

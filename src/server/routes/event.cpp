@@ -1,5 +1,6 @@
 // One event: its facts, its stack, and its causes and effects.
 #include "base/error.hpp"
+#include "server/derived_links.hpp"
 #include "server/event_facts.hpp"
 #include "server/route.hpp"
 #include "server/timeline/replies.hpp"
@@ -50,29 +51,6 @@ Json link_json(const EventRef& event, std::string_view relation, bool decisive) 
   return to_json(event).set("relation", relation).set("decisive", decisive);
 }
 
-// The GPU work that an idle gap ends with, or the event that a piece of the critical path is about.
-std::optional<EventRef> recorded_behind(ViewedReport& viewed, const EventRef& derived) {
-  const TimelineEvent event = derived.event();
-  if (derived.name().kind == EventKind::kCritical) {
-    const std::string& kind = derived.name().category;
-    const bool on_host = kind == name_of(PathSegment::kCall) || kind == name_of(PathSegment::kHost);
-    return event.id > 0 ? viewed.find_event({!on_host, event.id}) : std::nullopt;
-  }
-  for (const TrackRef& stream : viewed.recorded_tracks()) {
-    if (stream.track->listing != Track::Listing::kGpuWork ||
-        stream.track->parent != derived.track.track->parent) {
-      continue;
-    }
-    for (size_t lane = 0; lane < stream.track->lanes.size(); ++lane) {
-      if (const auto [first, last] = stream.track->lanes[lane].touching(event.end_ns, event.end_ns);
-          first < last) {
-        return EventRef{stream, lane, first};
-      }
-    }
-  }
-  return std::nullopt;
-}
-
 std::string links(Request& request) {
   ViewedReport& viewed = request.report();
   const EventRef event = event_at(viewed, request.word("ref"));
@@ -96,10 +74,8 @@ std::string links(Request& request) {
     }
     add_links(before, causes);
     add_links(after, effects);
-  } else if (kind == EventKind::kIdle || kind == EventKind::kCritical) {
-    if (const auto other = recorded_behind(viewed, event)) {
-      effects.add(link_json(*other, kind == EventKind::kIdle ? "gap-end" : "path", false));
-    }
+  } else if (const auto link = derived_link(viewed, event)) {
+    effects.add(link_json(link->recorded, link->relation, false));
   }
   return Json().set("causes", std::move(causes)).set("effects", std::move(effects)).dump();
 }

@@ -19,14 +19,11 @@ Json launch_json(const MeasuredKernel& kernel) {
       .set("id", kernel.id)
       .set("name", kernel.name)
       .set("label", display_name(kernel))
-      .set("device", kernel.device_name)
       .set("grid", json_list(kernel.grid))
       .set("block", json_list(kernel.block))
       .set("registers", kernel.registers)
       .set("staticShared", kernel.static_shared_bytes)
       .set("dynamicShared", kernel.dynamic_shared_bytes)
-      .set("replayMode", kernel.replay_mode)
-      .set("passes", kernel.passes)
       .set("duration", kernel.duration_ns)
       .set("bound", verdict.bound)
       .set("limiter", verdict.limiter)
@@ -109,8 +106,6 @@ Json occupancy_json(const std::optional<KernelOccupancy>& occupancy) {
   };
   return Json()
       .set("theoretical", occupancy->theoretical.percent)
-      .set("limiter", occupancy->theoretical.limiter)
-      .set("achieved", occupancy->achieved_percent)
       .set("curves", json_list(occupancy->curves, curve_json));
 }
 
@@ -139,14 +134,11 @@ std::string launch(Request& request) {
   const KernelSource source =
       viewed.look_up([&](const Report& report) { return read_kernel_source(report, kernel); });
   const KernelDiagnosis diagnosis = diagnose_kernel(kernel, source);
-  const auto finding_json = [](const KernelFinding& found) -> Json {
-    return Json(found.finding).set("speedup", found.speedup);
-  };
   return launch_json(kernel)
       .set("summary", diagnosis.verdict.summary)
       .set("smParts", json_list(diagnosis.verdict.sm_parts, part_json))
       .set("memoryParts", json_list(diagnosis.verdict.memory_parts, part_json))
-      .set("findings", json_list(diagnosis.findings, finding_json))
+      .set("findings", json_list(diagnosis.findings, kernel_finding_json))
       .set("outlook", diagnosis.outlook)
       .set("warnings", json_list(diagnosis.warnings))
       .set("sections", json_list(evaluate_sections(load_sections(), kernel, source), section_json))

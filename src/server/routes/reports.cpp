@@ -1,6 +1,7 @@
 // Which reports there are, and what each holds.
 #include <sys/stat.h>
 
+#include "base/error.hpp"
 #include "server/route.hpp"
 
 namespace warpglass {
@@ -28,11 +29,15 @@ std::string glimpse(Request& request) {
   if (!looks_like_report(path)) {
     return Json().set("command", "").set("kinds", "to import").dump();
   }
-  const Table runs = Report(path).query(
-      "SELECT arg_min(command, id), string_agg(DISTINCT kind, ', ' ORDER BY kind DESC), "
-      "  (SELECT max(duration_ns) FROM timed_runs) FROM runs");
-  const Row& row = runs.rows.at(0);
-  return Json().set("command", row[0]).set("kinds", row[1]).set("duration", row[2]).dump();
+  try {
+    const Table runs = Report(path).query(
+        "SELECT arg_min(command, id), string_agg(DISTINCT kind, ', ' ORDER BY kind DESC), "
+        "  (SELECT max(duration_ns) FROM timed_runs) FROM runs");
+    const Row& row = runs.rows.at(0);
+    return Json().set("command", row[0]).set("kinds", row[1]).set("duration", row[2]).dump();
+  } catch (const Error& error) {
+    return Json().set("command", error.what()).set("kinds", "unreadable").dump();
+  }
 }
 
 std::string summary(Request& request) {

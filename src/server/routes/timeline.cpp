@@ -99,7 +99,8 @@ std::string events(Request& request) {
   if (request.has("past")) {
     query.past = event_at(report, request.word("past"));
   }
-  NameSearch search(request.word("search"));
+  NameSearch search = request.has("name") ? NameSearch::exactly(request.word("name"))
+                                          : NameSearch(request.word("search"));
   const EventList list = list_events(chosen_tracks(request, report), query, search);
   return Json()
       .set("total", list.total)

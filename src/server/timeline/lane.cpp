@@ -145,10 +145,12 @@ std::vector<Slice> Lane::slices(const Viewport& viewport, const NameMask* matche
     const Summary summary = summarize(index, next);
     Slice slice{start_ns, end_of(next - 1), summary.busy_ns, next - index, summary.longest};
     slice.name = summary.name ? *summary.name : names_[slice.shown];
-    for (size_t other = index; matches && other < next && !(*matches)[slice.name]; ++other) {
-      if ((*matches)[names_[other]]) {
-        slice.shown = other;
-        slice.name = names_[other];
+    if (matches != nullptr && (*matches)[slice.name] == 0) {
+      const size_t match = names_.find_if(
+          index, next, [mask = matches->data()](int64_t name) { return mask[name] != 0; });
+      if (match < next) {
+        slice.shown = match;
+        slice.name = names_[match];
       }
     }
     slices.push_back(slice);

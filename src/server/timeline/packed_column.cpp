@@ -75,8 +75,7 @@ size_t PackedColumn::lower_bound(int64_t value, size_t from) const {
 }
 
 std::optional<size_t> PackedColumn::find(int64_t value) const {
-  std::optional<size_t> found;
-  for (size_t index = 0; index <= blocks_.size() && !found; ++index) {
+  for (size_t index = 0; index <= blocks_.size(); ++index) {
     if (index < blocks_.size()) {
       const Block& block = blocks_[index];
       const unsigned bits = block.width * 8;
@@ -84,13 +83,13 @@ std::optional<size_t> PackedColumn::find(int64_t value) const {
         continue;
       }
     }
-    for_each(index * kBlock, std::min(size_, (index + 1) * kBlock), [&](size_t at, int64_t held) {
-      if (held == value) {
-        found = at;
-      }
-    });
+    const size_t end = std::min(size_, (index + 1) * kBlock);
+    if (const size_t at = find_if(index * kBlock, end, [&](int64_t held) { return held == value; });
+        at < end) {
+      return at;
+    }
   }
-  return found;
+  return std::nullopt;
 }
 
 }  // namespace warpglass

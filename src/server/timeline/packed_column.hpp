@@ -47,6 +47,22 @@ class PackedColumn {
     }
   }
 
+  // The first index in [begin, end) whose value passes `test`, or else `end`.
+  template <class Test>
+  size_t find_if(size_t begin, size_t end, Test test) const {
+    for (size_t stop = begin; begin == stop && begin < end;) {
+      stop = std::min(end, (begin / kBlock + 1) * kBlock);
+      visit_block(begin / kBlock, [&](auto at) {
+        size_t index = begin;
+        while (index < stop && !test(at(index % kBlock))) {
+          ++index;
+        }
+        begin = index;
+      });
+    }
+    return begin;
+  }
+
   // For a sorted column: the first index at or after `from` whose value is at least `value`.
   size_t lower_bound(int64_t value, size_t from = 0) const;
 

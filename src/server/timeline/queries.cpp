@@ -1,7 +1,5 @@
 #include "server/timeline/queries.hpp"
 
-#include <regex.h>
-
 #include <tuple>
 
 namespace warpglass {
@@ -68,28 +66,6 @@ void add_candidates(const TrackRef& track, size_t lane_index, size_t first, size
   }
 }
 
-// Spells out the habits of other dialects that POSIX has a way to say.
-std::string posix_expression(std::string_view pattern) {
-  std::string expression;
-  bool in_brackets = false;
-  for (size_t at = pattern.starts_with("(?i)") ? 4 : 0; at < pattern.size(); ++at) {
-    const std::string_view rest = pattern.substr(at);
-    if (rest.starts_with("\\d") || rest.starts_with("\\w")) {
-      const std::string members = pattern[++at] == 'd' ? "0-9" : "_[:alnum:]";
-      expression += in_brackets ? members : "[" + members + "]";
-    } else if (rest.starts_with("(?:")) {
-      expression += '(';
-      at += 2;
-    } else if (rest.starts_with('\\') && !in_brackets) {
-      expression += pattern.substr(at++, 2);
-    } else {
-      in_brackets = rest[0] == '[' || (in_brackets && rest[0] != ']');
-      expression += rest[0];
-    }
-  }
-  return expression;
-}
-
 }  // namespace
 
 std::vector<TrackRef> number_tracks(const Layer& layer, size_t first_id) {
@@ -99,31 +75,6 @@ std::vector<TrackRef> number_tracks(const Layer& layer, size_t first_id) {
     tracks.push_back({first_id + tracks.size(), &layer, &track, key});
   }
   return tracks;
-}
-
-const NameMask* NameSearch::matches_in(const Layer& layer) {
-  if (pattern_.empty()) {
-    return nullptr;
-  }
-  NameMask& mask = masks_[&layer];
-  if (!mask.empty()) {
-    return &mask;
-  }
-  const std::string expression = posix_expression(pattern_);
-  regex_t regex;
-  const bool valid = regcomp(&regex, expression.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
-  is_plain_text_ = !valid;
-  const auto is_match = [&](const std::string& name) {
-    return !name.empty() && (strcasestr(name.c_str(), pattern_.c_str()) != nullptr ||
-                             (valid && regexec(&regex, name.c_str(), 0, nullptr, 0) == 0));
-  };
-  for (const EventName& name : layer.names) {
-    mask.push_back(is_match(name.label) || is_match(name.full));
-  }
-  if (valid) {
-    regfree(&regex);
-  }
-  return &mask;
 }
 
 EventList list_events(std::span<const TrackRef> tracks, const EventQuery& query,

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "server/timeline/layer.hpp"
+#include "server/timeline/name_search.hpp"
 
 namespace warpglass {
 
@@ -24,22 +24,6 @@ struct EventRef {
 
   TimelineEvent event() const { return track.track->lanes[lane][index]; }
   const EventName& name() const { return track.layer->names[event().name]; }
-};
-
-// Finds text, or a regular expression, anywhere in a name. Case does not matter.
-class NameSearch {
- public:
-  explicit NameSearch(std::string pattern) : pattern_(std::move(pattern)) {}
-
-  // Null for an empty pattern, which matches everything.
-  const NameMask* matches_in(const Layer& layer);
-  // Whether it turned out to be no expression, and was looked for only as text.
-  bool is_plain_text() const { return is_plain_text_; }
-
- private:
-  std::string pattern_;
-  bool is_plain_text_ = false;
-  std::map<const Layer*, NameMask> masks_;
 };
 
 struct EventQuery {

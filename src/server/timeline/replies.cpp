@@ -119,9 +119,13 @@ Json to_json(const EventName& name) {
       .set("category", name.category);
 }
 
+std::string address_of(const EventRef& event) {
+  return text("{}.{}.{}", event.track.id, event.lane, event.index);
+}
+
 Json to_json(const EventRef& event) {
   return Json()
-      .set("ref", text("{}.{}.{}", event.track.id, event.lane, event.index))
+      .set("ref", address_of(event))
       .set("id", event.event().id)
       .set("start", event.event().start_ns)
       .set("end", event.event().end_ns)

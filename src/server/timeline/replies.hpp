@@ -7,7 +7,9 @@
 namespace warpglass {
 
 Json to_json(const EventName& name);
-// With the event's address, "track.lane.index", its times and its name.
+// "track.lane.index"
+std::string address_of(const EventRef& event);
+// With the event's address, its times and its name.
 Json to_json(const EventRef& event);
 
 struct LaneRef {

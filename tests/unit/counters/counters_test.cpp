@@ -182,6 +182,14 @@ TEST_F(Rules, OneExtraSectorIsMisalignmentUnlessDramIsFull) {
   EXPECT_EQ(found(), "");
 }
 
+TEST_F(Rules, ARaggedEdgeDoesNotShowInTheFigures) {
+  speed_of_light(20, 70);
+  add("LDG.E R2, [R2.64]",
+      {.executions = 100, .thread_executions = 3200, .sectors = 1597, .excess_sectors = 1198});
+  EXPECT_EQ(diagnose_kernel(kernel_, source_).findings.at(0).finding.detail,
+            "16 sectors a request where 4 would do.");
+}
+
 TEST_F(Rules, IndexArithmeticIsIntegerBound) {
   speed_of_light(85, 20);
   add("IMAD R2, R3, R4, RZ", {.executions = 90, .thread_executions = 2880});

@@ -1,4 +1,4 @@
-/** The replies of src/server/routes/analysis.cpp and reports.cpp. */
+/** The replies of src/server/routes/analysis.cpp, compare.cpp and reports.cpp. */
 import type { Span } from "../spans";
 import type { Table, Value } from "./client";
 import type { TimelineEvent } from "./timeline";
@@ -43,31 +43,28 @@ export interface Finding {
   speedup?: number;
 }
 
-export interface TimePart {
-  term: string;
-  label: string;
-  time: number;
-}
-
 export interface TimeSplit {
   device: number;
   name: string;
-  busyTime: number;
-  idleTime: number;
-  busy: TimePart[];
-  idle: TimePart[];
+  busy_ns: number;
+  kernel_ns: number;
+  copy_ns: number;
+  communication_ns: number;
+  overlap_ns: number;
+  idle_ns: number;
+  idle_causes: { cause: string; idle_ns: number }[];
 }
 
 export interface NamedTime {
   name: string;
-  total: number;
+  total_ns: number;
   kind?: string;
 }
 
 export interface Analysis {
   range: string;
   /** What savings are shares of. */
-  base: number;
+  base_ns: number;
   /** Set where only this part of the run was read. */
   part: Span | null;
   /** Set where the report holds several ranks. */
@@ -75,22 +72,23 @@ export interface Analysis {
   limit: string;
   caveats: string[];
   devices: TimeSplit[];
-  steadyDevices: TimeSplit[];
+  steady_devices: TimeSplit[];
+  cause_labels: Record<string, string>;
   steps: {
     name: string;
     count: number;
-    warmUp: number;
-    median: number;
+    warm_up_count: number;
+    median_ns: number;
     typical: Span | null;
   } | null;
   findings: Finding[];
   /** No faults, but worth trying. */
-  leads: { advice: string; saving: number; assumes: string }[];
-  combinedSaving: number | null;
+  leads: { advice: string; saving_ns: number; assumes: string }[];
+  combined_saving_ns: number | null;
   kernels: (NamedTime & { label: string })[];
-  kernelKinds: NamedTime[];
+  kernel_classes: NamedTime[];
   operators: NamedTime[];
-  path: NamedTime[];
+  critical_path: NamedTime[];
 }
 
 export interface KernelTimes {
@@ -100,9 +98,9 @@ export interface KernelTimes {
 }
 
 export interface TimeChange {
-  what: string;
-  before: number;
-  after: number;
+  name: string;
+  before_ns: number;
+  after_ns: number;
   change: number;
   noise: number | null;
   outcome: string;
@@ -113,8 +111,8 @@ export interface FindingChange {
   subject: string;
   title: string;
   state: string;
-  before: number | null;
-  after: number | null;
+  before_saving_ns: number | null;
+  after_saving_ns: number | null;
 }
 
 export interface Comparison {

@@ -8,14 +8,11 @@ export interface LaunchSummary {
   id: number;
   name: string;
   label: string;
-  device: string;
   grid: number[];
   block: number[];
   registers: number;
   staticShared: number;
   dynamicShared: number;
-  replayMode: string;
-  passes: number;
   duration: Measured;
   bound: string;
   limiter: string;
@@ -86,8 +83,6 @@ export interface Launch extends LaunchSummary {
   hierarchy: Hierarchy;
   occupancyModel: {
     theoretical: number;
-    limiter: string;
-    achieved: Measured;
     curves: OccupancyCurve[];
   } | null;
 }

@@ -13,7 +13,6 @@ import {
   type TimelineEvent,
   type Track,
   type TrackList,
-  trackOf,
 } from "./timeline";
 
 export interface StoredTimeline {
@@ -26,6 +25,8 @@ export interface StoredTimeline {
     stacks: Table;
     /** The cause's listing and id, the effect's, their relation and whether it is decisive. */
     links: [string, number, string, number, string, boolean][];
+    /** The address of an idle gap or a piece of the path, that of its event, and their relation. */
+    derivedLinks: [string, string, string][];
   } | null;
 }
 
@@ -102,11 +103,13 @@ export class SnapshotTimeline {
   }
 
   private chosen(parameters: Arguments): StoredEvent[] {
-    const tracks = new Set(String(parameters.tracks).split(","));
+    const tracks = new Set(String(parameters.tracks).split(",").filter(Boolean));
     const matching = this.matching(parameters.search);
     return touching(this.byStart, parameters).filter(
       ({ track, name }) =>
-        (tracks.has(track.listing) || tracks.has(`${track.id}`)) && matching.has(name),
+        (tracks.has(track.listing) || tracks.has(`${track.id}`)) &&
+        matching.has(name) &&
+        (!parameters.name || parameters.name === (name.full || name.label)),
     );
   }
 
@@ -152,7 +155,6 @@ export class SnapshotTimeline {
   }
 
   private find(ref: string): StoredEvent | undefined {
-    if (Number.isNaN(trackOf(ref))) return undefined;
     return this.lanes.get(ref.slice(0, ref.lastIndexOf(".")))?.find((event) => event.ref === ref);
   }
 
@@ -176,6 +178,10 @@ export class SnapshotTimeline {
       if (cause && effect === event) links.causes.push({ ...cause, relation, decisive });
       if (effect && cause === event) links.effects.push({ ...effect, relation, decisive });
     }
+    const [, target = "", relation = ""] =
+      this.stored.details?.derivedLinks.find(([from]) => from === ref) ?? [];
+    const recorded = this.find(target);
+    if (recorded) links.effects.push({ ...recorded, relation, decisive: false });
     return links;
   }
 }

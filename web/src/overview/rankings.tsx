@@ -23,7 +23,7 @@ export function Rankings({ analysis }: { analysis: Analysis }) {
           items={times.slice(0, LISTED).map((time) => ({
             label: label(time),
             title: time.name,
-            value: time.total,
+            value: time.total_ns,
             color: color(time),
           }))}
         />
@@ -44,13 +44,13 @@ export function Rankings({ analysis }: { analysis: Analysis }) {
     );
   return (
     <div class="column">
-      {card("Critical path", analysis.path, (time) => pathColor(time.kind!), pathLabel)}
+      {card("Critical path", analysis.critical_path, (time) => pathColor(time.kind!), pathLabel)}
       {card("Kernels", analysis.kernels, () => BLUE, kernelLink)}
       {card("GPU time by range or library call", analysis.operators, () => TEAL)}
-      {analysis.kernelKinds.length > 1 &&
+      {analysis.kernel_classes.length > 1 &&
         card(
           "Kinds of kernel",
-          analysis.kernelKinds,
+          analysis.kernel_classes,
           () => BLUE,
           ({ name }) => words(name),
         )}

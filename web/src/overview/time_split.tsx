@@ -1,5 +1,5 @@
 /** Each GPU's time: busy with what, and idle for what cause. */
-import type { Analysis, TimePart, TimeSplit } from "../api/analysis";
+import type { Analysis, TimeSplit } from "../api/analysis";
 import { timeColor } from "../colors";
 import { Card, Link, Note, Sentence, Swatch } from "../components/basics";
 import { Tabs } from "../components/controls";
@@ -10,14 +10,31 @@ import { update, useParam } from "../url_state";
 
 const SMALLEST_NAMED_SHARE = 0.002;
 
-function Split({ split }: { split: TimeSplit }) {
-  const whole = split.busyTime + split.idleTime || 1;
+interface TimePart {
+  term: string;
+  label: string;
+  time: number;
+}
+
+function Split({ split, causeLabels }: { split: TimeSplit; causeLabels: Record<string, string> }) {
+  const busy = [
+    { term: "kernel", label: "kernels", time: split.kernel_ns },
+    { term: "copy-engine", label: "copies", time: split.copy_ns },
+    { term: "communication", label: "communication", time: split.communication_ns },
+    { term: "overlap", label: "overlap", time: split.overlap_ns },
+  ];
+  const idle = split.idle_causes.map(({ cause, idle_ns }) => ({
+    term: cause,
+    label: causeLabels[cause]!,
+    time: idle_ns,
+  }));
+  const whole = split.busy_ns + split.idle_ns || 1;
   const percent = (time: number) => formatPercent((100 * time) / whole);
   const ranked = (parts: TimePart[]) =>
     parts.filter(({ time }) => time > 0).sort((a, b) => b.time - a.time);
   const groups = [
-    ["Busy", split.busyTime, ranked(split.busy)],
-    ["Idle", split.idleTime, ranked(split.idle)],
+    ["Busy", split.busy_ns, ranked(busy)],
+    ["Idle", split.idle_ns, ranked(idle)],
   ] as const;
   return (
     <div class="split">
@@ -70,9 +87,9 @@ function Split({ split }: { split: TimeSplit }) {
 }
 
 export function WhereTimeWent({ analysis }: { analysis: Analysis }) {
-  const { steps, steadyDevices, devices } = analysis;
+  const { steps, steady_devices: steadyDevices, devices } = analysis;
   // The verdict and the findings are about the steady state, so that is shown first.
-  const hasSteady = steadyDevices.some((split, at) => split.idleTime !== devices[at]?.idleTime);
+  const hasSteady = steadyDevices.some((split, at) => split.idle_ns !== devices[at]?.idle_ns);
   const part = useParam("part") || "steady";
   const options = {
     steady: "Steady state",
@@ -99,7 +116,7 @@ export function WhereTimeWent({ analysis }: { analysis: Analysis }) {
       )}
       <div class="splits">
         {(hasSteady && part === "steady" ? steadyDevices : devices).map((split) => (
-          <Split split={split} />
+          <Split split={split} causeLabels={analysis.cause_labels} />
         ))}
       </div>
       {devices.length === 0 && (
@@ -108,8 +125,8 @@ export function WhereTimeWent({ analysis }: { analysis: Analysis }) {
       {steps && (
         <p class="steps">
           {plural(steps.count, "step")}
-          {steps.warmUp ? `, ${steps.warmUp} of them warm-up` : ""}. A steady one takes{" "}
-          <b>{formatDuration(steps.median)}</b>.{" "}
+          {steps.warm_up_count ? `, ${steps.warm_up_count} of them warm-up` : ""}. A steady one
+          takes <b>{formatDuration(steps.median_ns)}</b>.{" "}
           {steps.typical && <Link to={momentLink(steps.typical)}>Show one on the timeline</Link>}
         </p>
       )}

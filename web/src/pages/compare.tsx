@@ -28,13 +28,13 @@ interface Sides {
 function TimeFigure({ time }: { time: TimeChange }) {
   return (
     <div>
-      <span class="muted">{words(time.what)}</span>
+      <span class="muted">{words(time.name)}</span>
       <b>
-        {formatDuration(time.before)} → {formatDuration(time.after)}
+        {formatDuration(time.before_ns)} → {formatDuration(time.after_ns)}
       </b>
       <span>
         <span class={`tag ${time.outcome}`}>{time.outcome}</span>{" "}
-        {formatChange(time.after, time.before)}
+        {formatChange(time.after_ns, time.before_ns)}
         {time.noise !== null && <span class="muted"> ± {formatPercent(time.noise * 100)}</span>}
       </span>
     </div>
@@ -53,8 +53,8 @@ const FINDING_FIELDS: Field<FindingChange>[] = [
     value: (row) => row.rule,
     show: (row) => <Term term={row.rule} label={row.rule} />,
   },
-  { name: "Saving in A", unit: "ns", value: (row) => row.before },
-  { name: "Saving in B", unit: "ns", value: (row) => row.after },
+  { name: "Saving in A", unit: "ns", value: (row) => row.before_saving_ns },
+  { name: "Saving in B", unit: "ns", value: (row) => row.after_saving_ns },
 ];
 
 function Changes({ before, after }: Sides) {

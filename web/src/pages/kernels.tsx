@@ -120,6 +120,10 @@ function KernelList({ rows }: { rows: KernelRow[] }) {
 }
 
 function UnmeasuredKernel({ report, row }: { report: string; row: KernelRow }) {
+  // A name from a report must not become shell syntax.
+  const filter = /^\w+$/.test(row.shortName)
+    ? row.shortName
+    : `regex:${row.shortName.replace(/\W/g, ".")}`;
   return (
     <div class="page">
       <div class="title">
@@ -135,7 +139,7 @@ function UnmeasuredKernel({ report, row }: { report: string; row: KernelRow }) {
         </dl>
       </Card>
       <Note
-        text={`This kernel has no hardware counters here. \`warpglass kernels --set full -k ${row.shortName.replace(/\W/g, ".")} APP\` records them.`}
+        text={`This kernel has no hardware counters here. \`warpglass kernels --set full -k ${filter} APP\` records them.`}
       />
     </div>
   );

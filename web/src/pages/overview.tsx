@@ -34,7 +34,7 @@ function PartialAnalysis({ events, analysis }: { events: number; analysis?: Anal
 }
 
 function Results({ analysis, said }: { analysis: Analysis; said: string[] }) {
-  const { findings, combinedSaving, job } = analysis;
+  const { findings, combined_saving_ns: combinedSaving, job } = analysis;
   const together = findings.length > 1 && combinedSaving !== null && (
     <span class="muted">All together save about {formatDuration(combinedSaving)}</span>
   );
@@ -49,15 +49,15 @@ function Results({ analysis, said }: { analysis: Analysis; said: string[] }) {
       <div class="two-columns">
         <Card title="Findings" aside={together}>
           {findings.length ? (
-            <Findings findings={findings} base={analysis.base} step={analysis.steps?.typical} />
+            <Findings findings={findings} base={analysis.base_ns} step={analysis.steps?.typical} />
           ) : (
             <p class="muted">No rule found anything to fix.</p>
           )}
           {analysis.leads.length > 0 && <h3>Worth trying</h3>}
-          {analysis.leads.map(({ advice, saving, assumes }) => (
+          {analysis.leads.map(({ advice, saving_ns, assumes }) => (
             <p title={`The saving assumes: ${assumes}`}>
               <Sentence text={advice} />{" "}
-              <span class="good">Might save {formatDuration(saving)}.</span>
+              <span class="good">Might save {formatDuration(saving_ns)}.</span>
             </p>
           ))}
         </Card>

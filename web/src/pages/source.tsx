@@ -15,7 +15,9 @@ export function SourcePage({ report }: { report: string }) {
   const launch =
     id === "host"
       ? undefined
-      : (longest.find((each) => `${each.id}` === id || each.name === name) ?? longest[0]);
+      : (longest.find((each) => `${each.id}` === id) ??
+        longest.find((each) => each.name === name) ??
+        longest[0]);
   const source = useReply<KernelSource>("source", launch ? { report, id: launch.id } : null);
   return (
     <Loaded reply={launches}>

@@ -3,8 +3,8 @@ import type { ComponentChildren } from "preact";
 import { get } from "../api/client";
 import type { EventList, Slice } from "../api/timeline";
 import { formatDuration, formatPercent, formatTime, plural } from "../format";
+import { curveTitle, curveValue } from "./curves";
 import { coverage, Scale } from "./draw";
-import { curveTitle, curveValue } from "./labels";
 import { dataKey, type Pictures } from "./pictures";
 import type { PlacedLane, Source } from "./rows";
 

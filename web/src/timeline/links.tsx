@@ -23,10 +23,8 @@ export function momentLink(moment: Span, event: string | null = null): Changes {
 }
 
 export function TimelineButton({ report, name }: { report: string; name: string }) {
-  const request = { report, tracks: "gpu", search: name, order: "longest", limit: 50 };
-  const longest = useReply<EventList>("events", request).data?.events.find(
-    (event) => (event.name.full || event.name.label) === name,
-  );
+  const request = { report, tracks: "gpu", name, order: "longest", limit: 1 };
+  const longest = useReply<EventList>("events", request).data?.events[0];
   return longest ? (
     <Link class="button" title="Its longest launch" to={momentLink(longest, longest.ref)}>
       Show on timeline

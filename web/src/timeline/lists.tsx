@@ -5,7 +5,7 @@ import type { EventList, NameTotals, TimelineEvent } from "../api/timeline";
 import { eventColor } from "../colors";
 import { Loaded, Note, ShareCell } from "../components/basics";
 import { DataTable, type Field } from "../components/data_table";
-import { formatTime, plural, words } from "../format";
+import { formatTime, literally, plural, words } from "../format";
 import { useSettled } from "../hooks";
 import { parseSpan, spanText } from "../spans";
 import { NameWithSwatch } from "./details";
@@ -165,7 +165,7 @@ export function SpanStatistics({ state, source, tracks }: Omit<ListProps, "searc
       <DataTable
         fields={fields}
         rows={reply.data ?? []}
-        onChoose={({ name }) => state.set({ search: name.label })}
+        onChoose={({ name }) => state.set({ search: literally(name.label) })}
       />
     );
   }, [reply.data]);

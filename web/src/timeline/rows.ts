@@ -8,7 +8,7 @@ export interface Source {
   tracks: Track[];
 }
 
-/** A track in the tree. `key` and `id` are unique across sources. */
+/** A track in the tree. `key` is unique across sources. */
 export interface Node {
   key: string;
   source: number;
@@ -39,7 +39,7 @@ export interface Tree {
 
 const LANE_HEIGHTS = { group: 22, events: 19, strip: 14, coverage: 18, curve: 22 };
 const SMALLEST_ROW = 18;
-export const ROW_PADDING = 2;
+const ROW_PADDING = 2;
 // A track with more lanes than this starts folded to its first ones.
 const MANY_LANES = 12;
 const FOLDED_LANES = 3;
@@ -83,7 +83,7 @@ export function isFolded(node: Node, toggled: Set<string>): boolean {
   return (folded || lanes > MANY_LANES || isInTheWay) !== toggled.has(node.key);
 }
 
-export function laneCount(row: Row): number {
+function laneCount(row: Row): number {
   const lanes = Math.max(1, row.drawn?.lanes ?? 0);
   return row.folded ? Math.min(lanes, FOLDED_LANES) : lanes;
 }

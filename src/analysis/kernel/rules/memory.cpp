@@ -1,6 +1,7 @@
 // The rules about how a kernel uses memory.
 #include <algorithm>
 
+#include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/rules/signs.hpp"
 #include "analysis/kernel/sass.hpp"
 #include "base/error.hpp"
@@ -18,6 +19,11 @@ constexpr const char* kGlobalSectors =
     "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum";
 constexpr const char* kLocalSectors =
     "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum + l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum";
+
+// "4" for 3.99, and "4.5", "17" or "130": further digits are those of a grid's ragged edge.
+std::string rounded(double ratio) {
+  return ratio < 10 ? text("{:.2g}", ratio) : text("{:.0f}", ratio);
+}
 
 // The share of time that less traffic would shorten. While the memory system has room, warps wait
 // for its latency, which less traffic does not change.
@@ -54,12 +60,12 @@ std::optional<Suspicion> excess_sectors(const Signs& signs, bool misaligned) {
 
   // Where caches absorb the excess, DRAM moves no less after the fix.
   const double dram_left = std::min(
-      1.0, (sectors - excess) * kSectorBytes / std::max(1.0, signs.number("dram__bytes.sum")));
+      1.0, (sectors - excess) * kSectorBytes / std::max(1.0, dram_bytes(signs.kernel).value_or(0)));
   const double all_sectors = sectors + signs.number(kLocalSectors) + signs.source.total.wavefronts;
   const double other_busy = std::max({signs.dram_busy() * dram_left, signs.issue_busy(),
                                       signs.busy("sm__pipe_tensor_cycles_active")});
   return Suspicion{speedup_from(traffic_share(signs), 1 - excess / all_sectors, other_busy),
-                   text("{:.3g} sectors a request where {:.3g} would do", actual, ideal),
+                   text("{} sectors a request where {} would do", rounded(actual), rounded(ideal)),
                    {{"sectors_per_request", actual, ""},
                     {"ideal_sectors_per_request", ideal, ""},
                     {"excess_sectors", excess, "sector"}},
@@ -82,8 +88,8 @@ std::optional<Suspicion> excess_sectors_in_all(const Signs& signs) {
         signs.number(text("l1tex__t_sectors_pipe_lsu_mem_global_op_{}.sum", access));
     if (requests > 0 && moved - kMostNeeded * requests > excess) {
       excess = moved - kMostNeeded * requests;
-      detail = text("{} touch {:.3g} sectors a request, and even the widest need only {}",
-                    access[0] == 'l' ? "Loads" : "Stores", moved / requests, kMostNeeded);
+      detail = text("{} touch {} sectors a request, and even the widest need only {}",
+                    access[0] == 'l' ? "Loads" : "Stores", rounded(moved / requests), kMostNeeded);
     }
   }
   if (excess <= 0 || excess >= sectors) {
@@ -153,7 +159,7 @@ std::optional<Suspicion> bank_conflicts(const Signs& signs) {
   }
   const double factor = wavefronts / (wavefronts - excess);
   return Suspicion{shared_speedup(signs, excess),
-                   text("Shared memory takes {:.3g} times the ideal number of turns", factor),
+                   text("Shared memory takes {} times the ideal number of turns", rounded(factor)),
                    {{"wavefronts", wavefronts, "wavefront"},
                     {"ideal_wavefronts", wavefronts - excess, "wavefront"}},
                    signs.heaviest(excess_of)};
@@ -264,10 +270,11 @@ std::optional<Suspicion> poor_locality(const Signs& signs) {
   if (wanted == 0 || fetched < kOverfetch * (wanted + written)) {
     return std::nullopt;
   }
-  return Suspicion{speedup_from(signs.dram_busy(), 0.5, signs.sm_busy()),
-                   text("DRAM reads {:.2g} times the bytes that the SMs ask for", fetched / wanted),
-                   {{"dram_read", fetched, "byte"}, {"requested", wanted, "byte"}},
-                   culprit};
+  return Suspicion{
+      speedup_from(signs.dram_busy(), 0.5, signs.sm_busy()),
+      text("DRAM reads {} times the bytes that the SMs ask for", rounded(fetched / wanted)),
+      {{"dram_read", fetched, "byte"}, {"requested", wanted, "byte"}},
+      culprit};
 }
 
 std::optional<Suspicion> atomic_contention(const Signs& signs) {
@@ -291,7 +298,7 @@ std::optional<Suspicion> atomic_contention(const Signs& signs) {
   }
   const double turns = 1 + excess / std::max<int64_t>(1, signs.total(executions_of("ATOMS")));
   return Suspicion{shared_speedup(signs, excess),
-                   text("A warp's atomic on shared memory takes {:.3g} turns", turns),
+                   text("A warp's atomic on shared memory takes {} turns", rounded(turns)),
                    {{"wavefronts_per_atomic", turns, ""}},
                    signs.heaviest(excess_atomic_wavefronts)};
 }

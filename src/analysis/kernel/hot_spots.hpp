@@ -1,0 +1,17 @@
+// Where in its code a kernel spends its time, in a few words.
+#pragma once
+
+#include "analysis/kernel/source.hpp"
+
+namespace warpglass {
+
+// The `count` lines with the most samples or, with no line information, the instructions.
+Table hot_spots(const KernelSource& source, size_t count);
+
+// "long_scoreboard 92%, wait 5%"
+std::string main_stalls(const CodeCounters& counters);
+
+// "gather.cu:41"
+std::string short_location(const SourceLocation& location);
+
+}  // namespace warpglass
