@@ -12,7 +12,7 @@ int run_query(Options& options) {
   options.values("words", words, "[REPORT] SQL");
   options.choice("-f,--format", format, {"text", "csv", "tsv", "json"}, "Output format");
   options.parse();
-  if (words.empty() || words.size() > 2) {
+  if (words.empty() || words.size() > 2 || looks_like_report(words.back())) {
     fail<UsageError>("give a report and one quoted statement: warpglass query REPORT \"SQL\".");
   }
   const auto report = open_report(words.size() == 2 ? words.front() : "");

@@ -135,8 +135,12 @@ std::vector<Column> prepare_readable(duckdb_connection connection, const std::st
   }
   if (converts) {
     const std::string body = sql.substr(0, sql.find_last_not_of("; \t\r\n") + 1);
+    // A user's statement may have a comment after its semicolon, which brackets cannot hold.
+    const std::string source = parameters.empty() && body.find(';') != std::string::npos
+                                   ? text("query({})", sql_string(body))
+                                   : text("(\n{}\n)", body);
     duckdb_destroy_prepare(&statement.handle);
-    prepare(connection, text("SELECT {} FROM (\n{}\n)", select_list, body), parameters, statement);
+    prepare(connection, text("SELECT {} FROM {}", select_list, source), parameters, statement);
   }
   return columns;
 }

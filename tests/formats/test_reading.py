@@ -24,7 +24,8 @@ def scratch():
 
 def journal(length=None):
     path = Path("r.warpglass.journal")
-    path.write_bytes(lzma.open(DATA / "format1" / "timeline.warpglass.journal.xz").read()[:length])
+    packed = (DATA / "format1" / "timeline.warpglass.journal.xz").read_bytes()
+    path.write_bytes(lzma.decompress(packed)[:length])
     return path
 
 
@@ -98,3 +99,8 @@ def test_a_report_takes_the_group_that_its_folder_passes_on(scratch):
         warpglass("import", trace, "-o", folder, env=scratch)
         status = os.stat(folder + "t.warpglass")
         assert (status.st_gid, status.st_nlink) == (group, 1)
+
+
+def test_a_report_is_not_taken_for_a_statement():
+    warpglass("import", write_sqlite("t.sqlite", nsys_tables()))
+    assert "one quoted statement" in warpglass("query", "t.warpglass", status=2).stderr

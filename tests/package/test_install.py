@@ -51,6 +51,10 @@ def test_the_main_job_runs_with_an_empty_environment(top):
     assert str(TOOLCHAIN) not in loaded
 
 
+def test_no_other_tools_name_is_taken(top):
+    assert [path.name for path in (top / "bin").iterdir()] == ["warpglass"]
+
+
 def test_it_may_be_handed_on_and_needs_only_an_old_glibc(top):
     assert find_faults(top) == []
 

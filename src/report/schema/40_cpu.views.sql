@@ -1,9 +1,10 @@
--- `is_own` tells the user's code from that of the system, the compiler and installed packages.
+-- `is_own` tells the user's code from that of the system, the compiler and installed packages,
+-- and from what torch.compile generates.
 CREATE VIEW code_frames AS
 SELECT id, function, module, file, line, module_path,
        coalesce(module = 'python', false) AND module_path IS NULL AS is_python,
        NOT (regexp_matches(coalesce(file, ''),
-              '(site|dist)-packages/|/lib/python3|^<(frozen|shim>)'
+              '(site|dist)-packages/|/lib/python3|^<(frozen|shim>)|/torchinductor_'
               || '|^/usr/(include|lib|local/(include|cuda))'
               || '|/libstdc\+\+-v3/|/libgcc/|/sysdeps/'
               || '|/include/(c\+\+|crt|nvtx3)/|/x86_64-linux/include/|\.cudafe1\.stub\.')

@@ -62,8 +62,17 @@ TEST_F(ReportTest, EveryTypeOfColumnCanBeRead) {
   EXPECT_EQ(read("SELECT sum(pid) FROM processes;"), "42");
   EXPECT_EQ(read("SELECT 1.5"), "1.5");
   EXPECT_EQ(read("SELECT [1, 2] -- a list"), "[1, 2]");
+  EXPECT_EQ(read("SELECT sum(pid) FROM processes; -- that's all"), "42");
+  EXPECT_EQ(read("SELECT ['a;b']"), "[a;b]");
   EXPECT_EQ(read("SELECT sum(pid) + $1 FROM processes WHERE 'a' = $2", {1, "a"}), "43");
   EXPECT_EQ(read("DESCRIBE losses"), "source");
+}
+
+TEST_F(ReportTest, GeneratedCodeIsNotTheUsersOwn) {
+  TableWriter& frames = writer.table("frames", "id, function, module, file");
+  frames.add({1, "call", "python", "/tmp/torchinductor_me/2x/c2xk.py"});
+  frames.add({2, "step", "python", "/home/me/train.py"});
+  EXPECT_EQ(read("SELECT list(function) FROM code_frames WHERE is_own"), "[step]");
 }
 
 TEST_F(ReportTest, QueriesCannotTouchOtherFiles) {
