@@ -10,6 +10,7 @@
 #include "cli/help.hpp"
 #include "cli/remote.hpp"
 #include "gpu/sampler_protocol.hpp"
+#include "server/console.hpp"
 #include "telemetry/sampler.hpp"
 
 namespace warpglass {
@@ -24,6 +25,9 @@ void flush_output() {
 int run(const Path& program, Words words) {
   if (!words.empty() && words.front() == kSamplerArgument) {
     return run_sampler(std::span(words).subspan(1));
+  }
+  if (!words.empty() && words.front() == kConsoleArgument) {
+    run_console(std::span(words).subspan(1));
   }
   if (!words.empty() && words.front() == kCompleteArgument) {
     fmt::print("{}", completions({words.begin() + 1, words.end()}));

@@ -22,6 +22,8 @@ class ViewedReport {
   ViewedReport(std::unique_ptr<Report> report, const ViewOptions& options);
   ~ViewedReport();
 
+  const Path& path() const { return report_->path(); }
+
   // For a quick look-up, on the connection that all share.
   template <class Read>
   auto look_up(Read read) {
@@ -30,7 +32,7 @@ class ViewedReport {
   }
 
   // For slow work, which then holds up no look-up, and whose cached blocks go when it is done.
-  Report connect() const { return Report(report_->path()); }
+  Report connect() const { return Report(path()); }
 
   // Calls, ranges and GPU operations.
   int64_t event_count() const { return event_count_; }

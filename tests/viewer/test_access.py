@@ -118,6 +118,12 @@ def test_a_statement_is_stopped_at_its_deadline(viewer):
     assert viewer.get("sql", sql="SELECT count(*) FROM kernels")["table"]["rows"] == [[101]]
 
 
+def test_a_statement_is_stopped_at_its_memory_limit(viewer):
+    greedy = "SELECT list(repeat(i::VARCHAR, 200)) FROM range(3000000) t(i)"
+    stopped = viewer.call("sql", sql=greedy, megabytes=200)
+    assert stopped.status == 422 and "limit of 200 MB" in stopped.text
+
+
 def test_the_page_names_no_other_address(viewer):
     page = viewer.send(f"/?token={viewer.token}").text
     assert "default-src 'none'" in page
