@@ -1,5 +1,7 @@
 #include "analysis/stats/overview.hpp"
 
+#include <algorithm>
+#include <deque>
 #include <map>
 
 #include "base/error.hpp"
@@ -41,25 +43,62 @@ std::string ranking_sql(std::string_view filter, std::string_view table, std::st
       table, key, owner, name, names, bytes, filter);
 }
 
+// The time that intervals cover, given in order of start. A run may have a hundred million, and an
+// IntervalSet would hold each of them again.
+struct Coverage {
+  int64_t length_ns = 0;
+  Interval extent;
+
+  void add(Interval interval) {
+    if (interval.length() > 0) {
+      extent = length_ns == 0 ? Interval{interval.start_ns, interval.start_ns} : extent;
+      const int64_t from_ns = std::max(interval.start_ns, extent.end_ns);
+      extent.end_ns = std::max(interval.end_ns, extent.end_ns);
+      length_ns += extent.end_ns - from_ns;
+    }
+  }
+};
+
+struct DeviceWork {
+  std::string name;
+  std::deque<Interval> kernels;
+  std::deque<Interval> copies;
+};
+
+DeviceUse use_of(int64_t device, DeviceWork& work) {
+  for (std::deque<Interval>* list : {&work.kernels, &work.copies}) {
+    if (!std::ranges::is_sorted(*list, {}, &Interval::start_ns)) {
+      std::ranges::sort(*list, {}, &Interval::start_ns);
+    }
+  }
+  Coverage kernels;
+  Coverage busy;
+  auto copy = work.copies.begin();
+  for (const Interval& kernel : work.kernels) {
+    for (; copy != work.copies.end() && copy->start_ns < kernel.start_ns; ++copy) {
+      busy.add(*copy);
+    }
+    kernels.add(kernel);
+    busy.add(kernel);
+  }
+  std::for_each(copy, work.copies.end(), [&](const Interval& late) { busy.add(late); });
+  return {device, work.name, kernels.length_ns, busy.length_ns, busy.extent.length()};
+}
+
 std::vector<DeviceUse> device_use(const Report& report) {
-  struct Work {
-    std::string name;
-    std::vector<Interval> kernels;
-    std::vector<Interval> copies;
-  };
-  std::map<std::pair<int64_t, int64_t>, Work> devices;
-  std::map<int64_t, Work*> by_stream;
+  std::map<std::pair<int64_t, int64_t>, DeviceWork> devices;
+  std::map<int64_t, DeviceWork*> by_stream;
   const Table streams = report.query(
       "SELECT s.id, s.run_id, s.device, d.name FROM streams s "
       "LEFT JOIN devices d ON d.id = s.device AND d.run_id = s.run_id "
       "WHERE s.run_id IN (SELECT id FROM timed_runs)");
   for (const Row& row : streams.rows) {
-    Work& work = devices[{as_integer(row[1]), as_integer(row[2])}];
+    DeviceWork& work = devices[{as_integer(row[1]), as_integer(row[2])}];
     work.name = as_text(row[3]);
     by_stream[as_integer(row[0])] = &work;
   }
   for (const std::string_view table : {"kernels", "graph_launches", "memory_ops"}) {
-    const auto list = table == "memory_ops" ? &Work::copies : &Work::kernels;
+    const auto list = table == "memory_ops" ? &DeviceWork::copies : &DeviceWork::kernels;
     report.scan(text("SELECT stream_id, start_ns, duration_ns FROM stored.{}", table),
                 [&](const Batch& batch) {
                   for (size_t row = 0; row < batch.rows(); ++row) {
@@ -73,11 +112,8 @@ std::vector<DeviceUse> device_use(const Report& report) {
   }
   std::vector<DeviceUse> uses;
   for (auto& [key, work] : devices) {
-    const IntervalSet kernels(std::move(work.kernels));
-    const IntervalSet busy = kernels.unite(IntervalSet(std::move(work.copies)));
-    if (!busy.empty()) {
-      uses.push_back({key.second, work.name, kernels.length(), busy.length(),
-                      busy.intervals().back().end_ns - busy.intervals().front().start_ns});
+    if (DeviceUse use = use_of(key.second, work); use.busy_ns > 0) {
+      uses.push_back(std::move(use));
     }
   }
   return uses;
