@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "gpu/chip_metrics.hpp"
+#include "gpu/counter_libraries.hpp"
 #include "gpu/cuda_versions.hpp"
 #include "gpu/cupti_choice.hpp"
 #include "gpu/driver.hpp"

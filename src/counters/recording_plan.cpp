@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "counters/local_chip.hpp"
+#include "gpu/counter_libraries.hpp"
 #include "gpu/launch_filter.hpp"
 #include "gpu/occupancy.hpp"
 #include "journal/counter_records.hpp"

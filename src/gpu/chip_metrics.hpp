@@ -1,29 +1,17 @@
-// The host half of CUPTI's profiler: a chip's metrics, the passes that they take, and their values
-// in a counter image. None of it needs a GPU or a driver.
+// A chip's metrics, the passes that they take, and their values in a counter image. None of it
+// needs a GPU or a driver.
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
-
-struct CUpti_Profiler_Host_Object;
-
 namespace warpglass {
 
-// Libraries of one CUPTI release, which work only with each other.
-struct CounterLibraries {
-  Path cupti;
-  Path host;
-  Path target;
-  Path checkpoint;  // Empty where it is not installed.
-};
-
-// Fails with what to install.
-const CounterLibraries& counter_libraries();
+class ProfilerHost;
 
 struct MetricDescription {
   std::string description;
@@ -33,23 +21,6 @@ struct MetricDescription {
 
 // "dram__bytes" for "dram__bytes.sum.per_second".
 std::string_view base_metric(std::string_view metric);
-
-// A counter image with one range, into which passes from other images are merged.
-class MergedImage {
- public:
-  // Starts empty, for the metrics and the device of `model`.
-  explicit MergedImage(std::string_view model);
-  MergedImage(const MergedImage&) = delete;
-  MergedImage& operator=(const MergedImage&) = delete;
-  ~MergedImage();
-
-  void add(std::string_view image, size_t range);
-  std::string_view bytes() const { return bytes_; }
-
- private:
-  std::string bytes_;
-  void* combiner_ = nullptr;
-};
 
 class ChipMetrics {
  public:
@@ -81,7 +52,7 @@ class ChipMetrics {
 
  private:
   std::string chip_;
-  CUpti_Profiler_Host_Object* host_ = nullptr;
+  std::unique_ptr<ProfilerHost> host_;
   std::map<std::string, int, std::less<>> types_;
   mutable std::map<std::string, std::vector<std::string>, std::less<>> suffixes_;
 };

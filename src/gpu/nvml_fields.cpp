@@ -37,8 +37,7 @@ Value string(const char* function, auto... device) {
   return result == NVML_SUCCESS ? Value(letters.data()) : Value();
 }
 
-Value watts(Device device, const char* function) {
-  const auto milliwatts = get(device, function);
+Value watts(const std::optional<unsigned>& milliwatts) {
   return milliwatts ? Value(*milliwatts / 1000.0) : Value();
 }
 
@@ -173,12 +172,6 @@ Value memory_temperature(Device device) {
   return degrees.value_or(0) != 0 ? number(degrees) : Value();
 }
 
-template <unsigned kField>
-Value field_watts(Device device) {
-  const auto milliwatts = field_value(device, kField);
-  return milliwatts ? Value(*milliwatts / 1000.0) : Value();
-}
-
 Value bar1_used(Device device) {
   const auto bar = get<nvmlBAR1Memory_t>(device, "nvmlDeviceGetBAR1MemoryInfo");
   return bar ? mebibytes(bar->bar1Used) : Value();
@@ -255,16 +248,18 @@ constexpr DeviceField kFields[] = {
     {"temperature.memory", "", "", "The memory's temperature", memory_temperature},
     {"fan.speed", "", "%", "The fan's set speed", NUMBER("nvmlDeviceGetFanSpeed")},
     {"pstate", "", "", "The performance state; P0 is the fastest", performance_state},
-    {"power.draw", "", "W", "The board's power", READ(watts(device, "nvmlDeviceGetPowerUsage"))},
-    {"power.draw.instant", "", "W", "Its last reading", field_watts<NVML_FI_DEV_POWER_INSTANT>},
+    {"power.draw", "", "W", "The board's power",
+     READ(watts(get(device, "nvmlDeviceGetPowerUsage")))},
+    {"power.draw.instant", "", "W", "Its last reading",
+     READ(watts(field_value(device, NVML_FI_DEV_POWER_INSTANT)))},
     {"power.draw.average", "", "W", "Its mean over a second",
-     field_watts<NVML_FI_DEV_POWER_AVERAGE>},
+     READ(watts(field_value(device, NVML_FI_DEV_POWER_AVERAGE)))},
     {"power.limit", "", "W", "The limit that is set",
-     READ(watts(device, "nvmlDeviceGetPowerManagementLimit"))},
+     READ(watts(get(device, "nvmlDeviceGetPowerManagementLimit")))},
     {"enforced.power.limit", "", "W", "The limit that holds",
-     READ(watts(device, "nvmlDeviceGetEnforcedPowerLimit"))},
+     READ(watts(get(device, "nvmlDeviceGetEnforcedPowerLimit")))},
     {"power.default_limit", "", "W", "The limit at start",
-     READ(watts(device, "nvmlDeviceGetPowerManagementDefaultLimit"))},
+     READ(watts(get(device, "nvmlDeviceGetPowerManagementDefaultLimit")))},
     {"clocks.current.graphics", "clocks.gr", "MHz", "The graphics clock",
      clock_now<NVML_CLOCK_GRAPHICS>},
     {"clocks.current.sm", "clocks.sm", "MHz", "The SM clock", clock_now<NVML_CLOCK_SM>},

@@ -14,8 +14,8 @@
 
 #include <atomic>
 #include <climits>
-#include <ctime>
 
+#include "journal/clocks.hpp"
 #include "journal/records.hpp"
 
 namespace warpglass {
@@ -23,12 +23,6 @@ namespace warpglass {
 constexpr const char* kRecorderFolderVariable = "WARPGLASS_RECORDER";
 constexpr std::string_view kSocketName = "/socket";
 constexpr std::string_view kControlName = "/control";
-
-inline int64_t read_clock_ns(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
 
 inline void wake_all(std::atomic<uint32_t>& word) {
   syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
@@ -46,7 +40,7 @@ struct ControlPage {
 
   // Counts the edges of capture windows, so it is odd while one is open.
   std::atomic<uint32_t> edge;
-  // No edge after this one may be made.
+  // No window may open after this edge.
   std::atomic<uint32_t> last_edge;
   uint32_t uses_tsc;
   // Rung after any change, for the processes that have a thread to wake.
@@ -55,17 +49,18 @@ struct ControlPage {
   // NUL-separated names and values, up to an empty name.
   char settings[1 << 15];
 
-  Ticks now() const { return uses_tsc ? __builtin_ia32_rdtsc() : read_clock_ns(CLOCK_MONOTONIC); }
+  Ticks now() const { return uses_tsc ? __builtin_ia32_rdtsc() : monotonic_now_ns(); }
 
   void ring() {
     bell.fetch_add(1);
     wake_all(bell);
   }
 
-  // False if the window already is so, or if no more are wanted.
+  // False if the window already is so, or if no more are wanted. One that opened just as
+  // `last_edge` was lowered can still be closed.
   bool set_window(bool open) {
     uint32_t current = edge.load();
-    if ((current % 2 == 1) == open || current >= last_edge.load()) {
+    if ((current % 2 == 1) == open || (open && current >= last_edge.load())) {
       return false;
     }
     edge_ticks[(current + 1) % kEdges].store(now());

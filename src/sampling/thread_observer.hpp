@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "journal/clocks.hpp"
 #include "journal/host_records.hpp"
-#include "journal/shared_memory.hpp"
 #include "symbols/binary.hpp"
 
 namespace warpglass {
@@ -45,7 +45,5 @@ class ThreadSampler {
   virtual void read(ThreadObserver& observer) = 0;
   virtual void set_enabled(bool enabled) = 0;
 };
-
-inline int64_t monotonic_now_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
 
 }  // namespace warpglass

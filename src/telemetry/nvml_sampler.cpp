@@ -7,7 +7,7 @@
 
 #include "base/words.hpp"
 #include "gpu/nvml.hpp"
-#include "journal/shared_memory.hpp"
+#include "journal/clocks.hpp"
 #include "telemetry/sampler.hpp"
 
 namespace warpglass {

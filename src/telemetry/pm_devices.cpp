@@ -10,7 +10,8 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "telemetry/cupti_calls.hpp"
+#include "gpu/counter_libraries.hpp"
+#include "gpu/cupti_calls.hpp"
 
 namespace warpglass {
 namespace {
@@ -66,6 +67,8 @@ std::vector<PmDevice> pm_devices() {
   int count = 0;
   call_driver("cuInit", 0U);
   call_driver("cuDeviceGetCount", &count);
+  open_counter_library(counter_libraries().host);
+  open_counter_library(counter_libraries().target);
   CUPTI_CALL(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params, .pPriv = nullptr);
   std::vector<PmDevice> devices(count);
   for (size_t index = 0; index < devices.size(); ++index) {

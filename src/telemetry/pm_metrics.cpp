@@ -1,16 +1,10 @@
 #include "telemetry/pm_metrics.hpp"
 
-#include <cupti_profiler_host.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
-#include "gpu/older_cupti.hpp"
-#include "telemetry/cupti_calls.hpp"
 
-#define HOST_CALL(name, ...) \
-  CUPTI_CALL(cuptiProfilerHost##name, CUpti_Profiler_Host_##name##_Params, __VA_ARGS__)
 #define PERCENT(counter) counter ".avg.pct_of_peak_sustained_elapsed"
 
 namespace warpglass {
@@ -44,15 +38,15 @@ constexpr Metric kMetrics[] = {
 
 // On a busy H100, a sample of all metrics takes 140 to 190 µs to decode, and one up to PCIe
 // under 50.
-std::span<const Metric> affordable_metrics(const PmRate& rate) {
+std::span<const Metric> affordable_metrics(double frequency_hz) {
   constexpr size_t kUpToDram = 5;
   constexpr size_t kUpToPcie = 9;
   constexpr size_t kUpToAlu = 11;
   const std::span<const Metric> all(kMetrics);
-  if (rate.frequency_hz > 10'000) {
-    return all.first(rate.frequency_hz > 20'000 ? kUpToDram : kUpToPcie);
+  if (frequency_hz > 10'000) {
+    return all.first(frequency_hz > 20'000 ? kUpToDram : kUpToPcie);
   }
-  return rate.frequency_hz > 5'000 && rate.is_firm ? all.first(kUpToAlu) : all;
+  return frequency_hz > 5'000 ? all.first(kUpToAlu) : all;
 }
 
 bool has_metric(CUpti_Profiler_Host_Object* host, const char* name) {
@@ -66,11 +60,14 @@ bool has_metric(CUpti_Profiler_Host_Object* host, const char* name) {
 
 }  // namespace
 
-PmMetrics::PmMetrics(const std::string& chip, const uint8_t* availability, const PmRate& rate) {
-  open_host(chip, availability);
-  for (const Metric& metric : affordable_metrics(rate)) {
+PmMetrics::PmMetrics(const PmDevice& device, double frequency_hz) {
+  const auto open_host = [&] {
+    host_.emplace(device.chip, CUPTI_PROFILER_TYPE_PM_SAMPLING, device.availability);
+  };
+  open_host();
+  for (const Metric& metric : affordable_metrics(frequency_hz)) {
     const auto* found = std::ranges::find_if(
-        metric.cupti_names, [&](const char* name) { return has_metric(host_, name); });
+        metric.cupti_names, [&](const char* name) { return has_metric(host_->get(), name); });
     if (found != metric.cupti_names.end()) {
       names_.emplace_back(metric.name);
       cupti_names_.push_back(*found);
@@ -79,47 +76,25 @@ PmMetrics::PmMetrics(const std::string& chip, const uint8_t* availability, const
   while (!names_.empty() && !fits_one_pass()) {
     names_.pop_back();
     cupti_names_.pop_back();
-    // A host object keeps the metrics added to it.
-    close_host();
-    open_host(chip, availability);
+    open_host();
   }
   if (names_.empty()) {
-    close_host();
-    fail("CUPTI can sample none of them on a {}. A newer CUPTI may know this chip.", chip);
+    fail("CUPTI can sample none of them on a {}. A newer CUPTI may know this chip.", device.chip);
   }
 }
-
-PmMetrics::~PmMetrics() { close_host(); }
-
-void PmMetrics::open_host(const std::string& chip, const uint8_t* availability) {
-  host_ = HOST_CALL(Initialize, .profilerType = CUPTI_PROFILER_TYPE_PM_SAMPLING,
-                    .pChipName = chip.c_str(), .pCounterAvailabilityImage = availability)
-              .pHostObject;
-}
-
-void PmMetrics::close_host() { HOST_CALL(Deinitialize, .pHostObject = host_); }
 
 bool PmMetrics::fits_one_pass() {
-  CUpti_Profiler_Host_ConfigAddMetrics_Params metrics{
-      .structSize = CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE,
-      .pHostObject = host_,
-      .ppMetricNames = cupti_names_.data(),
-      .numMetrics = cupti_names_.size()};
-  if (try_cupti("cuptiProfilerHostConfigAddMetrics", &metrics) != CUPTI_SUCCESS) {
+  if (host_->try_adding(cupti_names_) != CUPTI_SUCCESS) {
     return false;
   }
-  config_.resize(HOST_CALL(GetConfigImageSize, .pHostObject = host_).configImageSize);
-  HOST_CALL(GetConfigImage, .pHostObject = host_, .configImageSize = config_.size(),
-            .pConfigImage = config_.data());
-  return HOST_CALL(GetNumOfPasses, .configImageSize = config_.size(),
-                   .pConfigImage = config_.data())
-             .numOfPasses == 1;
+  configuration_ = host_->configure();
+  return configuration_.passes == 1;
 }
 
 std::vector<float> PmMetrics::evaluate(std::span<const uint8_t> image, size_t sample,
                                        double seconds) {
   std::vector<double> numbers(names_.size());
-  HOST_CALL(EvaluateToGpuValues, .pHostObject = host_, .pCounterDataImage = image.data(),
+  HOST_CALL(EvaluateToGpuValues, .pHostObject = host_->get(), .pCounterDataImage = image.data(),
             .counterDataImageSize = image.size(), .rangeIndex = sample,
             .ppMetricNames = cupti_names_.data(), .numMetrics = cupti_names_.size(),
             .pMetricValues = numbers.data());

@@ -4,41 +4,35 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "telemetry/sampler.hpp"
-
-struct CUpti_Profiler_Host_Object;
+#include "gpu/profiler_host.hpp"
+#include "telemetry/pm_devices.hpp"
 
 namespace warpglass {
 
 class PmMetrics {
  public:
-  // `availability` is the device's own list of counters, or null.
-  PmMetrics(const std::string& chip, const uint8_t* availability, const PmRate& rate);
-  PmMetrics(const PmMetrics&) = delete;
-  PmMetrics& operator=(const PmMetrics&) = delete;
-  ~PmMetrics();
+  PmMetrics(const PmDevice& device, double frequency_hz);
 
   // As in `gpu_samples.metric`.
   const std::vector<std::string>& names() const { return names_; }
   std::span<const char*> cupti_names() { return cupti_names_; }
-  std::span<const uint8_t> config() const { return config_; }
+  std::span<const uint8_t> config() const { return configuration_.image; }
 
   // One value for each name.
   std::vector<float> evaluate(std::span<const uint8_t> image, size_t sample, double seconds);
 
  private:
-  void open_host(const std::string& chip, const uint8_t* availability);
-  void close_host();
   bool fits_one_pass();
 
-  CUpti_Profiler_Host_Object* host_ = nullptr;
+  std::optional<ProfilerHost> host_;
   std::vector<std::string> names_;
   std::vector<const char*> cupti_names_;
-  std::vector<uint8_t> config_;
+  ProfilerHost::Configuration configuration_;
 };
 
 }  // namespace warpglass

@@ -14,8 +14,8 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "journal/shared_memory.hpp"
-#include "telemetry/cupti_calls.hpp"
+#include "gpu/cupti_calls.hpp"
+#include "journal/clocks.hpp"
 #include "telemetry/pm_devices.hpp"
 #include "telemetry/pm_image.hpp"
 #include "telemetry/pm_metrics.hpp"
@@ -39,11 +39,11 @@ constexpr uint64_t kSlowdownWhenStarved = 10;
 
 class PmSampler : public DeviceSampler {
  public:
-  PmSampler(PmDevice device, const PmRate& rate)
+  PmSampler(PmDevice device, double frequency_hz)
       : device_(std::move(device)),
         series_(kFirstSeries + device_.index),
-        asked_interval_ns_(static_cast<uint64_t>(1e9 / rate.frequency_hz)),
-        metrics_(device_.chip, device_.availability.data(), rate) {
+        asked_interval_ns_(static_cast<uint64_t>(1e9 / frequency_hz)),
+        metrics_(device_, frequency_hz) {
     Packet().add(GpuSeriesRecord{.series = series_, .device = device_.machine_number},
                  device_.uuid + '\0' + join(metrics_.names(), {"\0", 1}));
   }
@@ -124,10 +124,10 @@ class PmSampler : public DeviceSampler {
   bool decode_in_spare_time() {
     const sched_param none{};
     sched_setscheduler(0, SCHED_IDLE, &none);
-    const int64_t start_ns = read_clock_ns(CLOCK_MONOTONIC);
+    const int64_t start_ns = monotonic_now_ns();
     const bool was_starved = is_starved_;
     const bool is_whole = decode();
-    const int64_t taken_ns = read_clock_ns(CLOCK_MONOTONIC) - start_ns;
+    const int64_t taken_ns = monotonic_now_ns() - start_ns;
     // A loss shows only in the decoding after the slow one.
     is_starved_ =
         taken_ns > 4 * read_clock_ns(CLOCK_THREAD_CPUTIME_ID) || (was_starved && !is_whole);
@@ -249,10 +249,10 @@ class PmSampler : public DeviceSampler {
 
 }  // namespace
 
-DeviceSamplers pm_samplers(const PmRate& rate) {
+DeviceSamplers pm_samplers(double frequency_hz) {
   DeviceSamplers samplers;
   for (PmDevice& device : pm_devices()) {
-    samplers.push_back(std::make_unique<PmSampler>(std::move(device), rate));
+    samplers.push_back(std::make_unique<PmSampler>(std::move(device), frequency_hz));
   }
   return samplers;
 }

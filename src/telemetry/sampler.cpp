@@ -82,7 +82,7 @@ int run_sampler(std::span<const std::string> arguments) {
   const bool is_pm = arguments.size() == 3 && arguments[0] == "pm";
   try {
     if (is_pm) {
-      serve(pm_samplers({std::stod(arguments[1]), arguments[2] == "required"}), kPmPeriodMs);
+      serve(pm_samplers(std::stod(arguments[1])), kPmPeriodMs);
     } else {
       serve(nvml_samplers(), kNvmlPeriodMs);
     }

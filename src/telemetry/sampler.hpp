@@ -50,15 +50,8 @@ class DeviceSampler {
 
 using DeviceSamplers = std::vector<std::unique_ptr<DeviceSampler>>;
 
-struct PmRate {
-  double frequency_hz;
-  // The user asked for samples, and wants that rate. Otherwise they are for verdicts, which want
-  // every metric more than the rate.
-  bool is_firm;
-};
-
 // Both take the GPUs that CUDA_VISIBLE_DEVICES allows.
 DeviceSamplers nvml_samplers();
-DeviceSamplers pm_samplers(const PmRate& rate);
+DeviceSamplers pm_samplers(double frequency_hz);
 
 }  // namespace warpglass

@@ -26,8 +26,6 @@ constinit std::atomic<pid_t> flushing_pid;
 constinit std::atomic<uint32_t> ends_asked;
 constinit std::atomic<uint32_t> ends_done;
 
-int64_t monotonic_ns() { return read_clock_ns(CLOCK_MONOTONIC); }
-
 void flush(uint32_t flags) {
   cupti.ActivityFlushAll(flags);
   size_t dropped = 0;
@@ -39,8 +37,8 @@ void flush(uint32_t flags) {
 // Waits a little for work in flight, then takes even unfinished records, which cannot be completed
 // later. A window that has opened again meanwhile is spared that.
 void settle(bool is_ending) {
-  const int64_t deadline = monotonic_ns() + kSettleNs;
-  for (flush(0); has_buffers_out() && monotonic_ns() < deadline; flush(0)) {
+  const int64_t deadline = monotonic_now_ns() + kSettleNs;
+  for (flush(0); has_buffers_out() && monotonic_now_ns() < deadline; flush(0)) {
     if (is_recording() && !is_ending) {
       return;
     }
@@ -53,7 +51,7 @@ void settle(bool is_ending) {
 void serve() {
   Pool& pool = *this_process->pool;
   uint32_t last_edge = 0;
-  int64_t next_flush_ns = monotonic_ns() + kFlushPeriodNs;
+  int64_t next_flush_ns = monotonic_now_ns() + kFlushPeriodNs;
   while (true) {
     const uint32_t bell = control->bell;
     const bool is_last = flushing_pid == 0;
@@ -70,10 +68,10 @@ void serve() {
     const uint32_t edge = follow_window();
     if (edge % 2 == 0 && edge != last_edge) {
       settle(false);
-    } else if (edge % 2 == 1 && monotonic_ns() >= next_flush_ns) {
+    } else if (edge % 2 == 1 && monotonic_now_ns() >= next_flush_ns) {
       flush(0);
       read_held_buffers();
-      next_flush_ns = monotonic_ns() + kFlushPeriodNs;
+      next_flush_ns = monotonic_now_ns() + kFlushPeriodNs;
     }
     last_edge = edge;
     // An odd edge also says that its window is being traced. That window may have opened before
@@ -83,7 +81,7 @@ void serve() {
     }
     wait_while(
         control->bell, bell,
-        edge % 2 == 1 ? std::max<int64_t>(next_flush_ns - monotonic_ns(), 0) : kFlushPeriodNs);
+        edge % 2 == 1 ? std::max<int64_t>(next_flush_ns - monotonic_now_ns(), 0) : kFlushPeriodNs);
   }
 }
 
@@ -96,8 +94,8 @@ void flush_and_wait(bool is_last) {
     flushing_pid = 0;
   }
   control->ring();
-  const int64_t deadline = monotonic_ns() + kEndDeadlineNs;
-  for (uint32_t done = ends_done; done < asked && monotonic_ns() < deadline; done = ends_done) {
+  const int64_t deadline = monotonic_now_ns() + kEndDeadlineNs;
+  for (uint32_t done = ends_done; done < asked && monotonic_now_ns() < deadline; done = ends_done) {
     wait_while(ends_done, done, kFlushPeriodNs);
   }
 }

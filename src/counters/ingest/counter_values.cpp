@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "counters/ingest/collected.hpp"
 #include "gpu/chip_metrics.hpp"
+#include "gpu/merged_image.hpp"
 #include "journal/changed_blocks.hpp"
 
 namespace warpglass {
