@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 
@@ -77,6 +78,13 @@ std::string_view setting(std::string_view name) {
     }
   }
   return "";
+}
+
+uint64_t number_setting(std::string_view name, uint64_t if_absent) {
+  const std::string_view value = setting(name);
+  uint64_t number = if_absent;
+  std::from_chars(value.begin(), value.end(), number);
+  return number;
 }
 
 bool setting_has(std::string_view name, std::string_view item) {

@@ -18,6 +18,7 @@ inline Ticks now() { return control->now(); }
 
 // A value of RecordingPlan::settings, or empty. It is followed by a NUL.
 std::string_view setting(std::string_view name);
+uint64_t number_setting(std::string_view name, uint64_t if_absent = 0);
 // Whether a comma-separated setting holds `item`.
 bool setting_has(std::string_view name, std::string_view item);
 

@@ -2,43 +2,18 @@
 // static or setuid, or its environment was cleared) can so be named in the report.
 
 #include <alloca.h>
-#include <dlfcn.h>
-#include <spawn.h>
 
 #include <cstdarg>
-#include <cstdio>
-#include <cstdlib>
 #include <string>
 
 #include "collector/guest.hpp"
 #include "collector/process.hpp"
+#include "collector/wrapped_libc.hpp"
 
 namespace warpglass {
 namespace {
 
 using Strings = char* const*;
-
-// Looked up at load, since dlsym is not safe in the child of a fork.
-struct Libc {
-  decltype(&::execve) execve;
-  decltype(&::execvpe) execvpe;
-  decltype(&::posix_spawn) posix_spawn;
-  decltype(&::posix_spawnp) posix_spawnp;
-};
-
-const Libc& libc() {
-  static const Libc functions{
-      reinterpret_cast<decltype(&::execve)>(dlsym(RTLD_NEXT, "execve")),
-      reinterpret_cast<decltype(&::execvpe)>(dlsym(RTLD_NEXT, "execvpe")),
-      reinterpret_cast<decltype(&::posix_spawn)>(dlsym(RTLD_NEXT, "posix_spawn")),
-      reinterpret_cast<decltype(&::posix_spawnp)>(dlsym(RTLD_NEXT, "posix_spawnp"))};
-  return functions;
-}
-
-__attribute__((constructor)) void look_up_libc() {
-  const KeepErrno keep;
-  libc();
-}
 
 bool keeps_collector(Strings environment) {
   bool has_folder = false;
@@ -128,15 +103,13 @@ void note_shell_command(const char* command) {
 }  // namespace
 
 WARPGLASS_EXPORT int system(const char* command) {
-  static const auto next = reinterpret_cast<decltype(&::system)>(dlsym(RTLD_NEXT, "system"));
   note_shell_command(command);
-  return next(command);
+  return libc().system(command);
 }
 
 WARPGLASS_EXPORT FILE* popen(const char* command, const char* mode) {
-  static const auto next = reinterpret_cast<decltype(&::popen)>(dlsym(RTLD_NEXT, "popen"));
   note_shell_command(command);
-  return next(command, mode);
+  return libc().popen(command, mode);
 }
 
 // glibc's own variants call execve directly, so each needs its wrapper.

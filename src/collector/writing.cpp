@@ -180,6 +180,18 @@ bool take_chunk(size_t size) {
   return true;
 }
 
+void wait_for_room() {
+  constexpr useconds_t kPauseUs = 10'000;
+  const auto is_waiting = [](const ChunkState& state) { return state.phase == ChunkState::kFull; };
+  const Pool* pool = attach();
+  const uint32_t most = std::min(this_process->chunk_count, kMostWaitingChunks) / 2;
+  while (pool != nullptr &&
+         std::count_if(pool->states, pool->states + pool->chunks_used, is_waiting) > most &&
+         is_recording() && !recorder_is_gone()) {
+    usleep(kPauseUs);
+  }
+}
+
 DefinitionSpace::DefinitionSpace(size_t size) {
   const KeepErrno keep;
   if (!holds_process_lock && attach() != nullptr) {

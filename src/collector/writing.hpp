@@ -92,6 +92,10 @@ inline bool write(const R& record, std::string_view tail = {}) {
   return has_room;
 }
 
+// For records that are worth more than the program's time. Waits while the recorder is far behind,
+// but not for one that has stopped recording.
+void wait_for_room();
+
 // Holds the process's stream of definitions, with room for `size` bytes unless `cursor` is null.
 class DefinitionSpace {
  public:

@@ -28,6 +28,8 @@ static sigjmp_buf escape;
 static int null_fd;
 static volatile sig_atomic_t ticks;
 
+static void* do_nothing(void* unused) { return unused; }
+
 static void errors(void) {
   errno = EDOM;
   usleep(2000);
@@ -42,6 +44,10 @@ static void errors(void) {
   printf("mode: %o\n", made.st_mode & 0700);
   dlopen("no-such-library.so", RTLD_NOW);
   poll(NULL, 0, 2);
+  pthread_t thread;
+  pthread_create(&thread, NULL, do_nothing, NULL);
+  pthread_join(thread, NULL);
+  printf("shell: %d\n", system("exit 0"));
   printf("dlerror kept: %d\n", dlerror() != NULL);
   pthread_mutex_lock(&mutex);
   printf("locked twice: %d\n", pthread_mutex_lock(&mutex));

@@ -84,3 +84,26 @@ print(layer.bias.grad.sum().item(), rival.function_events[-1].name)
         ("AddmmBackward0", "aten::mm"),
     } <= set(tuples(REPORT, nesting))
     assert scalar(REPORT, "SELECT count(*) FROM ranges WHERE end_ns IS NULL") == 0
+
+
+@pytest.mark.parametrize(("version", "native"), [("3.11", "auto"), ("3.12", "none")])
+def test_a_signal_handler_may_make_calls_while_frames_are_half_made(version, native):
+    """CPython's handler writes to the wake-up file, as under asyncio."""
+    script = """
+import os, signal
+wake_up = os.pipe()[1]
+os.set_blocking(wake_up, False)
+signal.set_wakeup_fd(wake_up, warn_on_full_buffer=False)
+ticks = []
+def recurse(depth):
+    return sum(map(recurse, range(depth)))
+signal.signal(signal.SIGALRM, lambda *_: ticks.append(0))
+for count in range(4000):
+    signal.setitimer(signal.ITIMER_REAL, 5e-5)
+    while len(ticks) == count:
+        recurse(6)
+"""
+    flags = ["-s", "none", "-b", native, "--python-backtrace", "--osrt-threshold", 0]
+    profile(*flags, find_python(version), "-c", script)
+    writes = "SELECT count(*) FROM api_calls WHERE name = 'write'"
+    assert scalar(REPORT, writes) >= 4000

@@ -22,12 +22,14 @@ struct Call {
 Call calls[] = {
     {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
     {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020,
-     "cudaDeviceSynchronize_v3020"}};
+     "cudaDeviceSynchronize_v3020"},
+    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, "cuModuleLoadData"}};
 
 CUpti_CallbackFunc subscriber = nullptr;
 std::atomic<uint32_t> last_correlation;
 std::atomic<int> missed_exits;
 unsigned last_blocks = 0;
+CUmodule module_in_use = nullptr;
 
 Call* find_call(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   for (Call& call : calls) {
@@ -70,6 +72,22 @@ extern "C" void launch(char* kernel, unsigned blocks) {
       reinterpret_cast<CUfunction>(kernel), blocks, 1, 1, 32, 1, 1};
   make_call(calls[0], &parameters, kernel, [&] { last_blocks = blocks; });
 }
+
+// As the runtime does, with no call that CUPTI shows. A cubin's address is its module's handle.
+extern "C" void load_lazily(const char* cubin, size_t size) {
+  CUpti_ModuleResourceData module{.cubinSize = size, .pCubin = cubin};
+  const CUpti_ResourceData data{.resourceDescriptor = &module};
+  subscriber(nullptr, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &data);
+}
+
+extern "C" void load(char* cubin, size_t size) {
+  auto* module = reinterpret_cast<CUmodule>(cubin);
+  const cuModuleLoadData_params parameters{&module, cubin};
+  make_call(calls[2], &parameters, nullptr, [&] { load_lazily(cubin, size); });
+}
+
+// The kernels that are launched from now on are this cubin's.
+extern "C" void use(char* cubin) { module_in_use = reinterpret_cast<CUmodule>(cubin); }
 
 extern "C" void synchronize() {
   make_call(calls[1], nullptr, nullptr, [] {});
@@ -124,6 +142,11 @@ CUresult cuDriverGetVersion(int* driverVersion) {
 
 CUresult cuDeviceGetName(char* name, int len, CUdevice /*dev*/) {
   std::strncpy(name, "Stand-in GPU", len);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetModule(CUmodule* hmod, CUfunction /*hfunc*/) {
+  *hmod = module_in_use;
   return CUDA_SUCCESS;
 }
 

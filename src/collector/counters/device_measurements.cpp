@@ -170,15 +170,18 @@ DeviceMeasurements::Measurement& DeviceMeasurements::begin_measurement(
   return measurements_[facts.id] = {facts.id, std::move(function), is_replayed};
 }
 
+void DeviceMeasurements::refuse_counters(const Refusal& refusal) {
+  refusal_ = refusal.reason;
+  tell_user("There are no hardware counters, because " + refusal.reason + ". " + refusal.remedy);
+}
+
 bool DeviceMeasurements::set_up() {
   if (!instruments_ && refusal_.empty()) {
     try {
       instruments_.emplace(device_, [this](uint32_t id) { count_stage(measurements_.at(id)); });
       schedule_ = SpreadSchedule(instruments_->passes());
     } catch (const Refusal& refusal) {
-      refusal_ = refusal.reason;
-      tell_user("There are no hardware counters, because " + refusal.reason + ". " +
-                refusal.remedy);
+      refuse_counters(refusal);
     }
   }
   return refusal_.empty();
@@ -225,7 +228,7 @@ void DeviceMeasurements::begin_stage(Measurement& measurement, size_t stage, CUc
 }
 
 void DeviceMeasurements::replay(Measurement& measurement, CUcontext context, const Launch& launch) {
-  const int64_t start_ns = read_clock_ns(CLOCK_MONOTONIC);
+  const int64_t start_ns = monotonic_now_ns();
   instruments_->close_pass();
   instruments_->prepare(context);
   DRIVER(cuCtxSynchronize);
@@ -255,7 +258,7 @@ void DeviceMeasurements::replay(Measurement& measurement, CUcontext context, con
     }
     snapshot.restore();
   }
-  replayed_ns_ += read_clock_ns(CLOCK_MONOTONIC) - start_ns;
+  replayed_ns_ += monotonic_now_ns() - start_ns;
 }
 
 void DeviceMeasurements::spread(Measurement& measurement, CUcontext context, const Launch& launch) {
@@ -326,8 +329,7 @@ void DeviceMeasurements::recover(Measurement& measurement, const Refusal& refusa
   }
   give_up(measurement, refusal.reason);
   if (!refusal.remedy.empty() && refusal_.empty()) {
-    refusal_ = refusal.reason;
-    tell_user("There are no hardware counters, because " + refusal.reason + ". " + refusal.remedy);
+    refuse_counters(refusal);
   }
 }
 

@@ -49,6 +49,7 @@ class DeviceMeasurements {
                                  std::shared_ptr<const Function> function, const LaunchShape& shape,
                                  bool is_replayed);
   const char* why_not_replay(const Function& function) const;
+  void refuse_counters(const Refusal& refusal);
   bool set_up();
   void replay(Measurement& measurement, CUcontext context, const Launch& launch);
   void spread(Measurement& measurement, CUcontext context, const Launch& launch);

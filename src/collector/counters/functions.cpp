@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "collector/counters/plan.hpp"
 #include "collector/counters/vendor_calls.hpp"
@@ -11,21 +12,36 @@
 namespace warpglass {
 namespace {
 
-struct Code {
-  uint64_t hash = 0;
-  std::shared_ptr<LoadedCubin> cubin;
-};
+using SharedCubin = std::shared_ptr<LoadedCubin>;
 
 struct Known {
   std::mutex mutex;
-  std::map<std::string, Code, std::less<>> newest;
-  std::map<CUfunction, std::pair<std::string, Code>> settled;
+  std::map<std::string, SharedCubin, std::less<>> newest;  // By the name of a kernel in it.
+  std::map<std::thread::id, SharedCubin> loading;          // For the threads that load a module.
+  std::map<CUmodule, SharedCubin> modules;
+  std::map<CUfunction, std::pair<std::string, SharedCubin>> settled;
   std::map<std::pair<CUcontext, CUfunction>, std::shared_ptr<const Function>> functions;
 };
 
 Known& known() {
   static Known& all = *new Known;
   return all;
+}
+
+// Null where no cubin with that name was seen. `module` may be null. Hold the mutex.
+SharedCubin cubin_of(CUmodule module, std::string_view name) {
+  const auto linked = known().modules.find(module);
+  if (linked != known().modules.end() && linked->second->code_hashes.contains(name)) {
+    return linked->second;
+  }
+  const auto newest = known().newest.find(name);
+  if (newest == known().newest.end()) {
+    return nullptr;
+  }
+  if (module != nullptr) {
+    known().modules[module] = newest->second;
+  }
+  return newest->second;
 }
 
 uint32_t attribute_of(CUfunction function, CUfunction_attribute attribute) {
@@ -55,21 +71,41 @@ void note_cubin(std::string_view bytes) {
   const std::lock_guard lock(known().mutex);
   for (const auto& [section, code] : cubin.sections()) {
     if (section.starts_with(Cubin::kCodePrefix)) {
-      known().newest[std::string(section.substr(Cubin::kCodePrefix.size()))] = {hash(code), loaded};
+      const std::string name(section.substr(Cubin::kCodePrefix.size()));
+      loaded->code_hashes[name] = hash(code);
+      known().newest[name] = loaded;
     }
+  }
+  if (const auto load = known().loading.find(std::this_thread::get_id());
+      load != known().loading.end()) {
+    load->second = loaded;
   }
 }
 
-void note_function(CUfunction handle, const char* name) {
+void note_loading_module() {
   const std::lock_guard lock(known().mutex);
-  if (const auto found = known().newest.find(name); found != known().newest.end()) {
-    known().settled.insert_or_assign(handle, *found);
+  known().loading[std::this_thread::get_id()] = nullptr;
+}
+
+void note_loaded_module(CUmodule module) {
+  const std::lock_guard lock(known().mutex);
+  if (const auto load = known().loading.extract(std::this_thread::get_id());
+      load && load.mapped()) {
+    known().modules[module] = load.mapped();
+  }
+}
+
+void note_function(CUfunction handle, CUmodule module, const char* name) {
+  const std::lock_guard lock(known().mutex);
+  if (const SharedCubin cubin = cubin_of(module, name)) {
+    known().settled[handle] = {name, cubin};
   }
 }
 
 void forget_functions() {
   const std::lock_guard lock(known().mutex);
   known().functions.clear();
+  known().modules.clear();
 }
 
 std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction handle,
@@ -97,12 +133,13 @@ std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction 
       .parameter_bytes = parameter_bytes_of(loaded),
       .has_chosen_name = plan().chooses_name(name),
       .is_collective = is_collective(name)};
+  CUmodule module = nullptr;
+  attempt([&] { DRIVER(cuFuncGetModule, &module, loaded); });
   lock.lock();
   const auto settled = known().settled.find(handle);
   const bool is_settled = settled != known().settled.end() && settled->second.first == name;
-  const Code& code = is_settled ? settled->second.second : known().newest[name];
-  function.code_hash = code.hash;
-  function.cubin = code.cubin;
+  function.cubin = is_settled ? settled->second.second : cubin_of(module, name);
+  function.code_hash = function.cubin ? function.cubin->code_hashes.at(name) : 0;
   return known().functions[{context, handle}] = std::make_shared<Function>(std::move(function));
 }
 

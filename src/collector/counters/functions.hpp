@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ namespace warpglass {
 struct LoadedCubin {
   uint64_t hash = 0;
   std::string bytes;  // Kept only where instructions are measured.
+  std::map<std::string, uint64_t, std::less<>> code_hashes;  // By mangled name.
   std::atomic<bool> is_sent;
 };
 
@@ -32,9 +34,14 @@ struct Function {
 
 void note_cubin(std::string_view bytes);
 
-// Nothing links a handle to its cubin, so a name stands for the newest cubin that defines it. This
-// settles that at once, before a kernel of the same name can be compiled.
-void note_function(CUfunction handle, const char* name);
+// CUPTI does not say which module a cubin becomes. One that comes between these two calls on a
+// thread is the module's. Any other module is taken to be the newest cubin that defines the first
+// of its kernels to be used, which is right where modules are loaded lazily.
+void note_loading_module();
+void note_loaded_module(CUmodule module);
+
+// Settles a kernel's cubin at once, before another of the same name can be compiled.
+void note_function(CUfunction handle, CUmodule module, const char* name);
 
 // Handles may be used again after a module is unloaded.
 void forget_functions();

@@ -2,7 +2,7 @@
 
 #include "collector/counters/plan.hpp"
 #include "collector/counters/vendor_calls.hpp"
-#include "journal/shared_memory.hpp"
+#include "journal/clocks.hpp"
 
 namespace warpglass {
 
@@ -48,12 +48,12 @@ void Instruments::begin(const Stage& stage) {
   } else {
     counter_.begin_launch(stage.context, device_, profiler_.chip());
   }
-  began_ns_ = read_clock_ns(CLOCK_MONOTONIC);
+  began_ns_ = monotonic_now_ns();
 }
 
 void Instruments::end(bool was_launched) {
   DRIVER(cuCtxSynchronize);
-  stage_.launch.host_ns = read_clock_ns(CLOCK_MONOTONIC) - began_ns_;
+  stage_.launch.host_ns = monotonic_now_ns() - began_ns_;
   if (stage_.index < passes()) {
     profiler_.end_launch(was_launched ? std::optional(stage_.launch) : std::nullopt);
     return;

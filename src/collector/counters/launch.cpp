@@ -5,57 +5,6 @@
 #include "collector/counters/vendor_calls.hpp"
 
 namespace warpglass {
-namespace {
-
-constinit CUlaunchAttribute cooperative = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
-                                           .value = {.cooperative = 1}};
-
-template <class Params>
-Launch plain_launch(const Params& call) {
-  return {call.f,
-          {call.gridDimX, call.gridDimY, call.gridDimZ, call.blockDimX, call.blockDimY,
-           call.blockDimZ, call.sharedMemBytes, call.hStream},
-          call.kernelParams};
-}
-
-}  // namespace
-
-std::optional<Launch> launch_of(CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  Launch launch;
-  // Each call has the same parameters as its variant for per-thread streams.
-  switch (id) {
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz: {
-      const auto& params = *static_cast<const cuLaunchKernel_params*>(call.functionParams);
-      launch = plain_launch(params);
-      launch.extra = params.extra;
-      break;
-    }
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz:
-      launch =
-          plain_launch(*static_cast<const cuLaunchCooperativeKernel_params*>(call.functionParams));
-      launch.config.attrs = &cooperative;
-      launch.config.numAttrs = 1;
-      break;
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
-    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz: {
-      const auto& params = *static_cast<const cuLaunchKernelEx_params*>(call.functionParams);
-      if (params.config == nullptr) {
-        return std::nullopt;
-      }
-      launch = {params.f, *params.config, params.kernelParams, params.extra};
-      break;
-    }
-    default:
-      return std::nullopt;
-  }
-  if (launch.config.hStream == nullptr && std::string_view(call.functionName).ends_with("_ptsz")) {
-    launch.config.hStream = CU_STREAM_PER_THREAD;
-  }
-  launch.name = call.symbolName;
-  return launch;
-}
 
 LaunchShape shape_of(const Launch& launch, const Function& function, CUdevice device) {
   const CUlaunchConfig& config = launch.config;

@@ -11,16 +11,6 @@ namespace {
 
 constinit std::atomic<uint32_t> last_sequence;
 
-void wait_for_room() {
-  const auto is_taken = [](const ChunkState& state) { return state.phase == ChunkState::kFull; };
-  const Pool* pool = attach();
-  while (pool != nullptr &&
-         std::ranges::count_if(pool->states, is_taken) > this_process->chunk_count / 4 &&
-         !recorder_is_gone()) {
-    usleep(1000);
-  }
-}
-
 }  // namespace
 
 void send_message(CounterMessage kind, std::initializer_list<std::string_view> parts) {

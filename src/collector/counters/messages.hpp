@@ -1,4 +1,5 @@
-// Sending the records of journal/counter_records.hpp. A full pool makes these wait, not drop.
+// Sending the records of journal/counter_records.hpp. Messages wait for a slow recorder, so that
+// no part of a measurement is dropped.
 #pragma once
 
 #include <initializer_list>

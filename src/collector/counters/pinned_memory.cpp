@@ -1,14 +1,12 @@
 #include "collector/counters/pinned_memory.hpp"
 
-#include <dlfcn.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <string_view>
 
 #include "collector/guest.hpp"
 #include "collector/recorder_link.hpp"
+#include "collector/wrapped_libc.hpp"
 
 namespace warpglass {
 namespace {
@@ -64,11 +62,6 @@ bool may_other_thread_write_pinned_memory() {
 
 WARPGLASS_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                     void* (*function)(void*), void* argument) noexcept {
-  using Create = int (*)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
-  static constinit std::atomic<Create> next = nullptr;
-  if (next == nullptr) {
-    next = reinterpret_cast<Create>(dlsym(RTLD_NEXT, "pthread_create"));
-  }
   warpglass::note_thread(reinterpret_cast<void*>(function));
-  return next.load()(thread, attributes, function, argument);
+  return warpglass::libc().pthread_create(thread, attributes, function, argument);
 }

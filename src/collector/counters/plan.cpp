@@ -21,8 +21,9 @@ std::vector<std::string> lines_of_file(std::string_view setting_name) {
   return pieces_of(content, '\n');
 }
 
-uint64_t number_of(const char* digits) {
-  return digits != nullptr ? std::strtoull(digits, nullptr, 10) : 0;
+uint32_t program_run() {
+  const char* digits = std::getenv("WARPGLASS_PROGRAM_RUN");
+  return digits != nullptr ? std::strtoul(digits, nullptr, 10) : 0;
 }
 
 std::vector<RangeFilter> range_filters(std::string_view setting_name) {
@@ -39,8 +40,7 @@ CounterPlan read_plan() {
           .samples = !setting("pc_sampling").empty(),
           .counts_instructions = !setting("instruction_counts").empty(),
           .flushes_cache = setting("cache_control") == "all",
-          .program_run =
-              static_cast<uint32_t>(is_rerun ? number_of(std::getenv("WARPGLASS_PROGRAM_RUN")) : 0),
+          .program_run = is_rerun ? program_run() : 0,
           .name = name.empty() ? std::nullopt : std::optional(NamePattern(name)),
           .name_base = std::string(setting("kernel_name_base")),
           .targets = {targets.begin(), targets.end()},
@@ -48,8 +48,8 @@ CounterPlan read_plan() {
           .excluded_ranges = range_filters("nvtx_exclude"),
           .devices = pieces_of(setting("devices"), ','),
           .starts_on = setting("profile_from_start") != "false",
-          .skip = number_of(std::string(setting("launch_skip")).c_str()),
-          .count = number_of(std::string(setting("launch_count")).c_str()),
+          .skip = number_setting("launch_skip"),
+          .count = number_setting("launch_count"),
           .ends_when_done = !setting("ends_when_done").empty()};
 }
 

@@ -2,6 +2,7 @@
 
 #include "collector/cuda/callback_switch.hpp"
 #include "collector/cuda/cupti_library.hpp"
+#include "collector/cuda/launch_calls.hpp"
 #include "collector/cuda/tracing.hpp"
 #include "collector/nvtx/ranges.hpp"
 #include "collector/texts.hpp"
@@ -10,9 +11,6 @@
 
 namespace warpglass {
 namespace {
-
-// Well past the ids of today's CUPTI, to leave room for a newer one.
-constexpr CUpti_CallbackId kMostIds = 2048;
 
 struct Call {
   const char* cupti_name;
@@ -139,11 +137,11 @@ void list_calls() {
   for_each_call([&](CUpti_CallbackDomain domain, CUpti_CallbackId id, Call& call) {
     const char* found = nullptr;
     if (cupti.GetCallbackName(domain, id, &found) == CUPTI_SUCCESS && found != nullptr) {
-      const std::string_view name = call.cupti_name = found;
-      call.category = categorize_cuda_call(plain_call_name(name));
+      call.cupti_name = found;
+      call.category = categorize_cuda_call(plain_call_name(found));
       call.is_traced =
           setting_has("trace", "cuda") && (traces_all || call.category != CallCategory::kTrivial);
-      call.uses_per_thread_stream = name.find("_ptsz") != std::string_view::npos;
+      call.uses_per_thread_stream = uses_per_thread_stream(found);
     }
   });
   follows_profiler_api = setting("capture") == "cudaProfilerApi";

@@ -9,6 +9,9 @@
 
 namespace warpglass {
 
+// Well past the ids of today's CUPTI, to leave room for a newer one.
+constexpr CUpti_CallbackId kMostIds = 2048;
+
 // Learns from the loaded CUPTI which calls there are.
 void list_calls();
 

@@ -82,47 +82,64 @@ bool is_autograd_thread() {
   mark_defined(record.key);
 }
 
-StackKey capture(const Registers& registers, StackParts parts, PythonReading reading) {
+enum class Occasion { kCall, kOsCall, kSample };
+
+StackKey capture(const Registers& registers, StackParts parts, Occasion occasion) {
   const uint64_t salt = key_salt();
-  RawStackRecord record{.is_sample = reading == PythonReading::kChecked};
-  if (parts.python) {
-    record.python_stack = capture_python_stack(salt, reading);
-    if (record.python_stack == 0 && lent_python_stack != 0 && is_autograd_thread()) {
-      record.python_stack = lent_python_stack;
-    }
-  }
+  RawStackRecord record{.is_sample = occasion == Occasion::kSample, .key = salt};
+  bool is_in_handler = false;
   std::array<uint64_t, kDeepestNativeStack> addresses;
   size_t count = 0;
-  record.key = mix(salt, record.python_stack);
-  if (parts.native) {
+  // Only the native stack tells whether an OS call was made by a signal handler.
+  if (parts.native || (occasion == Occasion::kOsCall && parts.python)) {
     const uint64_t unloads = unload_count();
     const auto rule_at = [&](uint64_t address) {
+      const FrameRule rule = own_rule_at(address, unloads);
       record.key = mix(record.key, address);
-      return own_rule_at(address, unloads);
+      is_in_handler |= rule.kind == FrameRule::kSignal;
+      return rule;
     };
     own_stack.enter(registers.sp);
     count = unwind(registers, rule_at, own_stack, addresses);
   }
+  if (!parts.native) {
+    record.key = salt;
+    count = 0;
+  }
+  if (parts.python && (occasion == Occasion::kSample || !is_in_handler)) {
+    record.python_stack = capture_python_stack(
+        salt, occasion == Occasion::kSample ? PythonReading::kChecked : PythonReading::kDirect);
+    if (record.python_stack == 0 && lent_python_stack != 0 && is_autograd_thread()) {
+      record.python_stack = lent_python_stack;
+    }
+  }
   if (count == 0 && record.python_stack == 0) {
     return 0;
   }
+  record.key = mix(record.key, record.python_stack);
   if (!is_defined(record.key)) {
     define_stack(record, {addresses.data(), count}, salt);
   }
   return record.key;
 }
 
-}  // namespace
-
-[[gnu::noinline]] StackKey capture_stack(StackParts parts) {
+[[gnu::noinline]] StackKey capture_from_here(StackParts parts, Occasion occasion) {
   Registers registers;
   asm volatile("mov %%rsp, %0; mov %%rbp, %1; mov %%rbx, %2; lea 0(%%rip), %3"
                : "=m"(registers.sp), "=m"(registers.bp), "=m"(registers.bx), "=a"(registers.ip));
-  return capture(registers, parts, PythonReading::kDirect);
+  return capture(registers, parts, occasion);
+}
+
+}  // namespace
+
+StackKey capture_stack(StackParts parts) { return capture_from_here(parts, Occasion::kCall); }
+
+StackKey capture_stack_at_os_call(StackParts parts) {
+  return capture_from_here(parts, Occasion::kOsCall);
 }
 
 StackKey capture_interrupted_stack(const Registers& registers, StackParts parts) {
-  return capture(registers, parts, PythonReading::kChecked);
+  return capture(registers, parts, Occasion::kSample);
 }
 
 void lend_python_stack_to_autograd() {

@@ -15,6 +15,10 @@ struct StackParts {
 // The caller keeps errno and is InsideCollector.
 StackKey capture_stack(StackParts parts);
 
+// The same, but a call that a signal handler makes gets no Python frames. They may be half made,
+// and reading them safely takes so long that a program with frequent signals would do nothing else.
+StackKey capture_stack_at_os_call(StackParts parts);
+
 // For a signal handler: the stack of what it interrupted.
 StackKey capture_interrupted_stack(const Registers& registers, StackParts parts);
 

@@ -1,11 +1,11 @@
 #include "collector/host/stack_keys.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 
 #include <array>
 
 #include "collector/guest.hpp"
+#include "collector/wrapped_libc.hpp"
 #include "collector/writing.hpp"
 #include "stacks/unwind.hpp"
 
@@ -50,12 +50,7 @@ void mark_defined(uint64_t key) {
 
 // Most calls only drop a reference. The loader's count tells whether anything went.
 WARPGLASS_EXPORT int dlclose(void* handle) {
-  using Close = int (*)(void*);
-  static constinit std::atomic<Close> real;
-  if (real == nullptr) {
-    real = reinterpret_cast<Close>(dlsym(RTLD_NEXT, "dlclose"));
-  }
-  const int status = real.load()(handle);
+  const int status = warpglass::libc().dlclose(handle);
   dl_iterate_phdr(
       [](dl_phdr_info* object, size_t, void*) {
         warpglass::unloads = object->dlpi_subs;

@@ -77,6 +77,18 @@ std::string_view keep_name(std::string_view name) {
   return {stack->names + offset, name.size()};
 }
 
+// Domains have their own nesting, so a range may end beneath newer ones. Their names move down with
+// them, or two domains that always overlap would use up the room.
+[[gnu::noinline]] void close_gap(OpenRange* gap, OpenRange* end) {
+  char* target = stack->names + (gap->name.data() - stack->names);
+  for (; gap + 1 != end; ++gap) {
+    *gap = gap[1];
+    std::memmove(target, gap->name.data(), gap->name.size());
+    gap->name = {target, gap->name.size()};
+    target += gap->name.size();
+  }
+}
+
 [[gnu::noinline]] void repeat_open_ranges(uint32_t edge) {
   stack->recorded_edge = edge;
   for (const OpenRange& range : open_ranges()) {
@@ -184,7 +196,7 @@ void record_open_ranges() {
   const int depth = range->depth;
   OpenRange* end = stack->entries + stack->size--;
   if (range + 1 != end) [[unlikely]] {
-    std::copy(range + 1, end, range);
+    close_gap(range, end);
   }
   return depth;
 }

@@ -1,0 +1,109 @@
+#include "collector/counters/graph_launches.hpp"
+
+#include <map>
+
+#include "collector/writing.hpp"
+
+namespace warpglass {
+namespace {
+
+struct Graphs {
+  std::mutex mutex;
+  std::map<CUgraphExec, std::shared_ptr<const UnrolledGraph>> unrolled;
+  std::map<CUgraphExec, std::string> left_out;  // With the reason.
+  std::map<CUcontext, GraphStandIn> stand_ins;
+};
+
+Graphs& graphs() {
+  static Graphs& all = *new Graphs;
+  return all;
+}
+
+std::shared_ptr<const UnrolledGraph> find_unrolled(CUgraphExec handle) {
+  const std::lock_guard lock(graphs().mutex);
+  if (const auto reason = graphs().left_out.extract(handle)) {
+    tell_user("The kernels of a graph were not measured, because " + reason.mapped() +
+              ". Run the program without graphs to measure them.");
+  }
+  const auto found = graphs().unrolled.find(handle);
+  return found != graphs().unrolled.end() ? found->second : nullptr;
+}
+
+GraphStandIn& stand_in_for(CUcontext context) {
+  const std::lock_guard lock(graphs().mutex);
+  return graphs().stand_ins.try_emplace(context, context).first->second;
+}
+
+}  // namespace
+
+void remember_graph(CUgraphExec handle, CUgraph source) {
+  try {
+    const auto graph = std::make_shared<UnrolledGraph>(source);
+    const std::lock_guard lock(graphs().mutex);
+    graphs().unrolled[handle] = graph;
+    graphs().left_out.erase(handle);
+  } catch (const Refusal& refusal) {
+    leave_graph_out(handle, refusal.reason);
+  }
+}
+
+void leave_graph_out(CUgraphExec handle, const std::string& reason) {
+  const std::lock_guard lock(graphs().mutex);
+  graphs().unrolled.erase(handle);
+  graphs().left_out[handle] = reason;
+}
+
+void forget_graph_stand_in(CUcontext ending) {
+  const std::lock_guard lock(graphs().mutex);
+  graphs().stand_ins.erase(ending);
+}
+
+std::optional<DivertedLaunch> divert_graph_launch(DeviceMeasurements& device,
+                                                  cuGraphLaunch_params& parameters,
+                                                  const CUpti_CallbackData& call) {
+  DivertedLaunch launch{.handle = parameters.hGraph,
+                        .context = call.context,
+                        .stream = explicit_stream(parameters.hStream, call),
+                        .graph = find_unrolled(parameters.hGraph)};
+  if (!launch.graph) {
+    return std::nullopt;
+  }
+  for (const GraphStep& step : launch.graph->steps()) {
+    const bool is_kernel = step.type == CU_GRAPH_NODE_TYPE_KERNEL;
+    launch.measurements.push_back(
+        is_kernel ? device.measurement_of(launch.context, launch_of(step, launch.stream))
+                  : nullptr);
+  }
+  if (std::ranges::none_of(launch.measurements, std::identity())) {
+    return std::nullopt;
+  }
+  GraphStandIn& stand_in = stand_in_for(launch.context);
+  parameters.hGraph = stand_in.arm();
+  launch.stand_in = &stand_in;
+  return launch;
+}
+
+void run_diverted_launch(DeviceMeasurements& device, const DivertedLaunch& launch,
+                         cuGraphLaunch_params& parameters, bool succeeded) {
+  parameters.hGraph = launch.handle;
+  if (!succeeded || !launch.stand_in->did_run()) {
+    leave_graph_out(launch.handle, "this driver launches a graph only as a whole");
+    return;
+  }
+  for (size_t i = 0; i < launch.measurements.size(); ++i) {
+    const GraphStep& step = launch.graph->steps()[i];
+    if (launch.measurements[i] != nullptr) {
+      device.before_launch(*launch.measurements[i], launch.context, launch_of(step, launch.stream));
+    }
+    const bool ran = attempt([&] { run(step, launch.stream); });
+    device.after_launch(ran);
+    if (!ran) {
+      tell_user(
+          "The program's results may be wrong, because a node of a graph failed when it was run by "
+          "itself. Run the program without graphs.");
+      leave_graph_out(launch.handle, "one of its nodes does not run by itself");
+    }
+  }
+}
+
+}  // namespace warpglass
