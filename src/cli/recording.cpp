@@ -9,11 +9,14 @@
 #include "base/error.hpp"
 #include "cli/report_name.hpp"
 #include "ingest/ingest.hpp"
+#include "recorder/spare_cores.hpp"
 
 namespace warpglass {
 namespace {
 
 constexpr auto kIngestPause = std::chrono::milliseconds(50);
+// The journal is safe on disk, so ingest waits while it would take a core from the program.
+constexpr auto kCrowdedPause = std::chrono::milliseconds(500);
 
 // Turns journals into reports, one after the other, on a thread that follows each as it grows.
 class ReportBuilder {
@@ -94,18 +97,18 @@ class ReportBuilder {
     const Path path = output_.extended.value_or(Path(journal).replace_extension());
     {
       ReportWriter report(output_.extended);
+      SpareCores cores;
       ingest_journal(journal, report, [&] {
-        // If this recording is cut, its journal must not hide behind the report that -f replaces.
-        if (!output_.extended && std::filesystem::file_size(journal) > kJournalHeaderBytes) {
-          std::filesystem::remove(path);
+        for (auto pause = kIngestPause;; pause = kCrowdedPause) {
+          // If this recording is cut, its journal must not hide behind the report that -f replaces.
+          if (!output_.extended && std::filesystem::file_size(journal) > kJournalHeaderBytes) {
+            std::filesystem::remove(path);
+          }
+          std::optional<std::string> end = wait_for_end(index, pause);
+          if (end || cores.have_room()) {
+            return end;
+          }
         }
-        std::unique_lock lock(mutex_);
-        changed_.wait_for(lock, kIngestPause,
-                          [&] { return journals_[index].end || is_abandoned_; });
-        if (!journals_[index].end && is_abandoned_) {
-          throw Abandoned{};
-        }
-        return journals_[index].end;
       });
       report.finish(path);
     }
@@ -115,6 +118,15 @@ class ReportBuilder {
       output_.on_report(path);
     }
     tell_session(index, {false, std::filesystem::absolute(path)});
+  }
+
+  std::optional<std::string> wait_for_end(size_t index, std::chrono::milliseconds pause) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, pause, [&] { return journals_[index].end || is_abandoned_; });
+    if (!journals_[index].end && is_abandoned_) {
+      throw Abandoned{};
+    }
+    return journals_[index].end;
   }
 
   void tell_session(size_t index, const SessionReply& reply) {

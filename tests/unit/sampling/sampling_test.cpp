@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "recorder/spare_cores.hpp"
 #include "sampling/address_space.hpp"
 #include "sampling/cpu_quota.hpp"
 #include "symbols/function_name.hpp"
@@ -61,6 +62,22 @@ TEST(Binary, ADamagedFileStillGivesAFrameForEveryAddress) {
       ASSERT_NE(symbolizer.frames_at(address).back().function, "");
     }
   }
+}
+
+TEST(SpareCores, CountsOnlyOurOwnCoresAndOnlyTheTimeSinceTheLastLook) {
+  cpu_set_t ours{};
+  CPU_SET(0, &ours);
+  CPU_SET(10, &ours);
+  SpareCores cores(ours);
+  const auto statistics = [](const std::string& first, const std::string& tenth) {
+    return "cpu  0 0 0 9999 0 0 0 0 0 0\ncpu0 " + first +
+           " 0 0 0 0 0 0\ncpu1 0 0 0 9999 0 0 0 0 0 0\ncpu10 " + tenth +
+           " 0 0 0 0 0 0\nintr 1 2 3 4 5 6 7 8 9\n";
+  };
+  EXPECT_TRUE(cores.have_room(statistics("100 0 0 0", "0 0 0 100")));
+  EXPECT_FALSE(cores.have_room(statistics("190 0 10 0", "80 0 0 120")));
+  EXPECT_TRUE(cores.have_room(statistics("190 0 10 100", "180 0 0 120")));
+  EXPECT_TRUE(SpareCores(ours).have_room(""));
 }
 
 TEST(CpuQuota, AddsUpTheLimitedGroupsOfBothVersions) {

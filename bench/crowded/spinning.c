@@ -1,0 +1,31 @@
+// Short parallel loops on every core, each inside a few ranges, as PyTorch's CPU operators are.
+// Prints the milliseconds that they took after a warm-up.
+#include <nvtx3/nvToolsExt.h>
+#include <omp.h>
+#include <stdio.h>
+
+enum { kWarmUpSteps = 8000, kTimedSteps = 20000, kRangesInStep = 8, kWorkInStep = 80000 };
+
+static void take_steps(int count) {
+  for (int step = 0; step < count; ++step) {
+    for (int range = 0; range < kRangesInStep; ++range) {
+      nvtxRangePushA("operator");
+    }
+#pragma omp parallel
+    for (unsigned long i = 0, value = 0; i < kWorkInStep; ++i) {
+      value = value * 3 + 1;
+      __asm__ volatile("" : "+r"(value));
+    }
+    for (int range = 0; range < kRangesInStep; ++range) {
+      nvtxRangePop();
+    }
+  }
+}
+
+int main(void) {
+  take_steps(kWarmUpSteps);
+  const double start = omp_get_wtime();
+  take_steps(kTimedSteps);
+  printf("%f\n", 1e3 * (omp_get_wtime() - start));
+  return 0;
+}
