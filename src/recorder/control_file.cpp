@@ -51,7 +51,7 @@ ClockRecord read_clocks(const ControlPage& control) {
   Ticks best_spread = UINT64_MAX;
   for (int attempt = 0; attempt < 4; ++attempt) {
     const Ticks before = control.now();
-    const int64_t monotonic_ns = read_clock_ns(CLOCK_MONOTONIC);
+    const int64_t monotonic_ns = monotonic_now_ns();
     const Ticks after = control.now();
     const int64_t unix_ns = read_clock_ns(CLOCK_REALTIME);
     const Ticks spread = control.now() - before;

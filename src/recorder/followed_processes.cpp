@@ -1,13 +1,12 @@
 #include "recorder/followed_processes.hpp"
 
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "recorder/packet_socket.hpp"
 #include "recorder/process_status.hpp"
 
 namespace warpglass {
@@ -34,14 +33,8 @@ std::string why_not_followed(const Message& spawn) {
 FollowedProcesses::FollowedProcesses(const Path& socket_path, RecordSink& sink,
                                      const std::vector<std::shared_ptr<Probe>>& probes,
                                      double remembered_s)
-    : listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)),
-      sink_(sink),
-      probes_(probes),
-      remembered_s_(remembered_s) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  socket_path.string().copy(address.sun_path, sizeof address.sun_path - 1);
-  if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-      listen(listener_.get(), INT_MAX) != 0) {
+    : listener_(listen_at(socket_path)), sink_(sink), probes_(probes), remembered_s_(remembered_s) {
+  if (!listener_) {
     fail("cannot make a socket in {}: {}. Set TMPDIR to a local folder.",
          socket_path.parent_path().string(), system_error_text());
   }
@@ -54,24 +47,22 @@ void FollowedProcesses::expect(int pid, const std::vector<std::string>& command,
 }
 
 void FollowedProcesses::accept_messages() {
-  std::erase_if(connections_,
-                [&](const FileDescriptor& waiting) { return receive(waiting.get()); });
-  while (FileDescriptor connection{
-      accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    if (!receive(connection.get())) {
+  std::erase_if(connections_, [&](const FileDescriptor& waiting) { return receive(waiting); });
+  while (FileDescriptor connection = accept_from(listener_)) {
+    if (!receive(connection)) {
       connections_.push_back(std::move(connection));
     }
   }
 }
 
 // False if the connection's message is still to come.
-bool FollowedProcesses::receive(int connection) {
+bool FollowedProcesses::receive(const FileDescriptor& connection) {
   Message message{};
   iovec content{&message, sizeof message};
   alignas(cmsghdr) char rights[CMSG_SPACE(sizeof(int))] = {};
   msghdr packet{
       .msg_iov = &content, .msg_iovlen = 1, .msg_control = rights, .msg_controllen = sizeof rights};
-  const ssize_t size = recvmsg(connection, &packet, MSG_CMSG_CLOEXEC);
+  const ssize_t size = recvmsg(connection.get(), &packet, MSG_CMSG_CLOEXEC);
   if (size != sizeof message) {
     return size >= 0 || errno != EAGAIN;
   }
@@ -80,9 +71,7 @@ bool FollowedProcesses::receive(int connection) {
   if (message.kind == Message::kAttach && header != nullptr) {
     const FileDescriptor pool(*reinterpret_cast<const int*>(CMSG_DATA(header)));
     // The kernel's word for the pid holds also where the process has a namespace of its own.
-    ucred peer{};
-    socklen_t peer_size = sizeof peer;
-    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
+    const ucred peer = peer_of(connection);
     attach(message, peer.pid > 0 ? peer.pid : message.pid, pool.get());
   } else if (message.kind == Message::kSpawnFailed) {
     expected_.erase(message.pid);
@@ -150,16 +139,16 @@ void FollowedProcesses::end(uint32_t number, const Process& process, BatchBuffer
   const ProcessEnding ending = pool.ending;
   const Ticks ticks = ending == ProcessEnding::kKilled ? sink_.now() : pool.end_ticks.load();
   records.add({number}, ProcessEndRecord{.ending = ending, .ticks = ticks});
-  if (remembered_s_ > 0) {
-    const int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
-    ended_.push_back({number, now_ns, process.definitions});
-    while (static_cast<double>(now_ns - ended_.front().monotonic_ns) / 1e9 > remembered_s_) {
-      ended_.pop_front();
-    }
-  }
+  ended_.push_back({number, monotonic_now_ns(), process.definitions});
 }
 
 void FollowedProcesses::sweep(BatchBuffer& records, bool is_thorough) {
+  const auto is_forgotten = [&](const Ended& process) {
+    return static_cast<double>(monotonic_now_ns() - process.monotonic_ns) / 1e9 >= remembered_s_;
+  };
+  while (!ended_.empty() && is_forgotten(ended_.front())) {
+    ended_.pop_front();
+  }
   // Ends are found before the last messages and records are taken, so that none comes after.
   std::vector<int> ended_expected;
   if (is_thorough) {
@@ -204,10 +193,7 @@ void FollowedProcesses::name_unfollowed(const Message& spawn) {
 
 void FollowedProcesses::add_definitions(BatchBuffer& records) const {
   for (const Ended& process : ended_) {
-    if (static_cast<double>(read_clock_ns(CLOCK_MONOTONIC) - process.monotonic_ns) / 1e9 <=
-        remembered_s_) {
-      records.add_stored({process.number, kDefinitionsTid}, process.definitions);
-    }
+    records.add_stored({process.number, kDefinitionsTid}, process.definitions);
   }
   for (const auto& [number, process] : processes_) {
     records.add_stored({number, kDefinitionsTid}, process.definitions);

@@ -13,7 +13,9 @@ namespace warpglass {
 
 class FollowedProcesses {
  public:
-  // The definitions of a process are kept for `remembered_s` after its end.
+  // The definitions of a process are kept for `remembered_s` after its end, and at least until the
+  // next sweep: the journal of a window that it opened may begin only after its last records were
+  // taken.
   FollowedProcesses(const Path& socket, RecordSink& sink,
                     const std::vector<std::shared_ptr<Probe>>& probes, double remembered_s);
 
@@ -52,7 +54,7 @@ class FollowedProcesses {
   };
 
   void accept_messages();
-  bool receive(int connection);
+  bool receive(const FileDescriptor& connection);
   void attach(const Message& message, int pid, int pool_fd);
   void drain(uint32_t number, Process& process, BatchBuffer& records);
   void end(uint32_t number, const Process& process, BatchBuffer& records);

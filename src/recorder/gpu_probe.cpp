@@ -9,6 +9,7 @@
 #include "base/spawn.hpp"
 #include "gpu/nvml.hpp"
 #include "journal/live_records.hpp"
+#include "recorder/environment.hpp"
 
 namespace warpglass {
 namespace {
@@ -17,33 +18,6 @@ namespace {
 constexpr int64_t kStartPatienceNs = 20'000'000'000;
 // A sampler gives way to every other thread, and may get no time at all.
 constexpr int64_t kFlushPatienceNs = 2'000'000'000;
-
-// The sampler sees the GPUs that it is to sample, and is itself not recorded by an outer recording.
-std::vector<std::string> sampler_environment(const RecordingPlan& plan, bool is_pm) {
-  std::map<std::string, std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view assignment = *entry;
-    variables.emplace(assignment.substr(0, assignment.find('=')), assignment);
-  }
-  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
-    if (const auto set = plan.environment.find(name); set != plan.environment.end()) {
-      variables[name] = text("{}={}", name, set->second);
-    }
-  }
-  if (is_pm && plan.gpu_metrics.devices != "cuda-visible") {
-    variables["CUDA_DEVICE_ORDER"] = "CUDA_DEVICE_ORDER=PCI_BUS_ID";
-    variables["CUDA_VISIBLE_DEVICES"] = "CUDA_VISIBLE_DEVICES=" + plan.gpu_metrics.devices;
-    variables.erase(plan.gpu_metrics.devices == "all" ? "CUDA_VISIBLE_DEVICES" : "");
-  }
-  variables.erase("CUDA_INJECTION64_PATH");
-  variables.erase(kRecorderFolderVariable);
-  std::vector<std::string> assignments;
-  assignments.reserve(variables.size());
-  for (const auto& [name, assignment] : variables) {
-    assignments.push_back(assignment);
-  }
-  return assignments;
-}
 
 }  // namespace
 
@@ -73,7 +47,7 @@ void GpuProbe::prepare(RecordSink& sink) {
     sink.set_property("gpu_metrics_frequency", words[3]);
   }
   pid_ = spawn(words, {.program = "/proc/self/exe",
-                       .environment = sampler_environment(plan_, is_pm_),
+                       .environment = assignments_of(sampler_environment(plan_, is_pm_)),
                        .input_fd = theirs.get(),
                        .output = "/dev/null",
                        .joins_errors_to_output = true,
@@ -131,9 +105,9 @@ void GpuProbe::order(SamplerOrder what) {
 }
 
 void GpuProbe::receive(int64_t patience_ns) {
-  const int64_t deadline_ns = read_clock_ns(CLOCK_MONOTONIC) + patience_ns;
+  const int64_t deadline_ns = monotonic_now_ns() + patience_ns;
   while (socket_) {
-    const int64_t left_ns = open_orders_ > 0 ? deadline_ns - read_clock_ns(CLOCK_MONOTONIC) : 0;
+    const int64_t left_ns = open_orders_ > 0 ? deadline_ns - monotonic_now_ns() : 0;
     pollfd ready{.fd = socket_.get(), .events = POLLIN};
     if (::poll(&ready, 1, static_cast<int>(std::max<int64_t>(left_ns / 1'000'000, 0))) <= 0) {
       return;

@@ -9,28 +9,62 @@
 #include "base/words.hpp"
 
 namespace warpglass {
+namespace {
 
-std::optional<ProcessStatus> status_of(int pid) {
-  // Places in /proc/PID/stat, counted from the field after the name.
-  enum Field { kState, kParent, kSession = 3, kThreads = 17, kStartTime = 19 };
-  const std::string line = try_read_file(text("/proc/{}/stat", pid)).value_or("");
+std::vector<int> numbered_entries(const std::string& folder) {
+  std::vector<int> numbers;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(folder, gone), end; entry != end;
+       entry.increment(gone)) {
+    if (const long number = std::strtol(entry->path().filename().c_str(), nullptr, 10)) {
+      numbers.push_back(static_cast<int>(number));
+    }
+  }
+  return numbers;
+}
+
+std::optional<ProcessStatus> read_status(int pid, const std::string& file, bool is_of_thread) {
+  // Places in the file, counted from the field after the name.
+  enum Field { kState, kParent, kSession = 3, kThreads = 17, kStartTime = 19, kCpu = 36 };
+  const std::string line = try_read_file(file).value_or("");
   const size_t name_start = line.find('(') + 1;
   const size_t name_end = line.rfind(')');
   const std::vector<std::string> fields = split(line.substr(name_end + 1), ' ');
-  // A process whose main thread has ended shows as a zombie while its other threads run.
-  if (fields.size() <= kStartTime || (fields[kState] == "Z" && std::stoi(fields[kThreads]) <= 1)) {
+  if (fields.size() <= kCpu) {
     return std::nullopt;
   }
-  return ProcessStatus{pid, line.substr(name_start, name_end - name_start),
-                       std::stoi(fields[kParent]), std::stoi(fields[kSession]),
-                       std::stoull(fields[kStartTime])};
+  // A process whose main thread has ended shows as a zombie while its other threads run.
+  const bool is_dead = fields[kState] == "Z" || fields[kState] == "X";
+  if (is_dead && (is_of_thread || std::stoi(fields[kThreads]) <= 1)) {
+    return std::nullopt;
+  }
+  return ProcessStatus{.pid = pid,
+                       .name = line.substr(name_start, name_end - name_start),
+                       .is_running = fields[kState] == "R",
+                       .cpu = std::stoi(fields[kCpu]),
+                       .parent_pid = std::stoi(fields[kParent]),
+                       .session = std::stoi(fields[kSession]),
+                       .start_time = std::stoull(fields[kStartTime])};
+}
+
+}  // namespace
+
+std::vector<int> all_processes() { return numbered_entries("/proc"); }
+
+std::vector<int> threads_of(int pid) { return numbered_entries(text("/proc/{}/task", pid)); }
+
+std::optional<ProcessStatus> status_of(int pid) {
+  return read_status(pid, text("/proc/{}/stat", pid), false);
+}
+
+std::optional<ProcessStatus> status_of_thread(int pid, int tid) {
+  return read_status(pid, text("/proc/{}/task/{}/stat", pid, tid), true);
 }
 
 std::vector<ProcessStatus> descendants_of(int pid, const std::vector<ProcessStatus>& others) {
   std::multimap<int, ProcessStatus> by_parent;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    const long number = std::strtol(entry.path().filename().c_str(), nullptr, 10);
-    if (const auto status = number > 0 ? status_of(static_cast<int>(number)) : std::nullopt) {
+  for (const int process : all_processes()) {
+    if (const auto status = status_of(process)) {
       by_parent.emplace(status->parent_pid, *status);
     }
   }

@@ -1,4 +1,4 @@
-// What /proc says of a process.
+// What /proc says of processes and threads.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,8 @@ namespace warpglass {
 struct ProcessStatus {
   int pid = 0;
   std::string name;
+  bool is_running = false;  // Or waiting for a core.
+  int cpu = 0;              // The last that it ran on.
   int parent_pid = 0;
   int session = 0;
   uint64_t start_time = 0;  // Tells apart processes that had the same pid.
@@ -20,8 +22,12 @@ struct ProcessStatus {
   }
 };
 
-// Empty for a process that has ended.
+std::vector<int> all_processes();
+std::vector<int> threads_of(int pid);
+
+// Empty for one that has ended.
 std::optional<ProcessStatus> status_of(int pid);
+std::optional<ProcessStatus> status_of_thread(int pid, int tid);
 
 // Leaves out the processes in `others`, with their descendants.
 std::vector<ProcessStatus> descendants_of(int pid, const std::vector<ProcessStatus>& others = {});

@@ -11,27 +11,6 @@ namespace warpglass {
 namespace {
 namespace fs = std::filesystem;
 
-constexpr const char* kCollector = "libwarpglass_collector.so";
-
-// LD_PRELOAD is split at spaces and colons, so a path with either is reached through a link.
-std::string loadable_path(const std::string& library, const Path& recorder_folder) {
-  const Path folder = install_folder() / "lib/warpglass";
-  if (!fs::exists(folder / library)) {
-    fail("{} is missing. Install Warpglass again.", (folder / library).string());
-  }
-  if (folder.string().find_first_of(" :$") == std::string::npos) {
-    return folder / library;
-  }
-  if (!fs::exists(recorder_folder / "lib")) {
-    fs::create_directory_symlink(folder, recorder_folder / "lib");
-  }
-  return recorder_folder / "lib" / library;
-}
-
-void append_to_list(std::string& list, const std::string& item) {
-  list += (list.empty() ? "" : ":") + item;
-}
-
 std::vector<char*> pointers_to(std::vector<std::string>& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -64,30 +43,7 @@ Path find_program(const std::string& name, const std::string& search_path) {
        fs::exists(name) ? text(" For the file in this folder, write ./{}.", name) : "");
 }
 
-std::map<std::string, std::string> program_environment(const RecordingPlan& plan,
-                                                       const Path& recorder_folder) {
-  std::map<std::string, std::string> environment = plan.environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view assignment = *entry;
-    if (const size_t equals = assignment.find('='); equals != std::string_view::npos) {
-      environment.emplace(assignment.substr(0, equals), assignment.substr(equals + 1));
-    }
-  }
-  const std::string collector = loadable_path(kCollector, recorder_folder);
-  append_to_list(environment["LD_PRELOAD"], collector);
-  for (const std::string& library : plan.preloads) {
-    append_to_list(environment["LD_PRELOAD"], loadable_path(library, recorder_folder));
-  }
-  environment["CUDA_INJECTION64_PATH"] = collector;
-  environment["NVTX_INJECTION64_PATH"] = collector;
-  environment[kRecorderFolderVariable] = recorder_folder;
-  // The address sanitizer refuses to start behind any preloaded library.
-  append_to_list(environment["ASAN_OPTIONS"], "verify_asan_link_order=0");
-  return environment;
-}
-
-HeldProgram::HeldProgram(const RecordingPlan& plan,
-                         const std::map<std::string, std::string>& environment,
+HeldProgram::HeldProgram(const RecordingPlan& plan, const Environment& environment,
                          const InheritedSignals& signals)
     : name_(plan.command.front()) {
   const auto search = environment.find("PATH");
@@ -95,11 +51,7 @@ HeldProgram::HeldProgram(const RecordingPlan& plan,
   const Path file =
       find_program(name_, search != environment.end() ? search->second : "/usr/bin:/bin");
   std::vector<std::string> words = plan.command;
-  std::vector<std::string> assignments;
-  assignments.reserve(environment.size());
-  for (const auto& [name, value] : environment) {
-    assignments.push_back(name + '=' + value);
-  }
+  std::vector<std::string> assignments = assignments_of(environment);
   const std::vector<char*> arguments = pointers_to(words);
   const std::vector<char*> variables = pointers_to(assignments);
 

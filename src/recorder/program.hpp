@@ -4,16 +4,12 @@
 #include <csignal>
 
 #include "base/files.hpp"
-#include "recorder/recorder.hpp"
+#include "recorder/environment.hpp"
 
 namespace warpglass {
 
 // The file that a shell would run for `name`. Fails with the reason if there is none.
 Path find_program(const std::string& name, const std::string& search_path);
-
-// Our environment, with the plan's additions and what loads the collector.
-std::map<std::string, std::string> program_environment(const RecordingPlan& plan,
-                                                       const Path& recorder_folder);
 
 // What the program would have inherited had we not been in between.
 struct InheritedSignals {
@@ -24,7 +20,7 @@ struct InheritedSignals {
 // A child that waits before its exec. Unless released, it ends without running anything.
 class HeldProgram {
  public:
-  HeldProgram(const RecordingPlan& plan, const std::map<std::string, std::string>& environment,
+  HeldProgram(const RecordingPlan& plan, const Environment& environment,
               const InheritedSignals& signals);
 
   int pid() const { return pid_; }

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "recorder/control_file.hpp"
+#include "recorder/environment.hpp"
 #include "recorder/followed_processes.hpp"
 #include "recorder/gpu_probe.hpp"
 #include "recorder/process_status.hpp"
@@ -155,6 +156,8 @@ class Recorder {
         (!processes_.have_flushed(closing.edge) && closing.age_ns < kFlushPatienceNs)) {
       return;
     }
+    // The probes must see the window's last records, to name their stacks.
+    sweep(false);
     for (const auto& probe : probes_) {
       probe->flush();
     }
@@ -165,7 +168,7 @@ class Recorder {
     if (!journals_->is_empty()) {
       journals_->finish_oldest({.exit_status = -1}, "");
     }
-    if (schedule_->is_over() && closing.edge == control_.last_edge) {
+    if (schedule_->is_over() && closing.edge >= control_.last_edge) {
       shut_down();
     }
   }

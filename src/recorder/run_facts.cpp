@@ -36,8 +36,7 @@ constexpr std::array kStoredVariables = {"CUDA_VISIBLE_DEVICES",
 
 }  // namespace
 
-void describe_run(const RecordingPlan& plan, const std::map<std::string, std::string>& environment,
-                  RecordSink& sink) {
+void describe_run(const RecordingPlan& plan, const Environment& environment, RecordSink& sink) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
   sink.set_property("kind", plan.kind);

@@ -1,12 +1,11 @@
 // What the recorder knows of a run before it starts.
 #pragma once
 
-#include "recorder/recorder.hpp"
+#include "recorder/environment.hpp"
 
 namespace warpglass {
 
-void describe_run(const RecordingPlan& plan, const std::map<std::string, std::string>& environment,
-                  RecordSink& sink);
+void describe_run(const RecordingPlan& plan, const Environment& environment, RecordSink& sink);
 
 // The plan's settings, with the copies of CUPTI that the collector may choose from.
 std::map<std::string, std::string> collector_settings(const RecordingPlan& plan);

@@ -6,7 +6,7 @@
 
 namespace warpglass {
 
-inline double seconds_now() { return static_cast<double>(read_clock_ns(CLOCK_MONOTONIC)) / 1e9; }
+inline double seconds_now() { return static_cast<double>(monotonic_now_ns()) / 1e9; }
 
 class Schedule {
  public:

@@ -2,14 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "recorder/packet_socket.hpp"
 
 namespace warpglass {
 namespace {
@@ -45,32 +44,15 @@ Path socket_path(const std::string& name) {
   return session_folder() / name;
 }
 
-// Calls bind or connect. An address is short, so it names the folder by a descriptor.
-bool use_address(decltype(&connect) call, int socket, const Path& path) {
-  const FileDescriptor folder(open(path.parent_path().c_str(), O_PATH | O_CLOEXEC));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  text("/proc/self/fd/{}/{}", folder.get(), path.filename().string())
-      .copy(address.sun_path, sizeof address.sun_path - 1);
-  return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-}
-
-bool is_own_user(int connection) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == geteuid();
-}
+bool is_own_user(const FileDescriptor& connection) { return peer_of(connection).uid == geteuid(); }
 
 // Removes the socket of a recorder that was killed. The caller holds the folder's lock.
 FileDescriptor connect_or_tidy(const Path& path) {
-  FileDescriptor connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  if (use_address(connect, connection.get(), path)) {
-    return connection;
-  }
-  if (errno == ECONNREFUSED && std::filesystem::is_socket(path)) {
+  FileDescriptor connection = connect_to(path);
+  if (!connection && errno == ECONNREFUSED && std::filesystem::is_socket(path)) {
     unlink(path.c_str());
   }
-  return FileDescriptor();
+  return connection;
 }
 
 // Between its bind and its listen, a new socket looks like a dead one.
@@ -88,16 +70,14 @@ void SessionRequest::answer(const SessionReply& reply) const {
        MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-SessionServer::SessionServer(const std::string& name)
-    : name_(name),
-      path_(socket_path(name)),
-      listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+SessionServer::SessionServer(const std::string& name) : name_(name), path_(socket_path(name)) {
   const FileDescriptor lock = lock_folder_of(path_);
   if (connect_or_tidy(path_)) {
     fail("a session named {} is running. Choose another name; `warpglass sessions list` has all.",
          name);
   }
-  if (!use_address(bind, listener_.get(), path_) || listen(listener_.get(), SOMAXCONN) != 0) {
+  listener_ = listen_at(path_);
+  if (!listener_) {
     fail("cannot make {}: {}. Name a local folder for sessions in {}.", path_.string(),
          system_error_text(), kFolderVariable);
   }
@@ -114,9 +94,8 @@ void SessionServer::stop_listening() {
 }
 
 std::optional<SessionRequest> SessionServer::next_request() {
-  while (FileDescriptor connection{
-      accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    if (is_own_user(connection.get())) {
+  while (FileDescriptor connection = accept_from(listener_)) {
+    if (is_own_user(connection)) {
       connections_.push_back(std::move(connection));
     }
   }
@@ -164,7 +143,7 @@ std::optional<SessionReply> ask_session(const std::string& name, const std::stri
     const FileDescriptor lock = lock_folder_of(path);
     return connect_or_tidy(path);
   }();
-  if (!connection || !is_own_user(connection.get())) {
+  if (!connection || !is_own_user(connection)) {
     return std::nullopt;
   }
   const timeval patience{.tv_sec = patience_s};

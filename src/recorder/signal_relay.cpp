@@ -76,15 +76,20 @@ SignalRelay::~SignalRelay() {
   pthread_sigmask(SIG_SETMASK, &inherited_.mask, nullptr);
 }
 
+// The witness may have had several, in another order than ours. A signal that waits merges with its
+// repeats, so it may also have had more of one, and those count only while ours has one waiting.
 bool SignalRelay::witness_saw(int signal) {
   pollfd report{.fd = witness_.get(), .events = POLLIN};
+  int& count = witnessed_[signal];
   char seen = 0;
-  while (poll(&report, 1, kWitnessPatienceMs) > 0 && read(report.fd, &seen, 1) == 1) {
-    if (seen == signal) {
-      return true;
-    }
+  while (poll(&report, 1, count > 0 ? 0 : kWitnessPatienceMs) > 0 &&
+         read(report.fd, &seen, 1) == 1) {
+    ++witnessed_[seen];
   }
-  return false;
+  sigset_t waiting;
+  sigpending(&waiting);
+  const bool has_more = count > 0 && sigismember(&waiting, signal) == 1;
+  return std::exchange(count, has_more ? count - 1 : 0) > 0;
 }
 
 int SignalRelay::relay(int pid) {

@@ -32,6 +32,7 @@ class SignalRelay {
   FileDescriptor signals_;
   FileDescriptor witness_;
   int witness_pid_ = -1;
+  std::map<int, int> witnessed_;  // How often it had each signal that we have yet to take.
 };
 
 }  // namespace warpglass

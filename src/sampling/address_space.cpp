@@ -1,5 +1,6 @@
 #include "sampling/address_space.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cinttypes>
@@ -27,13 +28,15 @@ std::vector<Mapping> read_code_mappings(uint32_t pid) {
 }
 
 const Binary* Binaries::open_file(const std::string& name, const std::string& source) {
+  // A path under /proc ends with its process, and must not leave the file known as unreadable.
+  const FileDescriptor file(::open(source.c_str(), O_PATH | O_CLOEXEC));
   struct stat status{};
-  stat(source.c_str(), &status);
+  fstat(file.get(), &status);
   const int64_t changed_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
   const std::scoped_lock lock(mutex_);
   std::unique_ptr<Binary>& binary = files_[{name, status.st_dev, status.st_ino, changed_ns}];
   if (!binary) {
-    binary = std::make_unique<Binary>(name, source);
+    binary = std::make_unique<Binary>(name, text("/proc/self/fd/{}", file.get()));
   }
   return binary.get();
 }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/words.hpp"
+#include "recorder/process_status.hpp"
 
 namespace warpglass {
 namespace {
@@ -16,38 +17,6 @@ namespace {
 // With many threads the period grows, so that looking takes a tenth of a core at most.
 constexpr int64_t kRestPerWork = 9;
 constexpr int kPassesPerSearch = 4;
-
-std::vector<uint32_t> numbered_entries(const std::string& folder) {
-  std::vector<uint32_t> numbers;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry(folder, gone), end; entry != end;
-       entry.increment(gone)) {
-    if (const auto number = std::strtoul(entry->path().filename().c_str(), nullptr, 10)) {
-      numbers.push_back(number);
-    }
-  }
-  return numbers;
-}
-
-struct Status {
-  std::string name;
-  char state = 'X';  // Dead.
-  uint32_t parent_pid = 0;
-  int cpu = -1;
-};
-
-Status read_status(const std::string& folder) {
-  constexpr size_t kCpuField = 36;
-  const std::string line = try_read_file(folder + "/stat").value_or("");
-  const size_t open = line.find('(');
-  const size_t close = line.rfind(')');
-  const std::vector<std::string> fields = split(line.substr(close + 1), ' ');
-  if (fields.size() <= kCpuField) {
-    return {};
-  }
-  return {line.substr(open + 1, close - open - 1), fields[0][0],
-          static_cast<uint32_t>(std::stoul(fields[1])), std::stoi(fields[kCpuField])};
-}
 
 class ProcSampler : public ThreadSampler {
  public:
@@ -65,7 +34,7 @@ class ProcSampler : public ThreadSampler {
       find_processes();
     }
     for (const uint32_t pid : is_enabled_ ? pids_ : std::set<uint32_t>()) {
-      for (const uint32_t tid : numbered_entries(text("/proc/{}/task", pid))) {
+      for (const uint32_t tid : threads_of(pid)) {
         look_at(pid, tid, observer);
       }
     }
@@ -98,10 +67,10 @@ class ProcSampler : public ThreadSampler {
 
   void find_processes() {
     std::map<uint32_t, uint32_t> parents;
-    for (const uint32_t pid : numbered_entries("/proc")) {
+    for (const uint32_t pid : all_processes()) {
       const auto known = parents_.find(pid);
-      parents[pid] =
-          known != parents_.end() ? known->second : read_status(text("/proc/{}", pid)).parent_pid;
+      parents[pid] = known != parents_.end() ? known->second
+                                             : status_of(pid).value_or(ProcessStatus()).parent_pid;
     }
     parents_ = std::move(parents);
     std::erase_if(pids_, [&](uint32_t pid) { return !parents_.contains(pid); });
@@ -119,9 +88,9 @@ class ProcSampler : public ThreadSampler {
 
   // /proc shows a thread that waits for a core as running too. The scheduler's sums of running and
   // queueing time tell what share of such looks should count as preempted.
-  static SchedulerState share_out(Thread& thread, const std::string& folder, int64_t interval_ns) {
-    const std::vector<std::string> sums =
-        split(try_read_file(folder + "/schedstat").value_or(""), ' ');
+  static SchedulerState share_out(Thread& thread, const ThreadMoment& moment, int64_t interval_ns) {
+    const std::string file = text("/proc/{}/task/{}/schedstat", moment.pid, moment.tid);
+    const std::vector<std::string> sums = split(try_read_file(file).value_or(""), ' ');
     if (sums.size() >= 2) {
       const int64_t queued_ns = std::stoll(sums[1]);
       thread.owed_ns += thread.queued_ns > 0 ? queued_ns - thread.queued_ns : 0;
@@ -135,30 +104,29 @@ class ProcSampler : public ThreadSampler {
   }
 
   void look_at(uint32_t pid, uint32_t tid, ThreadObserver& observer) {
-    const std::string folder = text("/proc/{}/task/{}", pid, tid);
-    const Status status = read_status(folder);
-    if (status.state == 'X' || status.state == 'Z') {
+    const std::optional<ProcessStatus> status = status_of_thread(pid, tid);
+    if (!status) {
       return;
     }
     const ThreadMoment moment{monotonic_now_ns(), pid, tid};
     Thread& thread = threads_[{pid, tid}];
     const int64_t interval_ns = thread.pass != 0 ? moment.time_ns - thread.seen_ns : kProcPeriodNs;
     const SchedulerState state =
-        status.state == 'R' ? share_out(thread, folder, interval_ns) : SchedulerState::kWaiting;
-    if (status.name != thread.name) {
-      observer.on_name(moment, status.name);
+        status->is_running ? share_out(thread, moment, interval_ns) : SchedulerState::kWaiting;
+    if (status->name != thread.name) {
+      observer.on_name(moment, status->name);
     }
-    if (settings_.states && (state != thread.state || status.cpu != thread.cpu)) {
-      observer.on_state(moment, status.cpu, state);
+    if (settings_.states && (state != thread.state || status->cpu != thread.cpu)) {
+      observer.on_state(moment, status->cpu, state);
     }
     if (settings_.period_ns > 0 && state == SchedulerState::kRunning) {
-      observer.on_sample({moment, status.cpu, interval_ns});
+      observer.on_sample({moment, status->cpu, interval_ns});
     }
     thread.pass = pass_;
     thread.seen_ns = moment.time_ns;
-    thread.name = status.name;
+    thread.name = status->name;
     thread.state = state;
-    thread.cpu = status.cpu;
+    thread.cpu = status->cpu;
   }
 
   // Keeps queueing from being shown long after it happened.

@@ -1,13 +1,12 @@
 #include "stepping/held_threads.hpp"
 
 #include <poll.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include <cerrno>
 #include <cstddef>
 
 #include "base/error.hpp"
+#include "recorder/packet_socket.hpp"
 #include "report/kernel_names.hpp"
 
 namespace warpglass {
@@ -19,13 +18,9 @@ bool wait_to_read(int fd, int interrupt) {
   return both[1].revents == 0;
 }
 
-// A socket's path must be short.
-HeldThreads::HeldThreads()
-    : folder_("/tmp"), listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  socket_path().string().copy(address.sun_path, sizeof address.sun_path - 1);
-  if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-      listen(listener_.get(), SOMAXCONN) != 0) {
+// The collector needs a short path.
+HeldThreads::HeldThreads() : folder_("/tmp"), listener_(listen_at(socket_path())) {
+  if (!listener_) {
     fail("cannot make {}: {}.", socket_path().string(), system_error_text());
   }
 }
@@ -40,7 +35,7 @@ std::optional<StepPoint> HeldThreads::advance(int interrupt) {
   const StepAnswer answer = StepAnswer::kGoOn;
   send(held_.get(), &answer, 1, MSG_NOSIGNAL);
   while (wait_to_read(listener_.get(), interrupt)) {
-    held_ = FileDescriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    held_ = accept_from(listener_);
     StepMessage message{};
     const ssize_t size = held_ && wait_to_read(held_.get(), interrupt)
                              ? recv(held_.get(), &message, sizeof message, 0)

@@ -14,6 +14,7 @@ from recording.running import (
     kill_program,
     profile,
     send,
+    stall,
     started,
 )
 
@@ -81,13 +82,14 @@ def test_the_program_outlives_a_killed_recorder():
 def test_a_stalled_recorder_never_blocks_the_program_and_losses_are_counted():
     pairs = 1_500_000
     with started(ANNOTATED, "burst", pairs) as recorder:
-        recorder.send_signal(signal.SIGSTOP)
+        stall(recorder)
         send(recorder)
         assert recorder.stdout.readline() == "done\n"
         size = JOURNAL.stat().st_size
         recorder.send_signal(signal.SIGCONT)
         wait_for(lambda: JOURNAL.stat().st_size > size + 100_000)
         assert "Lost" in recorder.communicate("\n")[1]
+        assert recorder.returncode == 0
     written = scalar(REPORT, "SELECT count(*) + count(end_ns) FROM ranges WHERE name = 'burst'")
     assert written + scalar(REPORT, "SELECT count FROM losses") == 2 * pairs
     assert tuples(REPORT, "SELECT depth FROM ranges WHERE name = 'after'") == [(0,)]

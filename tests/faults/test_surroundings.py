@@ -3,26 +3,25 @@
 import os
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-from harness import WARPGLASS, rows, scalar, tuples, warpglass
-from recording.running import ANNOTATED, REPORT, count_ranges, profile, send, started
+from harness import WARPGLASS, in_background, rows, scalar, tuples, warpglass
+from recording.running import ANNOTATED, REPORT, count_ranges, profile, send, stall, started
 
-CHILDREN = f"for i in $(seq 200); do {ANNOTATED} steps 1 & [ $((i % 8)) = 0 ] && wait; done"
+CHILDREN = f"seq 200 | xargs -P 8 -I N {ANNOTATED} steps 1 && echo done"
 STEPS = "SELECT count(end_ns), count(DISTINCT process_id) FROM ranges WHERE name = 'step'"
 
 
 def test_200_short_lived_programs_with_everything_traced():
-    warpglass("profile", "-o", "r", "sh", "-c", CHILDREN)
+    assert warpglass("profile", "-o", "r", "sh", "-c", CHILDREN).stdout == "done\n"
     assert tuples(REPORT, STEPS) == [(200, 200)]
     assert rows(REPORT, "FROM losses WHERE source <> 'cpu samples'") == []
 
 
 def test_programs_that_come_and_go_while_the_recorder_is_stalled():
-    with started("sh", "-c", f"echo ready; read line; {CHILDREN}; echo done") as recorder:
-        recorder.send_signal(signal.SIGSTOP)
+    with started("sh", "-c", f"echo ready; read line; {CHILDREN}") as recorder:
+        stall(recorder)
         send(recorder)
         assert recorder.stdout.readline() == "done\n"
         recorder.send_signal(signal.SIGCONT)
@@ -32,9 +31,14 @@ def test_programs_that_come_and_go_while_the_recorder_is_stalled():
 
 
 def test_two_recordings_at_once_take_two_names():
-    recorders = [subprocess.Popen([WARPGLASS, "profile", ANNOTATED, "steps", n]) for n in "23"]
-    assert [recorder.wait() for recorder in recorders] == [0, 0]
-    assert sorted(count_ranges("step", f"report{n}.warpglass") for n in (1, 2)) == [2, 3]
+    with (
+        in_background("profile", ANNOTATED, "burst", 2) as first,
+        in_background("profile", ANNOTATED, "burst", 3) as second,
+    ):
+        assert [recorder.stdout.readline() for recorder in (first, second)] == ["ready\n"] * 2
+        for recorder in (first, second):
+            assert (recorder.communicate("\n\n")[0], recorder.returncode) == ("done\n", 0)
+    assert sorted(count_ranges("burst", f"report{n}.warpglass") for n in (1, 2)) == [2, 3]
 
 
 def test_a_running_recording_is_not_overwritten():

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from live.running import wait_for
+from harness import wait_for
 
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="no tmux")
 

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import scalar, tuples, warpglass
+from harness import notices, scalar, tuples, wait_for, warpglass
 from live.programs import SERVING
-from live.running import notices, running, tell, wait_for
+from live.running import running, tell
 
 REPORT = "r.warpglass"
 
@@ -62,7 +62,7 @@ def test_memory_has_a_limit_too():
     with flight(600, "--keep-at-most", 1, SERVING, "busy"):
         time.sleep(3)
         warpglass("stop")
-    assert "filled its 1 MB" in notices()
+    assert "filled its 1 MB" in notices(REPORT)
 
 
 def test_a_crash_writes_the_history():
@@ -79,7 +79,7 @@ def test_a_workers_crash_writes_it_while_the_parent_runs_on():
         tell(program, "worker crashes")
         wait_for(Path(REPORT).exists)
         assert ranges() == {"worker": False}
-        assert "crashed" in notices()
+        assert "crashed" in notices(REPORT)
 
 
 @pytest.mark.parametrize("slow", ["range step 1200", "push step", "start step"])
@@ -90,7 +90,7 @@ def test_a_range_past_its_limit_writes_it_once(slow):
         assert state() == ("keeping", 0)
         tell(program, slow)
         wait_for(Path(REPORT).exists)
-        assert "range step passed its limit of 1 s" in notices()
+        assert "range step passed its limit of 1 s" in notices(REPORT)
         assert scalar(REPORT, "SELECT count(*) FROM ranges") == 3
         tell(program, "range later 300")
         assert state() == ("keeping", 1)

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import scalar, tuples, warpglass
+from harness import notices, scalar, tuples, wait_for, warpglass
 from live.programs import SERVING
-from live.running import notices, running, tell, wait_for
+from live.running import running, tell
 from stand_ins import NVML, PM
 
 REPORT = "r.warpglass"
@@ -71,7 +71,7 @@ def test_pm_samples_cover_the_run():
 def test_the_recording_outlives_its_sampler(devices, mode, words):
     program = ["sh", "-c", "sleep 0.5; exit 7"]
     warpglass(*SAMPLED, devices, *program, env={**PM, "STAND_IN_PM": mode}, status=7)
-    assert words in notices()
+    assert words in notices(REPORT)
 
 
 def test_an_overflow_is_counted_and_sampling_goes_on():

@@ -7,8 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import WARPGLASS, warpglass
-from live.running import wait_for
+from harness import WARPGLASS, wait_for, warpglass
 from live.terminal import needs_tmux, screen_with, terminal, tmux
 from stand_ins import NVML
 

@@ -11,9 +11,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import scalar, tuples, warpglass
+from harness import scalar, tuples, wait_for, warpglass
 from live.programs import DRIVER, LAUNCHES, SERVING
-from live.running import running, tell, wait_for
+from live.running import running, tell
 
 SSHD = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
 REMOTE = ["profile", "--remote", "box"]

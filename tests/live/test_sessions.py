@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import scalar, tuples, warpglass
+from harness import scalar, tuples, wait_for, warpglass
 from live.programs import DRIVER, SERVING, STAND_IN
-from live.running import running, tell, wait_for
+from live.running import running, tell
 
 
 def sessions():

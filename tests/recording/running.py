@@ -3,8 +3,9 @@
 import contextlib
 import os
 import signal
+from pathlib import Path
 
-from harness import BUILD, in_background, scalar, warpglass
+from harness import BUILD, in_background, scalar, wait_for, warpglass
 
 PROGRAMS = BUILD / "tests" / "recording"
 ANNOTATED = PROGRAMS / "annotated"
@@ -33,6 +34,29 @@ def started(*arguments, env=None, first_line="ready\n", **options):
 def send(recorder, text="\n"):
     recorder.stdin.write(text)
     recorder.stdin.flush()
+
+
+def status_of(pid):
+    """The fields of /proc/PID/stat after the name."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def is_asleep(pid):
+    return status_of(pid)[0] == "S"
+
+
+def children_of(recorder):
+    children = []
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            children += [pid] if status_of(pid)[1] == str(recorder.pid) else []
+    return children
+
+
+def stall(recorder):
+    """Stops the recorder alone, until it gets SIGCONT."""
+    recorder.send_signal(signal.SIGSTOP)
+    wait_for(lambda: status_of(recorder.pid)[0] == "T")
 
 
 def kill_program(recorder, signal_number=signal.SIGKILL):

@@ -11,6 +11,8 @@ from recording.running import REPORT, kill_program, profile, started
 from recording.tour_checks import TOUR_CHECKS, check_window
 
 KIND_MEMCPY, KIND_DEVICE, KIND_PEER_COPY = 1, 8, 22
+RESULT = 8  # Among the words of a call on a tape.
+ILLEGAL_ADDRESS = 700
 
 
 def play(*arguments, **environment):
@@ -115,8 +117,24 @@ def test_exit_does_not_wait_for_a_hung_kernel_and_reads_nothing_twice():
     ]
 
 
+def test_a_kernel_that_faults_leaves_its_error_and_its_launch_is_counted():
+    """As on an H100, CUPTI gives no record of it. The wait for it fails, and the program ends."""
+    lines = ALL_TAPE.read_text().splitlines()
+    last = max(at for at, line in enumerate(lines) if "cudaEventSynchronize" in line)
+    words = lines[last].split(" ")
+    words[RESULT] = str(ILLEGAL_ADDRESS)
+    rest = [line for line in lines[last:] if line.startswith("record") and "spin" not in line]
+    Path("t").write_text("\n".join([*lines[:last], " ".join(words), *rest]) + "\n")
+    assert play("sh", "-c", f"{PLAY} t && echo done").stdout == "done\n"
+    failed = "SELECT name, result FROM api_calls WHERE result <> 0"
+    assert ("cudaEventSynchronize", ILLEGAL_ADDRESS) in tuples(REPORT, failed)
+    assert tuples(REPORT, "SELECT source, count FROM losses") == [("launches", 1)]
+    assert scalar(REPORT, "SELECT count(*) FROM memory_ops WHERE kind = 'Host-to-Device'") == 2
+
+
 def test_a_rival_subscriber_is_named_and_kernels_are_still_recorded():
-    assert "Kineto" in play(PLAY, ALL_TAPE, STAND_IN_RIVAL="Kineto").stderr
+    result = play("sh", "-c", f"{PLAY} {ALL_TAPE} && echo done", STAND_IN_RIVAL="Kineto")
+    assert result.stdout == "done\n" and "Kineto" in result.stderr
     assert tuples(REPORT, "SELECT count(*), count(api_call_id) FROM kernels") == [(12, 0)]
 
 

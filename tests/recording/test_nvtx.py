@@ -38,7 +38,7 @@ def test_times_agree_with_the_wall_clock():
 
 
 def test_64_threads_lose_nothing():
-    profile(ANNOTATED, "threads", 3000)
+    assert profile(ANNOTATED, "threads", 3000).stdout == "done\n"
     assert tuples(REPORT, "SELECT count(DISTINCT tid), count(end_ns) FROM ranges") == [
         (64, 192_000)
     ]

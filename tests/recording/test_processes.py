@@ -8,8 +8,18 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, rows, scalar, tuples
-from recording.running import ANNOTATED, PROGRAMS, REPORT, count_ranges, profile, started
+from harness import BUILD, WARPGLASS, rows, scalar, tuples, wait_for
+from recording.running import (
+    ANNOTATED,
+    PROGRAMS,
+    REPORT,
+    children_of,
+    count_ranges,
+    is_asleep,
+    profile,
+    stall,
+    started,
+)
 
 
 def test_input_output_arguments_and_status():
@@ -42,8 +52,32 @@ def test_a_signal_arrives_once(send):
         assert recorder.communicate()[0] == "1\n"
 
 
+def test_signals_that_wait_for_the_recorder_arrive_once_in_any_order():
+    script = """
+import signal
+wanted = [signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM]
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+while True:
+    print(signal.sigwait(wanted).name, flush=True)
+"""
+    with started(sys.executable, "-c", script) as recorder:
+
+        def arrives(send, number):
+            send(recorder.pid, number)
+            return recorder.stdout.readline() == f"{number.name}\n"
+
+        stall(recorder)
+        for number in (signal.SIGUSR2, signal.SIGUSR1, signal.SIGUSR1):
+            assert arrives(os.killpg, number)
+            wait_for(lambda: all(map(is_asleep, children_of(recorder))))
+        recorder.send_signal(signal.SIGCONT)
+        assert arrives(os.kill, signal.SIGALRM)
+        assert arrives(os.kill, signal.SIGUSR1)
+
+
 def test_200_children_of_a_threaded_program():
-    profile(ANNOTATED, "forks", 200)
+    assert profile(ANNOTATED, "forks", 200).stdout == "200\n"
     assert tuples(
         REPORT,
         "SELECT domain, count(*), count(DISTINCT process_id), count(parent_id) FROM ranges "

@@ -1,10 +1,12 @@
 """Capture windows."""
 
 import os
+import signal
+import time
 
 import pytest
 from harness import scalar, tuples, wait_for
-from recording.running import ANNOTATED, REPORT, count_ranges, profile, started
+from recording.running import ANNOTATED, REPORT, count_ranges, profile, send, stall, started
 
 NAMES = "SELECT name, end_ns IS NOT NULL FROM ranges ORDER BY start_ns, id"
 
@@ -24,6 +26,23 @@ def test_each_repeat_is_a_report():
             ("step", 1),
             (f"inside {n - 1}", 1),
         ]
+
+
+def test_ranges_that_end_out_of_order_keep_their_names_for_a_late_window():
+    profile("-c", "nvtx", "-p", "step", ANNOTATED, "leapfrogs", 50_000)
+    assert set(tuples(REPORT, NAMES)) == {("stage 49998", 0), ("stage 49999", 0), ("step", 1)}
+
+
+def test_a_process_that_is_gone_before_its_window_is_seen_keeps_its_names():
+    with started("-c", "nvtx", "-p", "step@*", ANNOTATED, "ends") as recorder:
+        time.sleep(0.1)
+        stall(recorder)
+        send(recorder)
+        assert recorder.stdout.readline() == "done\n"
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait(60) == 0
+    steps = "SELECT domain, command FROM ranges JOIN processes p ON p.id = process_id"
+    assert tuples(REPORT, steps) == [("early", f"{ANNOTATED} ends")]
 
 
 def test_the_end_can_be_ignored():

@@ -92,6 +92,7 @@ void threads() {
   for (std::thread& thread : pool) {
     thread.join();
   }
+  say("done");
 }
 
 // From a threaded program, by fork() and by the raw system call, which runs no fork handlers.
@@ -104,6 +105,7 @@ void forks() {
     }
   });
   nvtxRangePushA("parent");
+  int ended_well = 0;
   for (int i = 0; i < count; ++i) {
     if ((i % 2 == 0 ? fork() : syscall(SYS_fork)) == 0) {
       const auto attributes = event("child");
@@ -111,11 +113,14 @@ void forks() {
       nvtxDomainRangePop(domain);
       _exit(0);
     }
-    wait(nullptr);
+    int status = -1;
+    wait(&status);
+    ended_well += status == 0 ? 1 : 0;
   }
   nvtxRangePop();
   is_done = true;
   busy.join();
+  std::printf("%d\n", ended_well);
 }
 
 // All are alive at once.
@@ -198,6 +203,29 @@ void fills_journal() {
   say("done");
 }
 
+// Two domains whose ranges always overlap. The last two are open as the window opens.
+void leapfrogs() {
+  const nvtxDomainHandle_t domains[] = {nvtxDomainCreateA("left"), nvtxDomainCreateA("right")};
+  for (int i = 0; i < count; ++i) {
+    const std::string name = "stage " + std::to_string(i);
+    const auto attributes = event(name.c_str());
+    nvtxDomainRangePop(domains[i % 2]);
+    nvtxDomainRangePushEx(domains[i % 2], &attributes);
+  }
+  range("step");
+}
+
+// Uses a domain that it made long before, and is gone at once.
+void ends_after_step() {
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("early");
+  say("ready");
+  std::getchar();
+  const auto attributes = event("step");
+  nvtxDomainRangePushEx(domain, &attributes);
+  nvtxDomainRangePop(domain);
+  execlp("sh", "sh", "-c", "echo done", nullptr);
+}
+
 void counts_signals() {
   static volatile std::sig_atomic_t seen = 0;
   std::signal(SIGUSR1, [](int) { seen = seen + 1; });
@@ -232,6 +260,8 @@ int main(int argc, char** argv) {
                                                    {"burst", burst_on_input},
                                                    {"fills", fills_journal},
                                                    {"signals", counts_signals},
+                                                   {"leapfrogs", leapfrogs},
+                                                   {"ends", ends_after_step},
                                                    {"errno", keeps_errno}};
   count = argc > 2 ? std::stoi(argv[2]) : 1;
   modes.at(argv[1])();
