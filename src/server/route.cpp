@@ -1,9 +1,9 @@
 #include "server/route.hpp"
 
-#include <charconv>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
@@ -15,13 +15,12 @@ std::map<std::string_view, Route::Answer>& routes() {
 }
 
 template <class Number>
-Number parse_number(std::string_view word) {
-  Number number{};
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
-  if (error != std::errc() || end != word.end()) {
+Number whole_number(std::string_view word) {
+  const std::optional<Number> number = parse_number<Number>(word);
+  if (!number) {
     fail<UsageError>("\"{}\" is not a whole number.", word);
   }
-  return number;
+  return *number;
 }
 
 // An integer that a browser would round goes as text, as does a real that JSON lacks.
@@ -43,7 +42,7 @@ std::string Request::word(std::string_view name) const {
 
 int64_t Request::integer(std::string_view name, std::optional<int64_t> if_missing) const {
   if (has(name)) {
-    return std::clamp(parse_number<int64_t>(word(name)), -kLatestNs, kLatestNs);
+    return std::clamp(whole_number<int64_t>(word(name)), -kLatestNs, kLatestNs);
   }
   if (!if_missing) {
     fail<UsageError>("the request lacks its parameter `{}`.", name);
@@ -65,7 +64,7 @@ Route::Answer find_route(std::string_view name) {
 std::vector<size_t> dotted_numbers(std::string_view text) {
   std::vector<size_t> numbers;
   for (const std::string& word : split(text, '.')) {
-    numbers.push_back(parse_number<size_t>(word));
+    numbers.push_back(whole_number<size_t>(word));
   }
   return numbers;
 }
