@@ -20,7 +20,7 @@ const RECORDED_BY: [string, RegExp, string][] = [
   ["Library calls", /\/calls\/(?!os$|cuda$)/, "`-t cublas,cudnn,nccl,mpi`"],
   ["Thread states and cores", /^thread\/\d+\/state$/, "--cpuctxsw=process-tree"],
   ["CPU samples", /\/samples$/, "--sample=process-tree"],
-  ["GPU metrics", /\/metrics\/(?!allocated|reserved)/, "--gpu-metrics-devices=all"],
+  ["GPU metrics", /\/metrics\/(?!allocated_|pytorch_)/, "--gpu-metrics-devices=all"],
 ];
 
 function NotRecorded({ source }: { source: Source }) {
