@@ -1,10 +1,16 @@
 // Short parallel loops on every core, each inside a few ranges, as PyTorch's CPU operators are.
 // Prints the milliseconds that they took after a warm-up.
 #include <nvtx3/nvToolsExt.h>
-#include <omp.h>
 #include <stdio.h>
+#include <time.h>
 
 enum { kWarmUpSteps = 8000, kTimedSteps = 20000, kRangesInStep = 8, kWorkInStep = 80000 };
+
+static double now_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
 
 static void take_steps(int count) {
   for (int step = 0; step < count; ++step) {
@@ -24,8 +30,8 @@ static void take_steps(int count) {
 
 int main(void) {
   take_steps(kWarmUpSteps);
-  const double start = omp_get_wtime();
+  const double start = now_ms();
   take_steps(kTimedSteps);
-  printf("%f\n", 1e3 * (omp_get_wtime() - start));
+  printf("%f\n", now_ms() - start);
   return 0;
 }

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "gpu/posix_expression.hpp"
+
 namespace warpglass {
 
 class NamePattern {
@@ -19,7 +21,7 @@ class NamePattern {
       return;
     }
     auto regex = std::make_unique<regex_t>();
-    const std::string expression = as_posix(pattern.substr(kRegex.size()));
+    const std::string expression = posix_expression(pattern.substr(kRegex.size()));
     if (const int error = regcomp(regex.get(), expression.c_str(), REG_EXTENDED | REG_NOSUB)) {
       char message[200];
       regerror(error, regex.get(), message, sizeof message);
@@ -42,24 +44,6 @@ class NamePattern {
   }
 
  private:
-  // Scripts use these two of Perl's forms, which POSIX lacks.
-  static std::string as_posix(std::string_view expression) {
-    std::string posix;
-    while (!expression.empty()) {
-      size_t taken = expression.starts_with('\\') ? 2 : 1;
-      if (expression.starts_with("\\d")) {
-        posix += "[0-9]";
-      } else if (expression.starts_with("(?:")) {
-        posix += '(';
-        taken = 3;
-      } else {
-        posix += expression.substr(0, taken);
-      }
-      expression.remove_prefix(std::min(taken, expression.size()));
-    }
-    return posix;
-  }
-
   std::string name_;
   std::string problem_;
   std::shared_ptr<regex_t> regex_;

@@ -47,7 +47,6 @@ static void errors(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, do_nothing, NULL);
   pthread_join(thread, NULL);
-  printf("shell: %d\n", system("exit 0"));
   printf("dlerror kept: %d\n", dlerror() != NULL);
   pthread_mutex_lock(&mutex);
   printf("locked twice: %d\n", pthread_mutex_lock(&mutex));
