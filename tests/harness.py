@@ -1,6 +1,7 @@
 """Runs the built program as a user would."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -18,6 +19,12 @@ PLAY = BUILD / "tests" / "recording" / "play"
 STAND_IN = {"WARPGLASS_CUPTI": str(PLAY.with_name("libstand_in_cupti.so"))}
 ALL_TAPE = DATA / "recording" / "all.tape"
 WINDOWS_TAPE = DATA / "recording" / "windows.tape"
+
+
+@functools.cache
+def is_sanitized():
+    """Whether the program under test was built with a sanitizer."""
+    return b"san_init" in WARPGLASS.read_bytes()
 
 
 def warpglass(*arguments, status=0, env=None, **options):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from formats.foreign_files import kernel, nsys_tables, span, write_sqlite, write_trace
 from formats.ncu_files import as_csv, details
-from harness import WARPGLASS, scalar, warpglass
+from harness import is_sanitized, scalar, warpglass
 
 MB = 1 << 20
 EVENTS = b'{"traceEvents": [{"ph": "X", "name": "a", "pid": 1, "tid": 1, "ts": 1, "dur": 1'
@@ -21,7 +21,7 @@ def refusal(path, command="import"):
     def cap():
         # Each core costs a thread's stack, and a sanitizer reserves terabytes.
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-        if b"san_init" not in WARPGLASS.read_bytes():
+        if not is_sanitized():
             resource.setrlimit(resource.RLIMIT_DATA, ((768 + 16 * os.cpu_count()) * MB,) * 2)
 
     return warpglass(command, path, status=1, preexec_fn=cap).stderr

@@ -9,8 +9,8 @@ import time
 
 def spin(seconds):
     end = time.thread_time() + seconds
-    while time.thread_time() < end:
-        sum(range(20000))  # hot line
+    while sum(range(20000)) and time.thread_time() < end:  # hot line
+        pass
 
 
 class Modèle:

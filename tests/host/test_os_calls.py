@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import scalar, tuples
+from harness import is_sanitized, scalar, tuples
 from host.profiling import PROGRAMS, REPORT, THREADS, line_of, need, profile, stack_of
 
 EVERYTHING = [
@@ -125,6 +125,8 @@ if __name__ == "__main__":
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_a_sanitized_program_behaves_the_same(sanitizer):
+    if is_sanitized():
+        pytest.skip("two sanitizers' libraries cannot share a process")
     Path("hello.c").write_text('#include <stdio.h>\nint main() { puts("hello"); }')
     build = [need("gcc"), f"-fsanitize={sanitizer}", "hello.c"]
     if subprocess.run(f"{' '.join(build)} && ./a.out", shell=True, check=False).returncode != 0:
