@@ -197,6 +197,19 @@ def test_the_json_that_pytorch_prints_by_hand():
     assert tuples("t.json", "SELECT name, grid_x, grid_y FROM kernels") == [('say "nccl"', 4, 2)]
 
 
+def test_only_flawed_names_are_mended():
+    layout = '\n  {{\n    "ph": "X", "cat": "a", "name": "{}", "pid": 5, "tid": 5, {}}}'
+    names = ['sound", "id": "7', 'join(", ")', '[{"a": 1}, {"b": 2}]', "C:\\"]
+    events = [layout.format(name, f'"ts": {at}, "dur": 1') for at, name in enumerate(names)]
+    Path("t.json").write_text(f"[{','.join(events)}]")
+    assert tuples("t.json", "SELECT name FROM ranges ORDER BY start_ns") == [
+        ("sound",),
+        ("join(', ')",),
+        ("[{'a': 1}, {'b': 2}]",),
+        ("C:?",),
+    ]
+
+
 @pytest.mark.parametrize("base_us", [5_000_000, 1_700_000_000_000_000])
 def test_gpu_work_with_no_start_time_stays_at_its_launch(base_us):
     events = [
