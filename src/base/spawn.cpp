@@ -8,15 +8,12 @@
 #include <cerrno>
 
 namespace warpglass {
-namespace {
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> list(strings.size() + 1);
   std::ranges::transform(strings, list.begin(), [](std::string& word) { return word.data(); });
   return list;
 }
-
-}  // namespace
 
 int spawn(std::vector<std::string> words, Spawning how) {
   posix_spawn_file_actions_t files;

@@ -22,6 +22,9 @@ struct Spawning {
   const sigset_t* blocked_signals = nullptr;
 };
 
+// A list that ends in null, as exec takes. It points into `strings`.
+std::vector<char*> pointers_to(std::vector<std::string>& strings);
+
 // Returns the process id, or 0 with errno set.
 int spawn(std::vector<std::string> words, Spawning how);
 

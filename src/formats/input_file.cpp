@@ -99,7 +99,7 @@ bool InputFile::is_gzipped() const { return gzdirect(file_.get()) == 0; }
 int64_t line_at(const Path& path, int64_t offset) {
   InputFile file(path);
   int64_t line = 1;
-  for (std::string bytes; !(bytes = file.read(std::min<int64_t>(offset, 1 << 20))).empty();) {
+  for (std::string bytes; !(bytes = file.read(std::min<int64_t>(offset, 1 << 16))).empty();) {
     line += std::ranges::count(bytes, '\n');
     offset -= std::ssize(bytes);
   }

@@ -5,21 +5,12 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/spawn.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
 namespace {
 namespace fs = std::filesystem;
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) {
-    pointers.push_back(word.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 }  // namespace
 

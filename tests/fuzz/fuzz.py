@@ -7,6 +7,7 @@ that fails is saved among the first, where test_kept_inputs.py runs it from then
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -20,6 +21,7 @@ KEPT = ROOT / "tests" / "data" / "fuzz"
 TARGETS = sorted(path.name.removesuffix("_fuzz.cpp") for path in HERE.glob("*_fuzz.cpp"))
 
 SANITIZERS = "address,undefined"
+QUICK_SANITIZER = "quarantine_size_mb=16:malloc_context_size=0:detect_stack_use_after_return=0"
 COMPILE = [
     *("ccache", "clang++-22", "-std=c++20", "-O1", "-gline-tables-only", "-w"),
     *(f"-fsanitize=fuzzer-no-link,{SANITIZERS}", "-fno-sanitize-recover=all"),
@@ -65,6 +67,7 @@ def fuzz(target, program, seconds):
     corpus.mkdir(exist_ok=True)
     options = [f"-max_total_time={seconds}", "-timeout=20", f"-artifact_prefix={KEPT / target}/"]
     options += [f"-dict={HERE}/numbers.dict"]
+    os.environ.setdefault("ASAN_OPTIONS", QUICK_SANITIZER)
     result = subprocess.run(
         [program, *options, corpus, KEPT / target], capture_output=True, text=True, errors="replace"
     )

@@ -246,7 +246,11 @@ class ChromeReader {
 ChromeMetadata read_chrome_events(const Path& path,
                                   const std::function<void(const ChromeEvent&)>& reader,
                                   size_t block_bytes) {
-  return ChromeReader(path, reader, block_bytes).run();
+  // A small file is spared the clearing of large buffers.
+  constexpr uintmax_t kPageBytes = 4096;
+  std::error_code unknown;
+  const uintmax_t file_bytes = std::max(kPageBytes, std::filesystem::file_size(path, unknown));
+  return ChromeReader(path, reader, std::min<uintmax_t>(block_bytes, file_bytes)).run();
 }
 
 }  // namespace warpglass

@@ -91,7 +91,7 @@ std::vector<char> read_content(const Path& path) {
     refuse_size(path);
   }
   std::vector<char> content;
-  for (std::string bytes; !(bytes = input.read(1 << 20)).empty();) {
+  for (std::string bytes; !(bytes = input.read(1 << 16)).empty();) {
     if (content.size() + bytes.size() > kMostBytes) {
       refuse_size(path);
     }
