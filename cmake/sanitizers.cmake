@@ -44,6 +44,10 @@ function(warpglass_sanitize_folder folder)
     get_target_property(type ${target} TYPE)
     if(NOT type MATCHES "UTILITY|INTERFACE_LIBRARY" AND NOT target MATCHES "${plain_pattern}")
       warpglass_sanitize_target(${target})
+    elseif(type STREQUAL "EXECUTABLE" AND target MATCHES "^host_" AND
+           WARPGLASS_SANITIZER STREQUAL "thread")
+      # That sanitizer must see each thread start in which the collector's code will run.
+      target_link_options(${target} PRIVATE ${sanitizer_flags})
     endif()
   endforeach()
   get_directory_property(subfolders DIRECTORY "${folder}" SUBDIRECTORIES)
