@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from harness import ROOT, rows, scalar, tuples, warpglass
+from harness import ROOT, is_sanitized, rows, scalar, tuples, warpglass
 from recording.running import ANNOTATED, PROGRAMS, REPORT, count_ranges, profile
 
 
@@ -93,6 +93,8 @@ def test_ranges_can_be_left_out():
 
 
 def test_the_collector_needs_only_glibc_and_shows_no_library_of_its_own():
+    if is_sanitized():
+        pytest.skip("this collector needs a sanitizer's library")
     collector = PROGRAMS.parent.parent / "lib" / "warpglass" / "libwarpglass_collector.so"
     needed = subprocess.check_output(["patchelf", "--print-needed", collector], text=True).split()
     assert {name.split(".")[0] for name in needed} <= {

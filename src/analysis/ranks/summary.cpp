@@ -36,6 +36,7 @@ constexpr int kSummaryFormat = 1;
 constexpr std::string_view kMagic = R"({"warpglass_summary":)";
 constexpr uintmax_t kMostBytes = 512 << 20;
 constexpr int kMostNesting = 16;
+constexpr std::string_view kOutOfRange = "a count or time is out of range";
 
 // Bounds far past any real job's, within which the analysis cannot overflow.
 constexpr int64_t kMostRanks = 1 << 22;
@@ -97,6 +98,25 @@ bool nests_too_deep(std::string_view encoded) {
   return depth > kMostNesting;
 }
 
+// A formatter may have written a large integer as 1.7e18. False where no integer holds a number.
+bool make_numbers_whole(nlohmann::json& json) {
+  for (std::vector<nlohmann::json*> left = {&json}; !left.empty();) {
+    nlohmann::json& value = *left.back();
+    left.pop_back();
+    if (value.is_structured()) {
+      for (nlohmann::json& inner : value) {
+        left.push_back(&inner);
+      }
+    } else if (value.is_number_float()) {
+      if (std::abs(value.get<double>()) >= 0x1p63) {
+        return false;
+      }
+      value = value.get<int64_t>();
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 bool keeps_index(int64_t index, int thinning) {
@@ -156,10 +176,13 @@ JobSummary read_summary(const Path& path) {
   }
   JobSummary summary;
   try {
-    const nlohmann::json json = nlohmann::json::parse(encoded);
+    nlohmann::json json = nlohmann::json::parse(encoded);
     if (json.at("warpglass_summary") != kSummaryFormat) {
       fail("{} is a summary from another version of Warpglass. Use one version on every machine.",
            name);
+    }
+    if (!make_numbers_whole(json)) {
+      refuse(kOutOfRange);
     }
     json.at("job").get_to(summary);
   } catch (const nlohmann::json::exception& error) {
@@ -169,7 +192,7 @@ JobSummary read_summary(const Path& path) {
     return std::ranges::all_of(items, [](const auto& item) { return is_sound(item); });
   };
   if (!are_sound(summary.ranks) || !are_sound(summary.gpu_work) || !are_sound(summary.calls)) {
-    refuse("a count or time is out of range");
+    refuse(kOutOfRange);
   }
   return summary;
 }
