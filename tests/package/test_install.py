@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, STAND_IN, warpglass
+from harness import BUILD, ROOT, STAND_IN, is_sanitized, warpglass
 from stand_ins import TOUR
 
 sys.path.append(str(ROOT / "scripts"))
@@ -21,6 +21,8 @@ COUNTER_CHECKS = ["Metrics", "Measuring", "Kernel replay", "Disassembler"]
 @pytest.fixture(scope="module")
 def top(tmp_path_factory):
     """Installed in one place, and then moved."""
+    if is_sanitized():
+        pytest.skip("a sanitized build is not portable, and so is not installed")
     folder = tmp_path_factory.mktemp("install")
     subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True)
     yield (folder / "first").rename(folder / "my tools: größer")
