@@ -21,14 +21,18 @@ findings=$WARPGLASS_BUILD/findings
 rm -rf "$findings"
 mkdir -m 777 "$findings"
 # Tests send these signals, and compare a program's handlers with those that it has alone.
-shared=log_path=$findings/log:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
-export ASAN_OPTIONS=$shared:detect_leaks=0:verify_asan_link_order=0
-# Each test starts many short processes. To see where memory was freed, rerun one without these.
-ASAN_OPTIONS+=:quarantine_size_mb=16:malloc_context_size=0
-export UBSAN_OPTIONS=$shared:print_stacktrace=1
-export TSAN_OPTIONS=$shared:suppressions=$PWD/tests/faults/sanitizers/thread_suppressions.txt:die_after_fork=0
-# DuckDB's threads reach memcpy through the C++ library, where no suppression can tell them from ours.
-TSAN_OPTIONS+=:ignore_interceptors_accesses=1
+options=("log_path=$findings/log" handle_segv=0 handle_sigbus=0 handle_sigfpe=0)
+if [[ $sanitizer == address ]]; then
+  options+=(detect_leaks=0 verify_asan_link_order=0 print_stacktrace=1)
+  # Tests start many short processes. To see where memory was freed, rerun one without these.
+  options+=(quarantine_size_mb=16 malloc_context_size=0)
+else
+  options+=("suppressions=$PWD/tests/faults/sanitizers/thread_suppressions.txt" die_after_fork=0)
+  # DuckDB's threads reach memcpy through the C++ library, where no suppression can tell them from ours.
+  options+=(ignore_interceptors_accesses=1)
+fi
+printf '%s\n' "${options[@]}" >"$WARPGLASS_BUILD/options"
+export {A,UB,T}SAN_OPTIONS=include=$WARPGLASS_BUILD/options
 status=0
 pytest "$@" || status=$?
 if compgen -G "$findings/*" >/dev/null; then

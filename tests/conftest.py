@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+from harness import is_sanitized
 
 pytest.register_assert_rewrite("recording.tour_checks")
 
@@ -14,3 +15,10 @@ def in_scratch_folder(tmp_path, monkeypatch):
 def heeding_ctrl_c():
     """A shell's background job ignores SIGINT, and so would every program that the tests start."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def plain_threads():
+    """For a test of a program that has threads and is not of our build, such as Python."""
+    if is_sanitized("tsan"):
+        pytest.skip("the thread sanitizer cannot follow a program that was built without it")

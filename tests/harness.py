@@ -22,9 +22,9 @@ WINDOWS_TAPE = DATA / "recording" / "windows.tape"
 
 
 @functools.cache
-def is_sanitized():
-    """Whether the program under test was built with a sanitizer."""
-    return b"san_init" in WARPGLASS.read_bytes()
+def is_sanitized(kind="san"):
+    """Whether the program under test was built with a sanitizer, or with asan or tsan."""
+    return f"{kind}_init".encode() in WARPGLASS.read_bytes()
 
 
 def warpglass(*arguments, status=0, env=None, **options):

@@ -42,8 +42,16 @@ Word missing(Word, Word, Word, Word, Word, Word) {
   const int saved_errno = errno;
   const bool was_resolving = is_resolving;
   is_resolving = true;
-  void* address = function.version != nullptr ? dlvsym(RTLD_NEXT, function.symbol, function.version)
-                                              : dlsym(RTLD_NEXT, function.symbol);
+  void* address = dlsym(RTLD_NEXT, function.symbol);
+  if (function.version != nullptr) {
+    // As the loader does, prefer a library before libc that has no versions, such as a sanitizer's.
+    void* versioned = dlvsym(RTLD_NEXT, function.symbol, function.version);
+    Dl_info first{};
+    Dl_info libc{};
+    const bool is_interposed = dladdr(address, &first) != 0 && dladdr(versioned, &libc) != 0 &&
+                               first.dli_fbase != libc.dli_fbase;
+    address = is_interposed ? address : versioned;
+  }
   if (address == nullptr) {
     dlerror();
   }

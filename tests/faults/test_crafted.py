@@ -141,7 +141,8 @@ def test_links_that_come_with_it_are_not_followed(private):
 
 def test_nor_is_one_where_a_journals_report_is_first_written(private):
     Path(f"{REPORT}.journal").write_bytes(kept("flight.warpglass.journal"))
-    script = 'ln -s "$2" "$1.$$.partial" && exec "$0" stats "$1"'
+    # A report is copied under that name only where it grew on another file system.
+    script = 'ln -s "$2" "$1.$$.partial" && TMPDIR=/dev/shm exec "$0" stats "$1"'
     subprocess.run(["sh", "-c", script, WARPGLASS, REPORT, private], check=True)
     assert os.listdir("given") == [REPORT.name]
 

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import pytest
 from harness import BUILD, DATA, scalar, tuples, warpglass
 from host.profiling import PROGRAMS, REPORT, profile
 
@@ -30,6 +31,7 @@ def test_the_chosen_kinds_of_cuda_call_get_stacks():
     assert sum(int(row.split(",")[1]) for row in by_line.splitlines()[1:]) == total
 
 
+@pytest.mark.usefixtures("plain_threads")
 def test_autograds_thread_borrows_the_python_stack_of_the_thread_that_waits_for_it():
     Path("torch/autograd").mkdir(parents=True)
     Path("torch/autograd/graph.py").write_text(f"""

@@ -137,6 +137,7 @@ print(list(pixel))
     assert len(statistic("opengl_api_sum")) == len(counts("opengl"))
 
 
+@pytest.mark.usefixtures("plain_threads")
 def test_vulkan_calls_and_frames():
     driver = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
     if not driver.exists():

@@ -98,6 +98,7 @@ exit 5"""
     [[], EVERYTHING, ["--sampler=timer", "--python-sampling"]],
     ids=["default", "everything", "timer"],
 )
+@pytest.mark.usefixtures("plain_threads")
 def test_python_with_threads_and_multiprocessing_behaves_the_same(flags):
     Path("program.py").write_text("""
 import multiprocessing, subprocess, threading, time
@@ -123,12 +124,38 @@ if __name__ == "__main__":
     assert scalar(REPORT, "SELECT count(*) FROM losses WHERE source = 'stacks'") == 0
 
 
+# A sanitizer that missed the wait would take the thread's lock for a second one, and say so.
+HANDOVER = """
+#include <pthread.h>
+#include <stdio.h>
+pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+const char* word;
+void* hand_over(void* given) {
+  pthread_mutex_lock(&mutex);
+  word = given;
+  pthread_cond_signal(&changed);
+  pthread_mutex_unlock(&mutex);
+  return NULL;
+}
+int main() {
+  pthread_t thread;
+  pthread_mutex_lock(&mutex);
+  pthread_create(&thread, NULL, hand_over, "hello");
+  while (word == NULL) pthread_cond_wait(&changed, &mutex);
+  pthread_mutex_unlock(&mutex);
+  pthread_join(thread, NULL);
+  puts(word);
+}
+"""
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_a_sanitized_program_behaves_the_same(sanitizer):
     if is_sanitized():
         pytest.skip("two sanitizers' libraries cannot share a process")
-    Path("hello.c").write_text('#include <stdio.h>\nint main() { puts("hello"); }')
-    build = [need("gcc"), f"-fsanitize={sanitizer}", "hello.c"]
+    Path("hello.c").write_text(HANDOVER)
+    build = [need("gcc"), f"-fsanitize={sanitizer}", "-pthread", "hello.c"]
     if subprocess.run(f"{' '.join(build)} && ./a.out", shell=True, check=False).returncode != 0:
         pytest.skip("that sanitizer does not work here")
     assert_same_when_profiled(["./a.out"])

@@ -19,6 +19,7 @@ WORK = SOURCES / "python_work.py"
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
+@pytest.mark.usefixtures("plain_threads")
 def test_frames_at_calls_and_in_samples(version):
     assert profile("--python-sampling", find_python(version), WORK, "busy").stdout == "done\n"
     sleeps = tuples(
@@ -49,6 +50,7 @@ def test_frames_at_calls_and_in_samples(version):
     assert scalar(REPORT, collector) == "collect"
 
 
+@pytest.mark.usefixtures("plain_threads")
 def test_timer_samples_have_python_frames():
     profile("--sampler=timer", "--python-sampling", sys.executable, WORK, "busy")
     assert cpu_ms("in_thread") == pytest.approx(150, rel=0.4)
@@ -64,6 +66,7 @@ def test_an_unknown_version_is_named_and_runs():
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")
+@pytest.mark.usefixtures("plain_threads")
 def test_pytorch_operators_are_nested_ranges():
     script = """
 import torch

@@ -66,6 +66,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.usefixtures("plain_threads")
 def test_callbacks_go_off_between_windows_but_never_inside_a_call():
     with running("profile", "-Y", sys.executable, "-c", CALLER, env=STAND_IN) as program:
         assert tell(program, "call") == "0 0\n"
@@ -81,6 +82,7 @@ def test_callbacks_go_off_between_windows_but_never_inside_a_call():
     assert scalar(report, "SELECT count(*) FROM api_calls WHERE domain = 'cuda'") == 5
 
 
+@pytest.mark.usefixtures("plain_threads")
 def test_a_call_that_threads_make_at_once_keeps_its_callback():
     with running("profile", "-Y", sys.executable, "-c", CALLER, env=STAND_IN) as program:
         warpglass("start")

@@ -1,5 +1,6 @@
-// A library for the sanitized collector. The sanitizer looks for this function of the dynamic loader
-// only in the objects after its own, and crashes in a plain program that has the loader before it.
+// A library for the sanitized collector. The sanitizer looks for this function of the dynamic
+// loader only in the objects after its own, and crashes in a plain program that has the loader
+// before it.
 #include <dlfcn.h>
 
 #include <cstddef>

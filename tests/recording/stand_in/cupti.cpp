@@ -130,9 +130,13 @@ void play_call(const TapeLine& line) {
     open_calls.emplace_back(is_enabled(domain, id), 0);
   }
   auto result = static_cast<uint32_t>(n[kResult]);
+  // A tape keeps only a call's first arguments.
+  constexpr size_t kMostArguments = 16;
+  std::vector arguments(n.begin() + kArguments, n.end());
+  arguments.resize(std::max(arguments.size(), kMostArguments));
   const CUpti_CallbackData data{.callbackSite = static_cast<CUpti_ApiCallbackSite>(n[kSite]),
                                 .functionName = line.name.c_str(),
-                                .functionParams = &n[kArguments],
+                                .functionParams = arguments.data(),
                                 .functionReturnValue = &result,
                                 .contextUid = static_cast<uint32_t>(n[kContext]),
                                 .correlationData = &open_calls.back().second,
