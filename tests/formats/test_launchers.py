@@ -37,6 +37,7 @@ def verdict(path):
 
 @pytest.mark.skipif(not shutil.which("mpirun.mpich"), reason="MPICH is not installed")
 @pytest.mark.parametrize("recorders", ["one for each rank", "one for the job"])
+@pytest.mark.usefixtures("plain_threads")
 def test_mpirun(recorders):
     system = {**os.environ, "PATH": os.defpath, "UCX_TLS": "self,posix"}
     launch = ["mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-n", "2"]
@@ -57,6 +58,7 @@ def test_mpirun(recorders):
     )
 
 
+@pytest.mark.usefixtures("plain_threads")
 def test_torchrun():
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]

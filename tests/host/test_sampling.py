@@ -11,7 +11,7 @@ import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, notices, rows, scalar, tuples, warpglass
+from harness import BUILD, WARPGLASS, is_sanitized, notices, rows, scalar, tuples, warpglass
 from host.profiling import (
     PROGRAMS,
     REPORT,
@@ -132,6 +132,8 @@ def test_unwinds_through_a_signal_handler():
 
 
 def test_a_thread_that_outlives_main_keeps_its_names():
+    if is_sanitized("tsan"):
+        pytest.skip("the sanitizer's own thread would keep the program alive")
     profile(THREADS, "leaderless")
     need_perf()
     assert cpu_ms("work::burn") > 140
