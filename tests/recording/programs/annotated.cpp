@@ -81,6 +81,10 @@ void features() {
 }
 
 void threads() {
+#ifdef __SANITIZE_THREAD__
+  // NVTX's own start-up races, and to look that up the sanitizer makes OS calls, which are traced.
+  nvtxInitialize(nullptr);
+#endif
   std::vector<std::thread> pool(64);
   for (std::thread& thread : pool) {
     thread = std::thread([] {
