@@ -366,6 +366,7 @@ def test_odd_sizes_and_an_unfused_optimizer_are_leads():
         program.launch(
             3 * MS, "cutlass::Kernel2<cutlass_80_tensorop_bf16_s1688gemm_64x64_nt_align1>"
         )
+        program.launch(MS, "cutlass::Kernel2<cutlass_80_simt_dgemm_64x64_8x3_nn_align1>")
         program.launch(MS, "cutlass::Kernel2<cutlass_80_tensorop_i16832gemm_s8_64x64_tn_align16>")
         program.launch(2 * MS, "at::native::multi_tensor_apply_kernel<PointwiseOpScalarFunctor>")
         program.launch(2 * MS, "at::native::multi_tensor_apply_kernel<FusedAdamMathFunctor>")

@@ -24,6 +24,11 @@ bool is_in_tf32(std::string_view kernel) {
          (has_word(kernel, "s1688gemm s1688fprop") && !has_word(kernel, "f16"));
 }
 
+// Kernels for the FMA pipe load one value at a time whatever the sizes.
+bool has_odd_sizes(std::string_view kernel) {
+  return has_word(kernel, "tensorop") && has_word(kernel, "_align1>");
+}
+
 // PyTorch's optimizers make one such pass for each term of their formula.
 bool is_over_tensor_lists(std::string_view kernel) {
   return has_word(kernel, "multi_tensor_apply") && !has_word(kernel, "fused");
@@ -33,8 +38,7 @@ constexpr LeadSort kSorts[] = {
     {is_in_tf32, 2, "Products and convolutions in TF32",
      "Run them in BF16 or FP16, as torch.autocast does",
      "they become twice as fast, and the model bears the precision"},
-    {[](std::string_view kernel) { return has_word(kernel, "_align1>"); }, 3,
-     "Products of odd sizes, which get no wide loads,",
+    {has_odd_sizes, 3, "Products of odd sizes, which get no wide loads,",
      "Pad those sizes, such as a vocabulary's, to a multiple of 64",
      "they become three times as fast"},
     {is_over_tensor_lists, 2, "Separate passes over all parameters",
