@@ -30,6 +30,8 @@ else
   options+=("suppressions=$PWD/tests/faults/sanitizers/thread_suppressions.txt" die_after_fork=0)
   # DuckDB's threads reach memcpy through the C++ library, where no suppression can tell them from ours.
   options+=(ignore_interceptors_accesses=1)
+  # At a fork, DuckDB's allocator holds more locks than that detector has room for.
+  options+=(detect_deadlocks=0)
 fi
 printf '%s\n' "${options[@]}" >"$WARPGLASS_BUILD/options"
 export {A,UB,T}SAN_OPTIONS=include=$WARPGLASS_BUILD/options

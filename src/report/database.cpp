@@ -11,6 +11,8 @@
 namespace warpglass {
 namespace {
 
+constexpr std::chrono::seconds kLongestScan = std::chrono::minutes(10);
+
 // One of DuckDB's handles, with the function that destroys it.
 template <class Handle, void (*Destroy)(Handle*)>
 struct Owned {
@@ -220,7 +222,7 @@ void Database::execute(const std::string& sql) const {
 
 std::vector<Column> Database::scan(const std::string& sql, const BatchReader& reader,
                                    const Parameters& parameters) const {
-  const std::jthread watchdog = start_watchdog(connection_, deadline_);
+  const std::jthread watchdog = start_watchdog(connection_, kLongestScan);
   Statement statement;
   auto columns =
       prepare_readable(connection_, with_typed_parameters(sql, parameters), parameters, statement);
@@ -242,7 +244,7 @@ std::vector<Column> Database::scan(const std::string& sql, const BatchReader& re
     }
   }
   if (duckdb_result_error_type(&result.handle) == DUCKDB_ERROR_INTERRUPT) {
-    fail("the query was stopped at its limit of {} s.", deadline_.count());
+    fail("the query was stopped at its limit of {} s.", kLongestScan.count());
   }
   if (const char* error = duckdb_result_error(&result.handle)) {
     fail("{}", error);

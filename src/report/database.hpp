@@ -84,15 +84,11 @@ class Database {
   // The first value of the first row, unknown if there is none.
   Value scalar(const std::string& sql, const Parameters& parameters = {}) const;
 
-  // How long one scan may take before it is stopped.
-  void set_deadline(std::chrono::seconds deadline) { deadline_ = deadline; }
-
   _duckdb_connection* connection() const { return connection_; }
 
  private:
   _duckdb_database* database_ = nullptr;
   _duckdb_connection* connection_ = nullptr;
-  std::chrono::seconds deadline_ = std::chrono::minutes(10);
 };
 
 }  // namespace warpglass
