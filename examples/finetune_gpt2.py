@@ -29,8 +29,8 @@ class Text(Dataset[torch.Tensor]):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for fix in ("tf32", "norm-on-gpu", "autocast", "compile", "pad", "fused"):
-        parser.add_argument(f"--{fix}", action="store_true")
+    for fix in ("--tf32", "--norm-on-gpu", "--autocast", "--compile", "--pad", "--fused"):
+        parser.add_argument(fix, action="store_true")
     options = parser.parse_args()
 
     torch.set_float32_matmul_precision("high" if options.tf32 else "highest")
