@@ -29,8 +29,12 @@ class Text(Dataset[torch.Tensor]):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for fix in ("--tf32", "--norm-on-gpu", "--autocast", "--compile", "--pad", "--fused"):
-        parser.add_argument(fix, action="store_true")
+    parser.add_argument("--tf32", action="store_true")
+    parser.add_argument("--norm-on-gpu", action="store_true")
+    parser.add_argument("--autocast", action="store_true")
+    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--pad", action="store_true")
+    parser.add_argument("--fused", action="store_true")
     options = parser.parse_args()
 
     torch.set_float32_matmul_precision("high" if options.tf32 else "highest")
