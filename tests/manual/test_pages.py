@@ -58,7 +58,7 @@ def test_flags_in_running_text_exist(page):
     for span in code_spans(page):
         first, *rest = span.removeprefix("warpglass ").split()
         flags = (
-            set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", span)) - OTHERS - {"--help", "--version"}
+            set(re.findall(r"(?<![\w-])--[a-z][\w-]+", span)) - OTHERS - {"--help", "--version"}
         )
         if first in screens:
             assert [flag for flag in flags if not takes(first, flag)] == [], span
