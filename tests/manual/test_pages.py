@@ -57,9 +57,7 @@ def test_flags_in_running_text_exist(page):
     screens = help_screens()
     for span in code_spans(page):
         first, *rest = span.removeprefix("warpglass ").split()
-        flags = (
-            set(re.findall(r"(?<![\w-])--[a-z][\w-]+", span)) - OTHERS - {"--help", "--version"}
-        )
+        flags = set(re.findall(r"(?<![\w-])--[a-z][\w-]+", span)) - OTHERS - {"--help", "--version"}
         if first in screens:
             assert [flag for flag in flags if not takes(first, flag)] == [], span
         elif first.startswith("-"):
