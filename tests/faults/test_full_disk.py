@@ -17,7 +17,16 @@ CUT = "the recorder was killed, or its journal was cut short"
 FILLING = [ANNOTATED, "fills", 1000]
 
 
-def fill(recorder):
+def holds_the_ranges(journal):
+    shutil.copy(journal, "so-far.warpglass.journal")
+    result = warpglass("query", "--format", "csv", "so-far.warpglass", SUMMARY, status=None)
+    Path("so-far.warpglass").unlink(missing_ok=True)
+    return "\n1000," in result.stdout
+
+
+def fill(recorder, folder=Path()):
+    # Texts are drained first, so they could take the room of ranges that are still in memory.
+    wait_for(lambda: holds_the_ranges(folder / JOURNAL))
     send(recorder)
     assert "the program runs on" in recorder.stderr.readline()
     output, errors = recorder.communicate("\n")
@@ -41,8 +50,6 @@ def test_where_the_report_still_fits_it_says_why_it_is_cut():
 def test_where_it_does_not_the_journal_is_kept():
     with started(*FILLING) as recorder:
         limit_files(recorder, 50_000)
-        # Otherwise the limit could cut a block that holds both the ranges and the texts.
-        wait_for(lambda: os.path.getsize(JOURNAL) > 5000)
         assert f"safe in {JOURNAL}" in fill(recorder)
     assert recorder.returncode == 1
     assert not os.path.exists(REPORT)
@@ -68,7 +75,7 @@ def small_disk():
 
 def test_a_recording_is_read_from_the_disk_that_it_filled(small_disk):
     with started("-o", small_disk / "r", *FILLING) as recorder:
-        errors = fill(recorder)
+        errors = fill(recorder, small_disk)
     assert "No space left on device" in errors and "safe in" in errors
     assert tuples(small_disk / REPORT, SUMMARY) == [(1000, CUT)]
     assert os.listdir(small_disk) == [JOURNAL]
