@@ -1,4 +1,4 @@
-"""A program's own loop, among the launches of a compiler that times its candidates."""
+"""A program's own loop, among a compiler's trials and a model's layers."""
 
 import pytest
 from analysis.programs import MS, US, Program, analysis, loop, rules
@@ -63,3 +63,16 @@ def test_running_compiled_code_is_not_compiling(function, rule):
         program.launch(MS)
 
     assert rules(analysis(loop(body))) == [rule]
+
+
+@pytest.mark.parametrize(("inner", "steps"), [("layer", None), ("decode step", STEPS)])
+def test_what_repeats_inside_a_profilers_only_step(inner, steps):
+    program = Program("python infer.py")
+    with program.range("ProfilerStep#3"):
+        for _ in range(STEPS):
+            with program.range(inner):
+                step(program)
+        program.wait()
+
+    found = analysis(program.save())["steps"]
+    assert (found and found["count"]) == steps

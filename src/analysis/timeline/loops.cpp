@@ -87,8 +87,8 @@ std::optional<Loop> loop_by_range(const Timeline& timeline, const IntervalSet& w
       }
     }
     family.hosts = std::move(outermost);
-    // A profiler's own steps are steps even where it recorded only two.
-    const size_t least = family.name.starts_with("ProfilerStep") ? 2 : kLeastSteps;
+    // A profiler's own steps are steps however few it recorded.
+    const size_t least = family.name.starts_with("ProfilerStep") ? 1 : kLeastSteps;
     family.coverage = family.hosts.size() < least ? 0 : family.coverage / whole;
     best_coverage = std::max(best_coverage, family.coverage);
   }
@@ -99,7 +99,7 @@ std::optional<Loop> loop_by_range(const Timeline& timeline, const IntervalSet& w
     return std::nullopt;
   }
   return std::move(*std::ranges::min_element(families, {}, [](const Family& family) {
-    return std::pair(!family.sounds_right, family.hosts.size());
+    return std::tuple(!family.sounds_right, family.hosts.size() == 1, family.hosts.size());
   }));
 }
 

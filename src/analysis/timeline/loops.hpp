@@ -16,7 +16,7 @@ inline bool is_about(Index launches, Index usual) {
   return std::abs(launches - usual) <= usual / 10;
 }
 
-// A range that repeats around most of the calls.
+// A range that repeats around most of the calls, or the only step that a profiler recorded.
 std::optional<Loop> loop_by_range(const Timeline& timeline, const IntervalSet& window,
                                   std::span<const Index> calls);
 

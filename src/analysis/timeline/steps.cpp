@@ -145,7 +145,8 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
   if (!found && !calls.empty()) {
     found = own_loop_by_pattern(timeline, calls);
   }
-  if (!found) {
+  // What repeats inside a single step is a model's layers.
+  if (!found || found->hosts.size() == 1) {
     return std::nullopt;
   }
   steps.name = found->name;
