@@ -40,7 +40,11 @@ int32_t find_rank() {
 
 bool is_attached_here() { return this_process->pool != nullptr && this_process->pid == getpid(); }
 
-__attribute__((constructor(101))) void begin_process() { attach(); }
+__attribute__((constructor(101))) void begin_process() {
+  attach();
+  // quick_exit runs no destructor, and reaches _exit without passing ours.
+  std::at_quick_exit([] { prepare_to_end(ProcessEnding::kImmediateExit); });
+}
 
 __attribute__((destructor)) void end_process() { prepare_to_end(ProcessEnding::kExit); }
 

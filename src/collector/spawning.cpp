@@ -42,7 +42,7 @@ void announce(Message message, const char* path, Strings arguments, Strings envi
   send_to_recorder(message);
 }
 
-int exec(decltype(&::execve) function, const char* path, Strings arguments, Strings environment) {
+int exec(const auto& function, const char* path, Strings arguments, Strings environment) {
   Message message{
       .kind = Message::kSpawn, .pid = getpid(), .ticks = now(), .parent_pid = getppid()};
   prepare_to_end(ProcessEnding::kExec);
@@ -127,6 +127,13 @@ WARPGLASS_EXPORT int execvpe(const char* file, Strings arguments, Strings enviro
 
 WARPGLASS_EXPORT int execvp(const char* file, Strings arguments) noexcept {
   return exec(libc().execvpe, file, arguments, environ);
+}
+
+WARPGLASS_EXPORT int fexecve(int fd, Strings arguments, Strings environment) noexcept {
+  const auto by_descriptor = [&](const char*, Strings, Strings) {
+    return libc().fexecve(fd, arguments, environment);
+  };
+  return exec(by_descriptor, arguments[0] != nullptr ? arguments[0] : "", arguments, environment);
 }
 
 #define WARPGLASS_EXEC_LIST(name, function, environment_is)                             \

@@ -13,7 +13,8 @@ namespace warpglass {
 
 #define WARPGLASS_WRAPPED_FUNCTIONS(X) \
   X(dlclose)                           \
-  X(execve) X(execvpe) X(popen) X(posix_spawn) X(posix_spawnp) X(pthread_create) X(system)
+  X(execve)                            \
+  X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(pthread_create) X(system)
 
 struct WrappedLibc {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name

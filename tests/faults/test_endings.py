@@ -37,9 +37,10 @@ def assert_cut_but_whole(reason):
         (lambda recorder: recorder.terminate(), -signal.SIGTERM, "signal 15"),
         (lambda recorder: send(recorder, "c"), -signal.SIGABRT, "signal 6"),
         (lambda recorder: send(recorder, "q"), 0, "_exit"),
+        (lambda recorder: send(recorder, "Q"), 0, "_exit"),
         (kill_program, -signal.SIGKILL, "signal 9"),
     ],
-    ids=["ctrl-c", "terminate", "crash", "_exit", "kill"],
+    ids=["ctrl-c", "terminate", "crash", "_exit", "quick_exit", "kill"],
 )
 def test_the_program_dies(end, status, reason):
     with started(ANNOTATED, "dies", 1000) as recorder:

@@ -114,6 +114,12 @@ def test_what_cannot_be_followed_is_named(command, name, reason):
     assert reason in loss["reason"]
 
 
+def test_exec_by_a_descriptor_is_noticed():
+    script = "import os, sys; os.execve(os.open(sys.argv[1], os.O_RDONLY), ['hidden'], {})"
+    profile(sys.executable, "-c", script, "/bin/true")
+    assert "hidden could not be followed" in scalar(REPORT, "SELECT reason FROM losses")
+
+
 def test_a_shell_command_with_a_cleared_environment_is_named():
     profile(sys.executable, "-c", "import os; os.environ.clear(); os.system('exit 0')")
     assert "exit 0 could not be followed" in scalar(REPORT, "SELECT reason FROM losses")

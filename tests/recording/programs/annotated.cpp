@@ -176,6 +176,9 @@ void dies() {
   if (how == 'c') {
     std::abort();
   }
+  if (how == 'Q') {
+    std::quick_exit(0);
+  }
   _exit(how == 'q' ? 0 : 5);
 }
 
