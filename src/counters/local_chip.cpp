@@ -1,19 +1,21 @@
 #include "counters/local_chip.hpp"
 
-#include <cstdlib>
-
 #include "base/error.hpp"
+#include "gpu/nvml.hpp"
 #include "gpu/nvml_library.hpp"
 #include "gpu/occupancy.hpp"
 
 namespace warpglass {
 
 std::optional<std::string> local_chip() {
-  if (call_nvml("nvmlInit_v2") != NVML_SUCCESS) {
+  std::vector<NvmlDevice> visible;
+  try {
+    visible = visible_nvml_devices();
+  } catch (const Error&) {
     return std::nullopt;
   }
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  const auto index = static_cast<unsigned>(std::strtoul(visible ? visible : "", nullptr, 10));
+  // A MIG instance's name matches no GPU.
+  const unsigned index = visible.empty() ? 0 : visible.front().index;
   nvmlDevice_t device = nullptr;
   int major = 0;
   int minor = 0;

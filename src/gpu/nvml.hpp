@@ -47,6 +47,9 @@ bool has_nvml();
 // Starts NVML. Fails with the reason where there is no driver.
 std::vector<NvmlDevice> nvml_devices();
 
+// Those that CUDA_VISIBLE_DEVICES allows, in its order.
+std::vector<NvmlDevice> visible_nvml_devices();
+
 // By its index, its PCI address, or its UUID's beginning. Null if there is none.
 const NvmlDevice* find_device(std::span<const NvmlDevice> devices, const std::string& id);
 

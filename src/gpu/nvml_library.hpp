@@ -1,4 +1,4 @@
-// Calls into libnvidia-ml, for nvml.cpp and nvml_fields.cpp.
+// Calls into libnvidia-ml by name.
 #pragma once
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS

@@ -2,10 +2,7 @@
 
 #include <array>
 #include <cmath>
-#include <cstdlib>
-#include <utility>
 
-#include "base/words.hpp"
 #include "gpu/nvml.hpp"
 #include "journal/clocks.hpp"
 #include "telemetry/sampler.hpp"
@@ -66,17 +63,8 @@ class NvmlSampler : public DeviceSampler {
 }  // namespace
 
 DeviceSamplers nvml_samplers() {
-  std::vector<NvmlDevice> devices = nvml_devices();
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    const std::vector<NvmlDevice> all = std::exchange(devices, {});
-    for (const std::string& id : split(visible, ',')) {
-      if (const NvmlDevice* device = find_device(all, id)) {
-        devices.push_back(*device);
-      }
-    }
-  }
   DeviceSamplers samplers;
-  for (const NvmlDevice& device : devices) {
+  for (const NvmlDevice& device : visible_nvml_devices()) {
     samplers.push_back(std::make_unique<NvmlSampler>(device));
   }
   return samplers;

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import warpglass
+from stand_ins import NVML
 
 CHIPS = ["tu102", "ga100", "ga102", "ad102", "gh100", "gb100", "gb202"]
 
@@ -109,6 +110,15 @@ def test_application_mode_runs_the_program_once_for_each_pass():
 def test_occupancy_and_its_limiter(flags, percent, limiter):
     (row,) = listed("occupancy", *flags.split())
     assert (row["Occupancy (%)"], row["Limiter"]) == (percent, limiter)
+
+
+@pytest.mark.parametrize(
+    ("visible", "chip"), [("0,1", "gh100"), ("1,0", "ad102"), ("GPU-bbbb", "ad102")]
+)
+def test_the_local_chip_is_the_first_visible_one(visible, chip):
+    shape = ["occupancy", "--block", 256, "--registers", 64]
+    local = warpglass(*shape, env={**NVML, "CUDA_VISIBLE_DEVICES": visible})
+    assert local.stdout == warpglass(*shape, "--chip", chip).stdout
 
 
 def test_occupancy_refuses_what_cannot_be_launched():

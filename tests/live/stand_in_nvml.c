@@ -112,6 +112,11 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
   return give(device, temp, sensorType == NVML_TEMPERATURE_GPU ? 71 : -1, 34);
 }
 
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
+  give(device, (unsigned*)minor, 0, 9);
+  return give(device, (unsigned*)major, 9, 8);
+}
+
 nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned* speed) {
   return give(device, speed, -1, 30);
 }
