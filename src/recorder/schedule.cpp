@@ -6,8 +6,6 @@
 namespace warpglass {
 namespace {
 
-// A step that is always too slow must not fill the disk.
-constexpr int kMostAlarms = 10;
 // For a process that is stopped, and so cannot switch its tracing on.
 constexpr double kStartPatienceS = 1;
 
@@ -41,12 +39,8 @@ void Schedule::follow(const Progress& progress) {
     control_.last_edge += 2;
     control_.set_window(!capture.is_program_driven);
   }
-  if (progress.has_alarm && alarms_ < kMostAlarms && control_.set_window(false)) {
+  if (progress.has_alarm && control_.set_window(false)) {
     resumes_ = true;
-    if (++alarms_ == kMostAlarms) {
-      notice("after these {} reports, the history is written only on `stop` and at the end.",
-             kMostAlarms);
-    }
   }
   if (opened_s_ && capture.duration_s > 0 && seconds_now() - *opened_s_ >= capture.duration_s) {
     resumes_ = false;

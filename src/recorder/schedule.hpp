@@ -41,7 +41,6 @@ class Schedule {
   uint32_t round_edge_ = 0;  // The last before this round.
   std::optional<double> opened_s_;
   bool resumes_ = false;  // Once an alarm's history is written.
-  int alarms_ = 0;
   std::optional<SessionRequest> starting_;
   double starting_since_s_ = 0;
 };

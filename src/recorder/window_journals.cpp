@@ -9,16 +9,18 @@ namespace {
 // What a killed recorder loses, against how well small blocks compress.
 constexpr int64_t kWritePeriodNs = 100'000'000;
 constexpr size_t kWriteBytes = 1 << 20;
+// A step that is always too slow must not fill the disk.
+constexpr int kMostAlarms = 10;
 
 }  // namespace
 
 WindowJournals::WindowJournals(const ControlPage& control, const JournalOutlet& outlet, int pid,
-                               const std::optional<FlightPlan>& flight,
+                               std::optional<FlightPlan> flight,
                                std::function<void(BatchBuffer&)> definitions)
     : control_(control),
       outlet_(outlet),
       pid_(pid),
-      flight_(flight),
+      flight_(std::move(flight)),
       definitions_(std::move(definitions)),
       first_journal_(outlet.create(1, pid)),
       last_clocks_(read_clocks(control)) {}
@@ -105,8 +107,8 @@ WindowJournals::Closing WindowJournals::oldest_closing() const {
 }
 
 bool WindowJournals::has_alarm() const {
-  return !windows_.empty() && windows_.back().history && windows_.back().closed_at_ns == 0 &&
-         !windows_.back().history->alarm().empty();
+  return alarms_ < kMostAlarms && !windows_.empty() && windows_.back().history &&
+         windows_.back().closed_at_ns == 0 && !windows_.back().history->alarm().empty();
 }
 
 void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut) {
@@ -116,6 +118,11 @@ void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut
     BatchBuffer definitions;
     definitions_(definitions);
     check_written(window, window.history->write_to(*window.journal, definitions));
+    if (!window.history->alarm().empty() && ++alarms_ == kMostAlarms) {
+      notice("after these {} reports, the history is written only on `stop` and at the end.",
+             kMostAlarms);
+      flight_->range_limits_s.clear();
+    }
     window.history.reset();
   }
   window.unwritten.add({}, end, cut);

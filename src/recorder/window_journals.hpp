@@ -15,8 +15,7 @@ class WindowJournals {
   // Creates the first window's journal at once, so that a bad name wastes no run.
   // `definitions` adds all as of now, which every journal begins with.
   WindowJournals(const ControlPage& control, const JournalOutlet& outlet, int pid,
-                 const std::optional<FlightPlan>& flight,
-                 std::function<void(BatchBuffer&)> definitions);
+                 std::optional<FlightPlan> flight, std::function<void(BatchBuffer&)> definitions);
 
   // Follows the edges made so far.
   // Call it after draining and before `append`, so that records never precede their edge.
@@ -58,13 +57,14 @@ class WindowJournals {
   const ControlPage& control_;
   const JournalOutlet& outlet_;
   int pid_;
-  const std::optional<FlightPlan>& flight_;
+  std::optional<FlightPlan> flight_;
   std::function<void(BatchBuffer&)> definitions_;
   std::unique_ptr<JournalWriter> first_journal_;
   ClockRecord last_clocks_;
   ClockRecord drained_{};
   uint32_t edge_ = 0;
   std::deque<Window> windows_;
+  int alarms_ = 0;
   bool has_failed_ = false;
 };
 

@@ -97,6 +97,19 @@ def test_a_range_past_its_limit_writes_it_once(slow):
     assert "later" in ranges("r.2.warpglass")
 
 
+def test_a_step_that_is_always_slow_writes_ten_reports():
+    with flight(30, "--range-limit", "step=0.05", SERVING) as program:
+        tell(program, "range step 100")
+        for window in range(2, 12):
+            wait_for(Path(f"r.{window}.warpglass.journal").exists)
+            tell(program, "range step 100")
+        tell(program, "range later 300")
+        warpglass("stop")
+    assert "passed its limit" in notices("r.10.warpglass")
+    assert ranges("r.11.warpglass") == {"step": True, "later": True}
+    assert "passed its limit" not in notices("r.11.warpglass")
+
+
 def test_a_hang_that_is_older_than_the_history():
     with flight(0.2, SERVING) as program:
         tell(program, "hang")

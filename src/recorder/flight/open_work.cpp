@@ -185,7 +185,7 @@ void OpenWork::end_process(const ProcessEndRecord& end, Process& process) {
                            });
   process.has_ended = end.ending != ProcessEnding::kKilled || !was_at_work || !alarm_.empty();
   if (!process.has_ended) {
-    alarm_ = "The history was written because a process crashed or was killed.";
+    alarm_ = "A process crashed or was killed.";
   }
 }
 
