@@ -1,1 +1,2 @@
-warpglass_module(render USES wg_base PRIVATE nlohmann_json::nlohmann_json)
+find_package(ftxui REQUIRED)
+warpglass_module(render USES wg_base PRIVATE ftxui::screen nlohmann_json::nlohmann_json)

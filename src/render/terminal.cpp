@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <ftxui/screen/string.hpp>
 #include <initializer_list>
 
 #include "base/error.hpp"
@@ -22,8 +23,6 @@ std::string format_scaled(double value, std::initializer_list<const char*> units
   const int decimals = unit == units.begin() || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
   return text("{:.{}f} {}", value, decimals, *unit);
 }
-
-bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
 
 }  // namespace
 
@@ -68,19 +67,18 @@ std::string printable(std::string_view text) {
   return clean;
 }
 
-size_t display_width(std::string_view text) {
-  return std::ranges::count_if(text, starts_character);
-}
+size_t display_width(std::string_view text) { return ftxui::string_width(std::string(text)); }
 
 std::string shorten(std::string_view text, size_t width) {
   if (display_width(text) <= width) {
     return std::string(text);
   }
-  size_t end = 0;
-  for (size_t seen = 0; !starts_character(text[end]) || ++seen < width;) {
-    ++end;
+  // One entry for each column. The second of a wide character is empty.
+  const std::vector<std::string> columns = ftxui::Utf8ToGlyphs(std::string(text));
+  size_t end = std::min(width, columns.size());
+  while (end > 0 && columns[--end].empty()) {
   }
-  return std::string(text.substr(0, end)) + "…";
+  return join(std::span(columns).first(end), "") + "…";
 }
 
 std::string pad(std::string_view text, size_t width) {

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import statistics
 from pathlib import Path
 
@@ -44,6 +45,13 @@ def test_a_summary_is_exact(report):
     assert numbers == [25, 25_000, 6, 4166.7, statistics.median(DURATIONS), 1000, 9000, spread]
     (size,) = table(report, "cuda_gpu_mem_size_sum")
     assert (size["Total (MB)"], size["Operation"]) == ("2.5", "[CUDA memcpy Host-to-Device]")
+
+
+def test_columns_line_up_in_every_script(report):
+    names = "FROM (VALUES ('模型', 1), ('e\u0301te\u0301', 2), ('forward', 3)) AS t(name, n)"
+    lines = warpglass("query", report, names).stdout.splitlines()[-3:]
+    gaps = [re.search(r"( +)\d$", line)[1] for line in lines]
+    assert [len(gap) - len(gaps[-1]) for gap in gaps] == [7 - 4, 7 - 3, 0]
 
 
 def test_ranges_are_projected_onto_their_kernels():
