@@ -20,8 +20,6 @@ namespace {
 
 // Below this the GPU is mostly idle, and no kernel is the first thing to fix.
 constexpr double kLeastBusyShare = 0.5;
-// The highest rate at which all the metrics of a busy GPU can be read.
-constexpr int64_t kSustainedSampleHz = 5000;
 
 bool is_one_rank_of_many() {
   return std::ranges::any_of(

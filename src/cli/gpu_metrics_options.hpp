@@ -6,6 +6,9 @@
 
 namespace warpglass {
 
+// The highest rate at which all the metrics of a busy GPU can be read. Verdicts need them all.
+constexpr int64_t kSustainedSampleHz = 5000;
+
 struct GpuMetricsOptions {
   std::string devices;
   int64_t frequency_hz = 10000;

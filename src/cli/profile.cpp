@@ -58,6 +58,9 @@ int run_profile(Options& options) {
   const auto types = export_types(exports);
   RecordingPlan plan = capture.make_plan(host.checked_trace());
   host.add_to(plan);
+  if (prints_stats && !options.was_given("--gpu-metrics-frequency")) {
+    gpu_metrics.frequency_hz = kSustainedSampleHz;
+  }
   gpu_metrics.add_to(plan, prints_stats);
   session.add_to(plan);
   ReportOutput output = capture.make_output();

@@ -91,9 +91,19 @@ def test_a_sampler_that_gets_no_time_lowers_its_rate():
     assert newer - older > 900_000
 
 
-@pytest.mark.parametrize(("hertz", "metrics"), [(5000, 14), (10000, 11), (20000, 9), (50000, 5)])
-def test_faster_samples_hold_fewer_metrics(hertz, metrics):
-    warpglass(*SAMPLED, "0", "--gpu-metrics-frequency", hertz, "sleep", 0.1, env=PM)
+@pytest.mark.parametrize(
+    ("flags", "metrics"),
+    [
+        ("--gpu-metrics-frequency 5000", 14),
+        ("--gpu-metrics-frequency 10000", 11),
+        ("--gpu-metrics-frequency 20000", 9),
+        ("--gpu-metrics-frequency 50000", 5),
+        ("--stats=true", 14),
+        ("--stats=true --gpu-metrics-frequency 10000", 11),
+    ],
+)
+def test_faster_samples_hold_fewer_metrics(flags, metrics):
+    warpglass(*SAMPLED, "0", *flags.split(), "sleep", 0.1, env=PM)
     sampled = "SELECT count(DISTINCT metric) FROM gpu_samples WHERE metric SIMILAR TO '.*_per.*'"
     assert scalar(REPORT, sampled) == metrics
 
