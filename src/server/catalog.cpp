@@ -120,7 +120,9 @@ std::shared_ptr<ViewedReport> Catalog::open(const std::string& key) {
   if (const Slot slot = use_slot(key); is_current(slot)) {
     return slot.opened;
   }
-  const std::lock_guard opening(*use_slot(key).opening);
+  // The slot goes if its file does, perhaps in the middle of this.
+  const auto opening = use_slot(key).opening;
+  const std::lock_guard only_opener(*opening);
   Slot slot = use_slot(key);
   if (!is_current(slot)) {
     std::unique_ptr<Report> report = opener_(slot.entry.path);

@@ -1,5 +1,6 @@
 #include "server/console.hpp"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -85,6 +86,9 @@ void run_console(std::span<const std::string> arguments) try {
   if (arguments.size() != 4) {
     fail("{} is for `warpglass view` alone.", kConsoleArgument);
   }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // However this process ends, the server removes that folder.
+  setenv("TMPDIR", Path(arguments[1]).parent_path().c_str(), 1);
   std::string reply;
   {
     const Report report(arguments[0]);

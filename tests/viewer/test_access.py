@@ -1,13 +1,21 @@
 """Who the server answers, and what it will serve."""
 
+import contextlib
+import http.client
+import os
 import re
 import shutil
+import signal
 import time
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
-from harness import warpglass
+from harness import wait_for, warpglass
+from recording.running import children_of, status_of
 from viewer.serving import Viewer, write_report
+
+ENDLESS = "SELECT sum(hash(a.range + b.range)) FROM range(1e9::INT) a, range(1e9::INT) b"
 
 
 def test_it_listens_on_loopback_only(viewer):
@@ -112,8 +120,7 @@ def test_source_text_comes_from_the_report_and_never_from_the_disk():
 
 
 def test_a_statement_is_stopped_at_its_deadline(viewer):
-    endless = "SELECT sum(hash(a.range + b.range)) FROM range(1e9::INT) a, range(1e9::INT) b"
-    stopped = viewer.call("sql", sql=endless, seconds=1)
+    stopped = viewer.call("sql", sql=ENDLESS, seconds=1)
     assert stopped.status == 422 and "limit of 1 s" in stopped.text
     assert viewer.get("sql", sql="SELECT count(*) FROM kernels")["table"]["rows"] == [[101]]
 
@@ -122,6 +129,24 @@ def test_a_statement_is_stopped_at_its_memory_limit(viewer):
     greedy = "SELECT list(repeat(i::VARCHAR, 200)) FROM range(3000000) t(i)"
     stopped = viewer.call("sql", sql=greedy, megabytes=200)
     assert stopped.status == 422 and "limit of 200 MB" in stopped.text
+
+
+def is_stopped(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return status_of(pid)[0] == "T"
+
+
+def test_a_statement_does_not_outlive_the_viewer(report):
+    with Viewer(report) as viewer:
+        query = urlencode({"token": viewer.token, "report": "steps", "sql": ENDLESS})
+        unanswered = http.client.HTTPConnection(viewer.address.netloc)
+        unanswered.request("GET", f"/api/sql?{query}")
+        (pid,) = wait_for(lambda: children_of(viewer.process))
+        wait_for(lambda: len(os.listdir(f"/proc/{pid}/task")) > 1)
+        # Now it cannot reach its own deadline.
+        os.kill(int(pid), signal.SIGSTOP)
+        wait_for(lambda: is_stopped(pid))
+    wait_for(lambda: not is_stopped(pid))
 
 
 def test_the_page_names_no_other_address(viewer):
