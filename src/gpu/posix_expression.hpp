@@ -15,6 +15,9 @@ inline std::string posix_expression(std::string_view pattern) {
     if (rest.starts_with("\\d") || rest.starts_with("\\w")) {
       const std::string members = pattern[++at] == 'd' ? "0-9" : "_[:alnum:]";
       expression += in_brackets ? members : "[" + members + "]";
+    } else if (in_brackets && rest.starts_with("[:") && rest.find(":]") != rest.npos) {
+      expression += rest.substr(0, rest.find(":]") + 2);
+      at += rest.find(":]") + 1;
     } else if (rest.starts_with("(?:")) {
       expression += '(';
       at += 2;

@@ -69,6 +69,8 @@ def test_a_match_shows_through_its_longer_neighbours(viewer):
         ("scale<float>(float*", 50),
         (r"hacked=\d", 50),
         ("^cuda.*ize$", 50),
+        (r"hacked=[[:upper:]\d]", 50),
+        (r"^cuda\w{1,40}S\w{1,40}z\w{1,40}", 50),
     ],
 )
 def test_a_filter_is_an_expression_or_plain_text(viewer, search, total):

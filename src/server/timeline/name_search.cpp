@@ -2,27 +2,35 @@
 
 #include <regex.h>
 
+#include <algorithm>
+
 #include "gpu/posix_expression.hpp"
 
 namespace warpglass {
 namespace {
 
+// One where `rest` begins with no repeat.
+double copies_made_by(const char* rest) {
+  if (*rest != '{') {
+    return *rest == '+' ? 2 : 1;
+  }
+  char* end = nullptr;
+  const long least = std::strtol(rest + 1, &end, 10);
+  const long most = *end == ',' ? std::strtol(end + 1, nullptr, 10) : 0;
+  // With no upper bound, one more copy stands for the rest.
+  return std::max({1.0, static_cast<double>(least) + 1, static_cast<double>(most)});
+}
+
 // regcomp recurses into each bracket and writes out each repeat, so `((a{255}){255}){255}` would
-// take all memory. This overestimates, as if every repeat held all the rest.
+// take all memory. This overestimates, as if a repeat of a group or a repeat held all the rest.
 bool is_affordable(const std::string& expression) {
   constexpr size_t kLongestExpression = 2000;
   constexpr double kLargestWrittenOut = 20'000;
   auto size = static_cast<double>(expression.size());
-  bool in_braces = false;
-  for (const char* at = expression.c_str(); *at != '\0'; ++at) {
-    in_braces = *at == '{' || (in_braces && *at != '}');
-    if (*at == '\\' && at[1] != '\0') {
-      ++at;
-    } else if (*at == '+') {
-      size *= 2;
-    } else if (in_braces && (*at == '{' || *at == ',')) {
-      size *= std::max(1L, std::strtol(at + 1, nullptr, 10));
-    }
+  for (size_t at = 1; at < expression.size() && expression.size() <= kLongestExpression; ++at) {
+    const double copies = copies_made_by(expression.c_str() + at);
+    const bool is_nested = std::string_view(")}+*?").find(expression[at - 1]) != std::string::npos;
+    size = is_nested ? size * copies : size + copies - 1;
   }
   return expression.size() <= kLongestExpression && size <= kLargestWrittenOut;
 }
