@@ -128,8 +128,10 @@ std::string report_name(const Report& report) {
 
 std::string report_stem(const Path& path) {
   Path name = (path.has_filename() ? path : path.parent_path()).filename();
-  for (const char* ending :
-       {".warpglass", ".gz", ".json", ".trace", ".pt", ".sqlite", ".csv", ".txt"}) {
+  if (name.extension() == kReportSuffix) {
+    return name.stem();
+  }
+  for (const char* ending : {".gz", ".json", ".trace", ".pt", ".sqlite", ".csv", ".txt"}) {
     name = name.extension() == ending ? name.stem() : name;
   }
   return name == "." || name == ".." || name.empty() ? "report" : name.string();

@@ -90,6 +90,11 @@ def test_a_file_is_replaced_only_when_asked(report):
     warpglass(*command, "--force-overwrite", "true", report)
 
 
+def test_a_file_is_named_after_all_of_the_reports_name(report):
+    warpglass("stats", "-r", "cuda_api_sum", "-o", ".", report.rename("model.pt.warpglass"))
+    assert Path("model.pt_cuda_api_sum.csv").exists()
+
+
 def test_users_add_their_own_reports(report):
     folder = Path("config/warpglass/stats")
     folder.mkdir(parents=True)
