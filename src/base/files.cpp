@@ -86,14 +86,17 @@ void publish_file(const Path& source, const Path& target) {
   std::error_code error;
   // A link of that name must not be followed.
   unlink(partial.c_str());
+  remove_if_interrupted(partial);
   if (fs::copy_file(source, partial, error)) {
     const FileDescriptor file(open(partial.c_str(), O_WRONLY | O_CLOEXEC));
     if (file && fsync(file.get()) == 0 && rename(partial.c_str(), target.c_str()) == 0) {
+      forget_if_interrupted(partial);
       return;
     }
     error.assign(errno, std::generic_category());
   }
   unlink(partial.c_str());
+  forget_if_interrupted(partial);
   fail("cannot write {}: {}.", target.string(), error.message());
 }
 

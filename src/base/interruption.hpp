@@ -19,7 +19,7 @@ class CleanInterruption {
   static void is_the_usual_end();
 };
 
-// ScratchFolder's side of this. Both wait for ever once the process is ending.
+// For scratch folders and partial files. Both wait for ever once the process is ending.
 void remove_if_interrupted(const Path& folder);
 void forget_if_interrupted(const Path& folder);
 

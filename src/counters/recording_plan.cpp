@@ -48,7 +48,7 @@ class Progress : public Probe {
   // The program shares the terminal, so this writes whole lines, and few.
   void poll() override {
     constexpr int64_t kPauseNs = 5'000'000'000;
-    const int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
+    const int64_t now_ns = monotonic_now_ns();
     const int64_t chosen = std::max(begun_, targets_);
     if (begun_ == 0 || ended_ >= chosen || !is_shown_) {
       shown_at_ns_ = now_ns;

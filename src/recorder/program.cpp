@@ -9,10 +9,7 @@
 #include "base/words.hpp"
 
 namespace warpglass {
-namespace {
 namespace fs = std::filesystem;
-
-}  // namespace
 
 Path find_program(const std::string& name, const std::string& search_path) {
   if (name.find('/') != std::string::npos) {
