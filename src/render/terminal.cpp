@@ -83,7 +83,7 @@ std::string shorten(std::string_view text, size_t width) {
 
 std::string pad(std::string_view text, size_t width) {
   std::string fitted = shorten(text, width);
-  return fitted.append(width - display_width(fitted), ' ');
+  return fitted.append(width - std::min(width, display_width(fitted)), ' ');
 }
 
 std::string wrap(std::string_view text, std::string_view lead) {

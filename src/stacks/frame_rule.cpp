@@ -81,7 +81,7 @@ class Cursor {
 // A "common information entry": what a group of functions share.
 struct Preamble {
   uint64_t code_step = 1;
-  int64_t data_step = -8;
+  uint64_t data_step = -8;  // Unsigned, so that a damaged table's products only wrap around.
   uint8_t pointer_encoding = 0;
   bool has_augmentation = false;
   bool is_signal_frame = false;

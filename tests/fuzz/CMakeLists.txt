@@ -1,7 +1,8 @@
 # Each target is also built without libFuzzer, to run the inputs kept in tests/data/fuzz.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/fuzz")
 add_compile_options(-O0)
-link_libraries(wg_analysis wg_formats wg_ingest wg_journal)
+find_package(simdjson REQUIRED)
+link_libraries(wg_analysis wg_counters wg_formats wg_ingest wg_journal wg_symbols simdjson::simdjson zstd)
 
 add_library(fuzz_main OBJECT target.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
@@ -15,4 +16,5 @@ endforeach()
 add_library(discarding_writer OBJECT discarding_writer.cpp)
 
 # Nothing refers to ingest's readers, which declare themselves.
-set_target_properties(journal_fuzz PROPERTIES LINK_LIBRARY_OVERRIDE_wg_ingest WHOLE_ARCHIVE)
+set_target_properties(counters_fuzz journal_fuzz PROPERTIES
+  LINK_LIBRARY_OVERRIDE_wg_ingest WHOLE_ARCHIVE)

@@ -7,6 +7,7 @@
 
 #include "analysis/timeline/quantile.hpp"
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/words.hpp"
 #include "counters/ingest/collected.hpp"
 #include "report/kernel_names.hpp"
@@ -25,8 +26,25 @@ T take(std::string_view& bytes) {
   return value;
 }
 
-int64_t take_number(std::string_view& fields) {
-  return std::strtoll(std::string(take_field(fields)).c_str(), nullptr, 10);
+int64_t take_number(std::string_view& fields, int64_t most) {
+  const std::optional<int64_t> number = parse_number<int64_t>(take_field(fields));
+  if (!number || *number < 0 || *number > most) {
+    fail("a message has an impossible number");
+  }
+  return *number;
+}
+
+std::vector<CodeValue> read_code_values(std::string_view fields) {
+  // Far beyond any kernel's offsets and counts, and low enough that no sum of two overflows.
+  constexpr int64_t kLargest = INT64_MAX / 4;
+  std::vector<CodeValue> values;
+  int64_t room = kLargest;
+  while (!fields.empty()) {
+    values.push_back({std::string(take_field(fields)), std::string(take_field(fields)),
+                      take_number(fields, kLargest), take_number(fields, room)});
+    room -= values.back().value;
+  }
+  return values;
 }
 
 struct Message {
@@ -125,12 +143,8 @@ class CounterReader : public RecordReader {
       case CounterMessage::kCode: {
         const auto facts = take<CodeFacts>(rest);
         Measurement& measurement = known(facts.id);
-        auto& values =
-            (facts.are_samples ? measurement.samples : measurement.instruction_counts).emplace();
-        while (!rest.empty()) {
-          values.push_back({std::string(take_field(rest)), std::string(take_field(rest)),
-                            take_number(rest), take_number(rest)});
-        }
+        (facts.are_samples ? measurement.samples : measurement.instruction_counts) =
+            read_code_values(rest);
         break;
       }
       case CounterMessage::kCubin:

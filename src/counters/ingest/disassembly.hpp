@@ -3,12 +3,12 @@
 
 #include <set>
 
-#include "analysis/kernel/source.hpp"
+#include "counters/ingest/listing.hpp"
 
 namespace warpglass {
 
 struct Disassembly {
-  std::map<std::string, std::vector<Instruction>> functions;
+  Listing functions;
   bool is_debug_build = false;
   std::string problem;  // Why there are no instructions, and the next step.
 };

@@ -1,0 +1,23 @@
+// Instruments: report/kernel_names.cpp symbols/function_name.cpp
+// Instruments: analysis/kernel/display_name.cpp render/terminal.cpp
+#include <simdjson.h>
+
+#include "analysis/kernel/display_name.hpp"
+#include "gpu/launch_filter.hpp"
+#include "render/terminal.hpp"
+#include "report/kernel_names.hpp"
+#include "symbols/function_name.hpp"
+#include "target.hpp"
+
+void warpglass::fuzz(std::string_view input) {
+  const std::string name = demangle(input);
+  const std::string shown = printable(display_name(name, short_kernel_name(name)));
+  const size_t width = input.size() % kScreenColumns + 1;
+  if (display_width(pad(shown, width)) != width && simdjson::validate_utf8(shown)) {
+    throw std::logic_error("a padded name does not fill its column");
+  }
+  wrap(name);
+  function_name(std::string(input).c_str());
+  is_collective(input);
+  posix_expression(input);
+}
