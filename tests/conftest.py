@@ -11,6 +11,12 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def own_sessions(tmp_path_factory, monkeypatch):
+    """Every recording has a session, which neither another test nor the user should meet."""
+    monkeypatch.setenv("WARPGLASS_SESSIONS", str(tmp_path_factory.mktemp("sessions") / "own"))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def heeding_ctrl_c():
     """A shell's background job ignores SIGINT, and so would every program that the tests start."""

@@ -26,8 +26,7 @@ class Tool:
 
     @staticmethod
     def environment(env):
-        sessions = {"WARPGLASS_SESSIONS": str(Path(".sessions").absolute())}
-        return {**os.environ, **STAND_IN, **sessions, **(env or {})}
+        return {**os.environ, **STAND_IN, **(env or {})}
 
     def __call__(self, flags, *program, status=0, env=None):
         result = subprocess.run(
