@@ -3,12 +3,13 @@
 import os
 import signal
 import time
-from pathlib import Path
 
 import pytest
 from harness import scalar, tuples, wait_for, warpglass
+from recording.progress import so_far, wait_for_journal
 from recording.running import (
     ANNOTATED,
+    JOURNAL,
     REPORT,
     count_ranges,
     kill_program,
@@ -17,8 +18,6 @@ from recording.running import (
     stall,
     started,
 )
-
-JOURNAL = Path(REPORT + ".journal")
 
 
 def assert_cut_but_whole(reason):
@@ -53,7 +52,7 @@ def test_the_program_dies(end, status, reason):
 @pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["recorder", "both"])
 def test_the_recorder_is_killed(kill):
     with started(ANNOTATED, "dies", 1000) as recorder:
-        time.sleep(1)
+        wait_for_journal()
         assert "still being recorded" in warpglass("stats", REPORT, status=1).stderr
         kill(recorder.pid, signal.SIGKILL)
         recorder.wait()
@@ -64,7 +63,10 @@ def test_the_recorder_is_killed(kill):
 def test_a_journal_whose_first_block_is_damaged():
     began = time.monotonic()
     with started(ANNOTATED, "ticks"):
-        wait_for(lambda: JOURNAL.read_bytes().count(b"\xf7WGB") > 5)
+        wait_for_journal()
+        # Some ticks must lie wholly in later blocks, and one may span two.
+        early = count_ranges("tick", so_far())
+        wait_for(lambda: count_ranges("tick", so_far()) > early + 1)
     most_ns = (time.monotonic() - began) * 1e9
     content = JOURNAL.read_bytes()
     JOURNAL.write_bytes(content[:60] + b"????" + content[64:])

@@ -3,7 +3,6 @@
 How far a run has got by then depends on the machine, so each check holds at every moment.
 """
 
-import contextlib
 import os
 import random
 import signal
@@ -14,10 +13,10 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from harness import ALL_TAPE, BUILD, PLAY, STAND_IN, in_background, rows, wait_for
-from recording.running import PROFILE, REPORT, kill_program
+from harness import ALL_TAPE, BUILD, PLAY, STAND_IN, in_background, rows
+from recording.progress import wait_for_journal
+from recording.running import JOURNAL, PROFILE, REPORT, kill_program
 
-JOURNAL = Path(REPORT + ".journal")
 COUNTING = BUILD / "tests" / "faults" / "counting"
 FACTS = """SELECT
   (SELECT cut FROM runs) AS cut,
@@ -35,12 +34,6 @@ FACTS = """SELECT
   (SELECT coalesce(sum(count), 0) FROM losses WHERE source = 'launches') AS launches_lost"""
 
 
-def journal_blocks():
-    with contextlib.suppress(FileNotFoundError):
-        return JOURNAL.read_bytes().count(b"\xf7WGB")
-    return 0
-
-
 def wait_for_moment(recorder, moment, pick):
     """Returns what the program has printed by then."""
     if moment == "start":
@@ -48,9 +41,7 @@ def wait_for_moment(recorder, moment, pick):
         return ""
     first_line = recorder.stdout.readline()
     if moment == "written":
-        # The next block may hold a sweep from before that line, and the one after cannot.
-        blocks = journal_blocks()
-        wait_for(lambda: journal_blocks() >= blocks + 3)
+        wait_for_journal()
     elif moment == "end":
         recorder.stdin.close()
     time.sleep(pick.uniform(0, 0.3 if moment == "end" else 0.1))

@@ -2,12 +2,11 @@
 
 import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 from harness import WARPGLASS, in_background, rows, scalar, tuples, warpglass
-from recording.running import ANNOTATED, REPORT, count_ranges, profile, send, stall, started
+from recording.running import ANNOTATED, REPORT, count_ranges, profile, started, work_while_stalled
 
 CHILDREN = f"seq 200 | xargs -P 8 -I N {ANNOTATED} steps 1 && echo done"
 STEPS = "SELECT count(end_ns), count(DISTINCT process_id) FROM ranges WHERE name = 'step'"
@@ -21,10 +20,7 @@ def test_200_short_lived_programs_with_everything_traced():
 
 def test_programs_that_come_and_go_while_the_recorder_is_stalled():
     with started("sh", "-c", f"echo ready; read line; {CHILDREN}") as recorder:
-        stall(recorder)
-        send(recorder)
-        assert recorder.stdout.readline() == "done\n"
-        recorder.send_signal(signal.SIGCONT)
+        work_while_stalled(recorder)
         assert recorder.wait(120) == 0
     assert tuples(REPORT, STEPS) == [(200, 200)]
     assert rows(REPORT, "FROM losses") == []

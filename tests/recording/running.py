@@ -10,6 +10,7 @@ from harness import BUILD, in_background, scalar, wait_for, warpglass
 PROGRAMS = BUILD / "tests" / "recording"
 ANNOTATED = PROGRAMS / "annotated"
 REPORT = "r.warpglass"
+JOURNAL = Path(REPORT + ".journal")
 # The host's own tracing has its own tests.
 PROFILE = ["profile", "-o", "r", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw", "none"]
 
@@ -57,6 +58,14 @@ def stall(recorder):
     """Stops the recorder alone, until it gets SIGCONT."""
     recorder.send_signal(signal.SIGSTOP)
     wait_for(lambda: status_of(recorder.pid)[0] == "T")
+
+
+def work_while_stalled(recorder):
+    """Sends the program a line, and keeps the recorder stopped until the program says "done"."""
+    stall(recorder)
+    send(recorder)
+    assert recorder.stdout.readline() == "done\n"
+    recorder.send_signal(signal.SIGCONT)
 
 
 def kill_program(recorder, signal_number=signal.SIGKILL):

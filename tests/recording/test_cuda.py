@@ -2,11 +2,11 @@
 
 import signal
 import struct
-import time
 from pathlib import Path
 
 import pytest
-from harness import ALL_TAPE, PLAY, STAND_IN, WINDOWS_TAPE, rows, scalar, tuples
+from harness import ALL_TAPE, PLAY, STAND_IN, WINDOWS_TAPE, rows, scalar, tuples, wait_for
+from recording.progress import so_far
 from recording.running import REPORT, kill_program, profile, started
 from recording.tour_checks import TOUR_CHECKS, check_window
 
@@ -91,17 +91,17 @@ def test_a_copy_between_gpus_has_both_devices():
 
 def test_a_hung_kernel_hides_no_earlier_work():
     hung = STAND_IN | {"STAND_IN_HANG": "spin"}
+    facts = """SELECT (SELECT count(*) FROM memory_ops WHERE kind = 'Host-to-Device') AS copies,
+      (SELECT string_agg(name) FROM api_calls WHERE end_ns IS NULL) AS open_calls,
+      (SELECT max(count) FROM losses WHERE source = 'launches') AS lost"""
+    expected = [(2, "cudaEventSynchronize", 2)]
     with started(
         PLAY, ALL_TAPE, "cudaEventSynchronize", env=hung, first_line="stopped\n"
     ) as recorder:
-        time.sleep(1.5)
+        wait_for(lambda: tuples(so_far(), facts) == expected)
         kill_program(recorder)
         assert recorder.wait(60) == -signal.SIGKILL
-    assert scalar(REPORT, "SELECT count(*) FROM memory_ops WHERE kind = 'Host-to-Device'") == 2
-    assert tuples(REPORT, "SELECT name FROM api_calls WHERE end_ns IS NULL") == [
-        ("cudaEventSynchronize",)
-    ]
-    assert scalar(REPORT, "SELECT count FROM losses WHERE source = 'launches'") == 2
+    assert tuples(REPORT, facts) == expected
 
 
 def test_exit_does_not_wait_for_a_hung_kernel_and_reads_nothing_twice():

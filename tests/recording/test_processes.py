@@ -149,7 +149,9 @@ def test_closing_the_output_is_seen_at_once():
 
 
 def test_a_handled_hang_up_cuts_nothing():
-    profile("sh", "-c", f"trap : HUP; kill -HUP $PPID; sleep 0.3; (sleep 1.5; {ANNOTATED} steps) &")
+    hang_up = 'trap heard=yes HUP; kill -HUP $PPID; until [ "$heard" ]; do sleep 0.02; done'
+    # The worker outlasts the second that an interrupted recorder would wait for it.
+    profile("sh", "-c", f"{hang_up}; (sleep 1.5; {ANNOTATED} steps) &")
     assert (count_ranges("step"), scalar(REPORT, "SELECT cut FROM runs")) == (1, None)
 
 

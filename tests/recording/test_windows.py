@@ -1,14 +1,25 @@
 """Capture windows."""
 
 import os
-import signal
-import time
 
 import pytest
 from harness import scalar, tuples, wait_for
-from recording.running import ANNOTATED, REPORT, count_ranges, profile, send, stall, started
+from recording.progress import wait_for_sweep
+from recording.running import ANNOTATED, REPORT, count_ranges, profile, started, work_while_stalled
 
 NAMES = "SELECT name, end_ns IS NOT NULL FROM ranges ORDER BY start_ns, id"
+# The program opens the window. If the recorder is stalled meanwhile, no duration can end too soon.
+BURST_IN_WINDOW = [
+    "-c",
+    "nvtx",
+    "-p",
+    "burst",
+    "--capture-range-end",
+    "none",
+    ANNOTATED,
+    "burst",
+    9,
+]
 
 
 def test_a_range_opens_and_closes_the_window():
@@ -35,11 +46,8 @@ def test_ranges_that_end_out_of_order_keep_their_names_for_a_late_window():
 
 def test_a_process_that_is_gone_before_its_window_is_seen_keeps_its_names():
     with started("-c", "nvtx", "-p", "step@*", ANNOTATED, "ends") as recorder:
-        time.sleep(0.1)
-        stall(recorder)
-        send(recorder)
-        assert recorder.stdout.readline() == "done\n"
-        recorder.send_signal(signal.SIGCONT)
+        wait_for_sweep()
+        work_while_stalled(recorder)
         assert recorder.wait(60) == 0
     steps = "SELECT domain, command FROM ranges JOIN processes p ON p.id = process_id"
     assert tuples(REPORT, steps) == [("early", f"{ANNOTATED} ends")]
@@ -50,28 +58,39 @@ def test_the_end_can_be_ignored():
     assert (count_ranges("step"), count_ranges("between"), count_ranges("run")) == (3, 2, 1)
 
 
+def assert_half_a_second_is_reported(recorder):
+    wait_for(lambda: os.path.exists(REPORT))
+    assert any(REPORT in line for line in recorder.stderr)
+    assert tuples(
+        REPORT,
+        "SELECT exit_status, cut, "
+        "duration_ns >= greatest(5e8, (SELECT max(end_ns) FROM ranges)) FROM runs",
+    ) == [(None, None, 1)]
+
+
 def test_the_report_comes_while_the_program_runs_on():
     with started("--delay", 0.3, "--duration", 0.5, ANNOTATED, "ticks") as recorder:
-        wait_for(lambda: os.path.exists(REPORT))
-        assert any(REPORT in line for line in recorder.stderr)
-        assert count_ranges("tick") > 0
-        assert tuples(
-            REPORT,
-            "SELECT exit_status, cut, "
-            "duration_ns >= greatest(5e8, (SELECT max(end_ns) FROM ranges)) FROM runs",
-        ) == [(None, None, 1)]
+        assert_half_a_second_is_reported(recorder)
         assert recorder.communicate()[0] == "done\n"
         assert recorder.returncode == 0
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        ["-d", 0.3, "--kill", "sigterm"],
-        ["-c", "nvtx", "-p", "tick", "--capture-range-end", "stop-shutdown"],
-    ],
-)
-def test_the_program_can_be_ended_with_the_window(options):
+def test_that_report_holds_the_work_of_its_duration():
+    with started("--duration", 0.5, *BURST_IN_WINDOW) as recorder:
+        work_while_stalled(recorder)
+        assert_half_a_second_is_reported(recorder)
+        assert count_ranges("burst") == 9
+
+
+def test_the_program_can_be_ended_after_a_duration():
+    with started("-d", 0.3, "--kill", "sigterm", *BURST_IN_WINDOW) as recorder:
+        work_while_stalled(recorder)
+        assert recorder.wait(60) == 0
+        assert count_ranges("burst") == 9
+
+
+def test_the_program_can_be_ended_with_its_range():
+    options = ["-c", "nvtx", "-p", "tick", "--capture-range-end", "stop-shutdown"]
     with started(*options, ANNOTATED, "ticks") as recorder:
         assert recorder.wait(60) == 0
         assert count_ranges("tick") > 0
