@@ -6,24 +6,38 @@ from pathlib import Path
 import pytest
 from harness import notices, scalar, tuples, wait_for, warpglass
 from live.programs import SERVING
-from live.running import running, tell
+from live.running import running
+from recording.progress import so_far
+from recording.running import REPORT
 from stand_ins import NVML, PM
 
-REPORT = "r.warpglass"
-SAMPLED = ["profile", "-o", "r", "--gpu-metrics-devices"]
+SAMPLED = "--gpu-metrics-devices"
+PM_SAMPLES = "FROM gpu_samples WHERE metric = 'dram_percent'"
+
+
+def has_rows(sql, report):
+    return scalar(report, f"SELECT count(*) FROM ({sql})") > 0
+
+
+def record_until(sql, *options, env):
+    """Records a program that ends once the query has a row."""
+    program = ["sh", "-c", "echo ready; read line; exit 7"]
+    with running("profile", "-o", "r", *options, *program, env=env) as recorder:
+        wait_for(lambda: has_rows(sql, so_far()))
+    assert recorder.returncode == 7
 
 
 def samples_and_losses():
     return tuples(
         REPORT,
-        "SELECT (SELECT count(*) FROM gpu_samples WHERE metric = 'dram_percent'), "
+        f"SELECT (SELECT count(*) {PM_SAMPLES}), "
         "(SELECT coalesce(sum(count), 0)::BIGINT FROM losses WHERE source = 'GPU metrics'), "
         "(SELECT duration_ns / 1e9 FROM runs)",
     )[0]
 
 
 def test_nvml_samples_are_in_every_recording():
-    warpglass("profile", "-o", "r", "sleep", 2, env=NVML)
+    record_until("SELECT 1 FROM gpu_samples HAVING count(DISTINCT device) > 1", env=NVML)
     first = "SELECT metric, max(value) FROM gpu_samples WHERE device = 0 GROUP BY 1"
     assert dict(tuples(REPORT, first)) == {
         "power_watts": 652.5,
@@ -40,7 +54,9 @@ def test_nvml_samples_are_in_every_recording():
 
 
 def test_only_the_programs_gpus_are_sampled():
-    warpglass("profile", "-o", "r", "-e", "CUDA_VISIBLE_DEVICES=1", "sleep", 2, env=NVML)
+    # By a GPU's second reading, every other has had its first.
+    twice = "SELECT device FROM gpu_samples GROUP BY 1 HAVING count(DISTINCT time_ns) > 1"
+    record_until(twice, "-e", "CUDA_VISIBLE_DEVICES=1", env=NVML)
     assert tuples(REPORT, "SELECT DISTINCT device FROM gpu_samples") == [(1,)]
 
 
@@ -50,7 +66,8 @@ def test_a_driver_that_hangs_holds_nothing_up():
 
 def test_pm_samples_cover_the_run():
     hertz = 20000
-    warpglass(*SAMPLED, "all", "--gpu-metrics-frequency", hertz, "sleep", 0.5, env=PM)
+    options = [SAMPLED, "all", "--gpu-metrics-frequency", hertz]
+    record_until(f"{PM_SAMPLES} AND time_ns > 5e8", *options, env=PM)
     count, lost, seconds = samples_and_losses()
     assert lost > 0 or count == pytest.approx(seconds * hertz, abs=2)
     assert tuples(
@@ -69,24 +86,26 @@ def test_pm_samples_cover_the_run():
     ],
 )
 def test_the_recording_outlives_its_sampler(devices, mode, words):
-    program = ["sh", "-c", "sleep 0.5; exit 7"]
-    warpglass(*SAMPLED, devices, *program, env={**PM, "STAND_IN_PM": mode}, status=7)
+    said = f"FROM notices WHERE contains(text, '{words}')"
+    record_until(said, SAMPLED, devices, env={**PM, "STAND_IN_PM": mode})
     assert words in notices(REPORT)
 
 
 def test_an_overflow_is_counted_and_sampling_goes_on():
-    warpglass(*SAMPLED, "0", "sleep", 1, env={**PM, "STAND_IN_PM": "overflowing"})
+    late = f"{PM_SAMPLES} AND time_ns > 9e8 AND EXISTS (FROM losses WHERE source = 'GPU metrics')"
+    record_until(late, SAMPLED, "0", env={**PM, "STAND_IN_PM": "overflowing"})
     assert samples_and_losses()[1] >= 499
-    assert (
-        scalar(REPORT, "SELECT max(time_ns) FROM gpu_samples WHERE metric = 'dram_percent'") > 9e8
-    )
+    assert has_rows(late, REPORT)
 
 
 def test_a_sampler_that_gets_no_time_lowers_its_rate():
-    warpglass(*SAMPLED, "0", "sleep", 2.5, env={**PM, "STAND_IN_PM": "starved"})
+    # The two losses leave a wide gap each, and the lower rate many.
+    gaps = f"SELECT time_ns - lag(time_ns) OVER (ORDER BY time_ns) AS gap {PM_SAMPLES}"
+    lowered = f"SELECT 1 FROM ({gaps}) WHERE gap > 900000 HAVING count(*) > 100"
+    record_until(lowered, SAMPLED, "0", env={**PM, "STAND_IN_PM": "starved"})
     assert samples_and_losses()[1] >= 2 * 999
     assert "no CPU core was free" in scalar(REPORT, "SELECT string_agg(reason) FROM losses")
-    last = "SELECT time_ns FROM gpu_samples WHERE metric = 'dram_percent' ORDER BY 1 DESC LIMIT 2"
+    last = f"SELECT time_ns {PM_SAMPLES} ORDER BY 1 DESC LIMIT 2"
     (newer,), (older,) = tuples(REPORT, last)
     assert newer - older > 900_000
 
@@ -103,7 +122,7 @@ def test_a_sampler_that_gets_no_time_lowers_its_rate():
     ],
 )
 def test_faster_samples_hold_fewer_metrics(flags, metrics):
-    warpglass(*SAMPLED, "0", *flags.split(), "sleep", 0.1, env=PM)
+    record_until(PM_SAMPLES, SAMPLED, "0", *flags.split(), env=PM)
     sampled = "SELECT count(DISTINCT metric) FROM gpu_samples WHERE metric SIMILAR TO '.*_per.*'"
     assert scalar(REPORT, sampled) == metrics
 
@@ -111,15 +130,14 @@ def test_faster_samples_hold_fewer_metrics(flags, metrics):
 def test_the_counters_are_free_between_windows():
     log = Path("counters.log").absolute()
     environment = {**PM, "STAND_IN_PM_LOG": str(log)}
-    with running(*SAMPLED, "0", "-Y", SERVING, env=environment) as program:
+    with running("profile", "-o", "r", SAMPLED, "0", "-Y", SERVING, env=environment):
         assert not log.exists()
-        for window in (1, 2):
+        for window, report in enumerate([REPORT, "r.2.warpglass"], 1):
             warpglass("start")
-            wait_for(lambda: log.exists() and log.read_text().endswith("taken\n"))
-            tell(program, "range work 50")
-            report = warpglass("stop").stdout.strip()
+            wait_for(lambda name=report: has_rows(PM_SAMPLES, so_far(f"{name}.journal")))
+            warpglass("stop")
             assert log.read_text().split() == ["taken", "left"] * window
-            assert scalar(report, "SELECT count(*) FROM gpu_samples WHERE metric = 'dram_percent'")
+            assert has_rows(PM_SAMPLES, report)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import sys
 import time
 
 import pytest
-from harness import rows, tuples, warpglass
+from harness import rows, tuples, wait_for, warpglass
 from live.programs import DRIVER, STAND_IN
 from live.running import running
-from recording.running import REPORT, send, stall
+from recording.running import REPORT, children_of, send, stall, status_of
 
 PRELUDE = f"""
 import ctypes, os, struct
@@ -72,6 +72,8 @@ launch(module, b"after")
     with running(*command, env=STAND_IN) as recorder:
         stall(recorder)
         send(recorder)
+        # The program now waits for room, or else has dropped its measurements and ended.
+        wait_for(lambda: all(status_of(pid)[0] in "SZ" for pid in children_of(recorder)))
         time.sleep(1.5)
         recorder.send_signal(signal.SIGCONT)
     assert recorder.returncode == 0

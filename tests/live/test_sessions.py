@@ -1,8 +1,6 @@
 """`start`, `stop` and `sessions`, on a program that uses only NVTX."""
 
-import json
 import os
-import signal
 import sys
 from pathlib import Path
 
@@ -10,10 +8,8 @@ import pytest
 from harness import scalar, tuples, wait_for, warpglass
 from live.programs import DRIVER, SERVING, STAND_IN
 from live.running import running, tell
-
-
-def sessions():
-    return json.loads(warpglass("sessions", "list", "--format", "json").stdout)
+from recording.progress import listed_sessions, sessions
+from recording.running import stall
 
 
 def ranges(report):
@@ -41,7 +37,7 @@ def test_each_window_is_a_report():
             assert ranges(report) == ["serving", f"request{window}"]
     assert program.returncode == 0
     assert len(list(Path().glob("*.warpglass*"))) == 3
-    assert sessions() == []
+    assert listed_sessions() == []
 
 
 CALLER = f"""
@@ -150,11 +146,11 @@ def test_bad_names(name):
 
 def test_a_killed_recorder_frees_its_name():
     with running("profile", "-Y", "--session-new", "a", SERVING) as recorder:
-        recorder.send_signal(signal.SIGSTOP)
-        assert sessions()[0]["state"] == "not answering"
+        stall(recorder)
+        assert listed_sessions()[0]["state"] == "not answering"
         recorder.kill()
     warpglass("profile", "--session-new", "a", "true")
-    assert sessions() == []
+    assert listed_sessions() == []
 
 
 def test_only_the_same_user_can_reach_a_session():
