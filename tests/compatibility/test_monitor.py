@@ -7,7 +7,9 @@ from stand_ins import NVML
 def test_a_loop_repeats_the_table(smi):
     with smi.started("-l 1", env=NVML) as loop:
         headings = (line for line in loop.stdout if line.startswith("Driver 580"))
-        assert next(headings) != next(headings)
+        # They show whole seconds, and a late first table may share its second with the next.
+        first, _, third = (next(headings) for _ in range(3))
+    assert first != third
 
 
 def test_dmon(smi):

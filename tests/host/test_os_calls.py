@@ -87,7 +87,7 @@ def test_bash_behaves_the_same(flags):
 trap 'echo trapped' USR1; kill -USR1 $$
 seq 1000 | sort -r | head -n 2
 (sleep 0.05; exit 4) & wait $!; echo $?
-read -t 0.05 line < <(sleep 0.2); echo $?
+read -t 0.05 line < <(exec sleep 1000); echo $?; kill $!
 echo "$(printf a; false)$?"; ls /proc/self/fd | wc -l
 exit 5"""
     assert_same_when_profiled(["bash", "-c", script], flags)

@@ -11,7 +11,17 @@ import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WARPGLASS, is_sanitized, notices, rows, scalar, tuples, warpglass
+from harness import (
+    BUILD,
+    WARPGLASS,
+    is_sanitized,
+    notices,
+    rows,
+    scalar,
+    tuples,
+    wait_for,
+    warpglass,
+)
 from host.profiling import (
     PROGRAMS,
     REPORT,
@@ -23,6 +33,8 @@ from host.profiling import (
     profile,
     stack_of,
 )
+from live.running import running
+from recording.progress import so_far
 
 
 @pytest.fixture(scope="module")
@@ -164,17 +176,18 @@ def test_children_are_sampled_even_without_the_collector():
 
 
 def test_a_late_window_has_states_and_named_samples():
-    script = (
-        f"sleep 1.5 & while [ ! -e stop ]; do {THREADS} handler; done & sleep 1.5; touch stop; wait"
-    )
-    profile("--delay", "0.4", "--duration", "0.6", "sh", "-c", script)
-    need_perf()
-    assert cpu_ms("work::burn") > 10
+    def has_both(report):
+        asleep = state_ms(report, "thread_id IN (SELECT id FROM threads WHERE name = 'sleep')")
+        return cpu_ms("work::burn", report) > 10 and asleep.get("waiting", 0) > 400
+
+    work = f"sleep 1000 & while {THREADS} handler; do :; done & echo ready; read line"
+    with running("profile", "-o", REPORT, "--delay", 0.4, "--wait", "primary", "sh", "-c", work):
+        wait_for(lambda: rows(so_far(), "FROM thread_states"))
+        need_perf(so_far())
+        wait_for(lambda: has_both(so_far()))
+        warpglass("stop")
+    assert has_both(REPORT)
     assert scalar(REPORT, "SELECT max(end_ns) <= (SELECT duration_ns FROM runs) FROM thread_states")
-    assert (
-        state_ms(REPORT, "thread_id IN (SELECT id FROM threads WHERE name = 'sleep')")["waiting"]
-        > 400
-    )
 
 
 @pytest.mark.parametrize("mode", ["fp", "none"])

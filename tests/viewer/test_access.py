@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import signal
-import time
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -77,9 +76,7 @@ def test_the_browser_gets_an_address_that_works_once(report, tmp_path):
     browser.write_text('#!/bin/sh\necho "$1" > part && mv part opened\n')
     browser.chmod(0o755)
     with Viewer(report, env={"BROWSER": str(browser)}) as viewer:
-        deadline = time.monotonic() + 60
-        while not Path("opened").exists() and time.monotonic() < deadline:
-            time.sleep(0.02)
+        wait_for(Path("opened").exists)
         target = "/" + Path("opened").read_text().strip().rsplit("/", 1)[1]
         assert viewer.token not in target
         assert viewer.send(target).getheader("Location") == f"/?token={viewer.token}"
