@@ -1,4 +1,5 @@
 import signal
+import socket
 
 import pytest
 from harness import is_sanitized
@@ -21,6 +22,15 @@ def own_sessions(tmp_path_factory, monkeypatch):
 def heeding_ctrl_c():
     """A shell's background job ignores SIGINT, and so would every program that the tests start."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="module")
+def port():
+    """One of loopback that no other test gets, and that a server with SO_REUSEADDR can take."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        yield holder.getsockname()[1]
 
 
 @pytest.fixture

@@ -59,9 +59,7 @@ def test_mpirun(recorders):
 
 
 @pytest.mark.usefixtures("plain_threads")
-def test_torchrun():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
+def test_torchrun(port):
     Path("traces").mkdir()
     warpglass(
         "profile",
@@ -81,7 +79,6 @@ def test_torchrun():
         "--traces",
         "traces",
         env={"PYTHONPATH": str(ROOT / "python"), "GLOO_SOCKET_IFNAME": "lo"},
-        timeout=150,
     )
     assert verdict("job")[:2] == (1, "load")
     rank, cause, all_reduce = verdict("traces")

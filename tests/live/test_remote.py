@@ -59,13 +59,10 @@ def configure(folder, home, port):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(tmp_path_factory, port):
     folder = tmp_path_factory.mktemp("sshd")
     home = folder / "a 100% home"
     home.mkdir()
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
     configure(folder, home, port)
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
