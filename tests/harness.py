@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import gzip
 import json
+import lzma
 import os
 import signal
 import subprocess
@@ -19,6 +21,15 @@ PLAY = BUILD / "tests" / "recording" / "play"
 STAND_IN = {"WARPGLASS_CUPTI": str(PLAY.with_name("libstand_in_cupti.so"))}
 ALL_TAPE = DATA / "recording" / "all.tape"
 WINDOWS_TAPE = DATA / "recording" / "windows.tape"
+TEXTBOOK = DATA / "counters" / "textbook.warpglass"
+
+
+def unpacked(name, folder=Path()):
+    """Unpacks a file of tests/data into the folder, and returns its path there."""
+    packed = DATA / name
+    decompress = {".xz": lzma.decompress, ".gz": gzip.decompress}[packed.suffix]
+    (folder / packed.stem).write_bytes(decompress(packed.read_bytes()))
+    return folder / packed.stem
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 from harness import ALL_TAPE, BUILD, PLAY
 
-ANNOTATED = BUILD / "tests" / "recording" / "annotated"
 # With harness.STAND_IN, a CUDA program of 12 kernels.
 TOUR = [PLAY, ALL_TAPE]
 

@@ -1,22 +1,19 @@
 """Reports to analyze: recordings made on an H100, and simulated programs of a known shape."""
 
 import json
-import lzma
 import subprocess
 from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import BUILD, DATA, warpglass
+from harness import BUILD, unpacked, warpglass
 
 US = 1000
 MS = 1000 * US
 
 
 def recording(name):
-    path = Path(f"{name}.warpglass")
-    path.write_bytes(lzma.decompress((DATA / "analysis" / f"{name}.warpglass.xz").read_bytes()))
-    return path
+    return unpacked(f"analysis/{name}.warpglass.xz")
 
 
 def analysis(report, *arguments):

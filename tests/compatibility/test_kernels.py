@@ -15,9 +15,8 @@ from pathlib import Path
 import pytest
 from compatibility.tools import reports, scalar, without_effect
 from formats.ncu_files import HEADINGS
-from harness import DATA, warpglass
+from harness import TEXTBOOK, warpglass
 
-TEXTBOOK = DATA / "counters" / "textbook.warpglass"
 # Prints the settings on the recorder's control page, and the metrics that they name.
 SHOW_PLAN = """
 import os

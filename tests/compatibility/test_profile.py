@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from compatibility.tools import reports, scalar, tuples, without_effect
 from harness import PLAY, WINDOWS_TAPE, warpglass
-from stand_ins import ANNOTATED, PM, TOUR
+from recording.running import ANNOTATED
+from stand_ins import PM, TOUR
 
 REPORT = "r.warpglass"
 QUIET = "profile -o r -s none"

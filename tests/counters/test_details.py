@@ -2,16 +2,14 @@
 
 import csv
 import json
-import lzma
 import shutil
 from pathlib import Path
 
 import counters_answers as answers
 import duckdb
 import pytest
-from harness import DATA, scalar, tuples, warpglass
+from harness import DATA, TEXTBOOK, scalar, tuples, unpacked, warpglass
 
-TEXTBOOK = DATA / "counters" / "textbook.warpglass"
 LAUNCH = ["ID", "Process ID", "Process Name", "Host Name", "Kernel Name", "Context", "Stream"]
 LAUNCH += ["Block Size", "Grid Size", "Device", "CC"]
 
@@ -28,10 +26,9 @@ def csv_rows(*flags):
 def launches(tmp_path_factory):
     """Built from raw counter images, by the real CUPTI host library and nvdisasm."""
     folder = tmp_path_factory.mktemp("launches")
-    packed = DATA / "counters" / "launches.warpglass.journal.xz"
-    (folder / packed.stem).write_bytes(lzma.decompress(packed.read_bytes()))
+    journal = unpacked("counters/launches.warpglass.journal.xz", folder)
     (folder / "launches.cu").write_text("a secret\n" * 1000)
-    warpglass("details", folder / packed.stem, "--summary", env={"WARPGLASS_SOURCE_PATH": folder})
+    warpglass("details", journal, "--summary", env={"WARPGLASS_SOURCE_PATH": folder})
     return folder / "launches.warpglass"
 
 

@@ -1,4 +1,3 @@
-import gzip
 import json
 import random
 import statistics
@@ -7,7 +6,7 @@ from pathlib import Path
 import pytest
 from formats.foreign_files import kernel, span, write_trace
 from formats.job_traces import BASE_NS, EXTRA_US, MESSAGE_BYTES, TRANSFER_US, write_job, write_pair
-from harness import DATA, tuples, warpglass
+from harness import tuples, unpacked, warpglass
 
 
 def job(*paths):
@@ -218,8 +217,7 @@ def test_traced_nccl_calls_give_kernels_their_operation_and_size():
 
 def test_a_recording_of_torchrun_with_nccl():
     """Two ranks of examples/torchrun_straggler.py that shared an H100."""
-    packed = DATA / "formats" / "torchrun_nccl.warpglass.gz"
-    Path("job.warpglass").write_bytes(gzip.decompress(packed.read_bytes()))
+    unpacked("formats/torchrun_nccl.warpglass.gz").rename("job.warpglass")
     result = job("job")
     assert (straggler(result)["rank"], straggler(result)["cause_subject"]) == (1, "load")
     assert result["findings"][0]["saving_ns"] == pytest.approx(11 * 95e6, rel=0.05)

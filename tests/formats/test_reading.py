@@ -2,15 +2,15 @@
 
 import gzip
 import json
-import lzma
 import os
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
+from faults.journals import kept
 from formats.foreign_files import nsys_tables, write_sqlite
-from harness import DATA, WARPGLASS, in_background, scalar, warpglass
+from harness import WARPGLASS, in_background, scalar, warpglass
 from viewer.serving import Viewer
 
 ENDLESS = "SELECT * FROM range(1000000000000)"
@@ -24,8 +24,7 @@ def scratch():
 
 def journal(length=None):
     path = Path("r.warpglass.journal")
-    packed = (DATA / "format1" / "timeline.warpglass.journal.xz").read_bytes()
-    path.write_bytes(lzma.decompress(packed)[:length])
+    path.write_bytes(kept("timeline.warpglass.journal")[:length])
     return path
 
 

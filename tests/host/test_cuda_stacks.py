@@ -4,17 +4,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, DATA, scalar, tuples, warpglass
+from harness import STAND_IN, scalar, tuples, warpglass
 from host.profiling import PROGRAMS, REPORT, profile
-
-PLAYER = BUILD / "tests" / "recording"
+from stand_ins import TOUR
 
 
 def test_the_chosen_kinds_of_cuda_call_get_stacks():
     profile(
         *("-t", "cuda,nvtx", "-s", "none", "--cudabacktrace=kernel,sync:1,memory:60000000000"),
-        *(PLAYER / "play", DATA / "recording" / "all.tape"),
-        env={"WARPGLASS_CUPTI": str(PLAYER / "libstand_in_cupti.so")},
+        *TOUR,
+        env=STAND_IN,
     )
     sql = "SELECT category, count(stack_id) / count(*) FROM api_calls GROUP BY category"
     shares = dict(tuples(REPORT, sql))

@@ -1,7 +1,6 @@
 """Runs the manual's examples. Programs are stand-ins, and reports are recordings from an H100."""
 
 import ast
-import lzma
 import os
 import re
 import shlex
@@ -14,9 +13,10 @@ import pytest
 from compatibility.tools import Tool
 from formats.foreign_files import nsys_tables, training_events, write_sqlite, write_trace
 from formats.job_traces import write_job
-from harness import DATA, ROOT, WARPGLASS, warpglass
+from harness import ROOT, TEXTBOOK, WARPGLASS, unpacked, warpglass
 from manual.pages import PAGES, blocks, code_spans, commands, shell_lines
-from stand_ins import ANNOTATED, NVML, TOUR
+from recording.running import ANNOTATED
+from stand_ins import NVML, TOUR
 
 PROGRAMS = {"./app", "python", "python3", "torchrun", "pipelines", "build/examples/pipelines"}
 # The examples' names of kernels and ranges, and those of the recordings.
@@ -24,15 +24,12 @@ NAMES = {"kernel:gather_rows": "kernel:iterate", "range:preprocess": "range:step
 NAMES |= {"function:tokenize": "function:main", "gather_rows": "copy_strided"}
 # These would reach beyond the test, or need a terminal or a GPU. Only the parser sees them.
 PARSED_ONLY = {"--bind", "--live"}
-TEXTBOOK = DATA / "counters" / "textbook.warpglass"
 tool = Tool(WARPGLASS, spaced=False)
 
 
 @pytest.fixture(scope="module")
 def timeline(tmp_path_factory):
-    path = tmp_path_factory.mktemp("manual") / "timeline.warpglass"
-    path.write_bytes(lzma.decompress((DATA / "analysis" / "sync.warpglass.xz").read_bytes()))
-    return path
+    return unpacked("analysis/sync.warpglass.xz", tmp_path_factory.mktemp("manual"))
 
 
 def make_program(path, script):

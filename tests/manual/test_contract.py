@@ -7,11 +7,10 @@ import pty
 import subprocess
 
 import pytest
-from harness import DATA, STAND_IN, WARPGLASS, warpglass
+from harness import STAND_IN, TEXTBOOK, WARPGLASS, warpglass
 from manual.pages import help_screens
 from stand_ins import TOUR
 
-TEXTBOOK = DATA / "counters" / "textbook.warpglass"
 READING = {
     "analyze": ["REPORT"],
     "details": [TEXTBOOK, "-k", "divergent"],

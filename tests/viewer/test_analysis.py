@@ -4,7 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
-from harness import DATA, warpglass
+from harness import unpacked, warpglass
 from viewer.serving import STEP_NS, STEPS, Viewer, write_report
 
 
@@ -114,8 +114,7 @@ def test_a_folder_of_other_runs_is_offered_one_by_one():
 
 
 def test_a_recorded_straggler_is_among_the_findings():
-    job = Path("steps.warpglass")
-    job.write_bytes(gzip.decompress((DATA / "formats/torchrun_nccl.warpglass.gz").read_bytes()))
+    job = unpacked("formats/torchrun_nccl.warpglass.gz").rename("steps.warpglass")
     with Viewer(job) as viewer:
         shown = savings(viewer.get("analysis"))
     assert shown == savings(printed("analyze", job)) and "straggler" in dict(shown)

@@ -1,13 +1,12 @@
 """Runs the Playwright scenarios of web/tests in Chromium."""
 
-import lzma
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import DATA, ROOT, warpglass
+from harness import ROOT, unpacked, warpglass
 from viewer.serving import HOSTILE, Viewer, write_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -31,10 +30,8 @@ def exported(report, kind, name, *options):
 
 
 def test_from_a_finding_to_its_source_line_on_h100_recordings():
-    textbook, step = Path("textbook.warpglass"), Path("torch_step.warpglass")
-    for path in [textbook, step]:
-        path.write_bytes(lzma.decompress((DATA / "viewer" / f"{path}.xz").read_bytes()))
-    with Viewer(textbook, step) as viewer:
+    textbook = unpacked("viewer/textbook.warpglass.xz")
+    with Viewer(textbook, unpacked("viewer/torch_step.warpglass.xz")) as viewer:
         play("walk", SERVED=viewer.url, EXPORTED=exported(textbook, "html", "page.html"))
 
 
