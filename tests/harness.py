@@ -38,11 +38,11 @@ def is_sanitized(kind="san"):
     return f"{kind}_init".encode() in WARPGLASS.read_bytes()
 
 
-def warpglass(*arguments, status=0, env=None, **options):
+def warpglass(*arguments, status=0, env=None, executable=WARPGLASS, **options):
     """Returns the finished process. `status=None` accepts any exit status."""
     options = {"timeout": 300, "errors": "replace"} | options
     result = subprocess.run(
-        [WARPGLASS, *map(str, arguments)],
+        [executable, *map(str, arguments)],
         capture_output=True,
         text=True,
         env={**os.environ, **(env or {})},
@@ -53,11 +53,11 @@ def warpglass(*arguments, status=0, env=None, **options):
 
 
 @contextlib.contextmanager
-def in_background(*arguments, env=None, **options):
+def in_background(*arguments, env=None, executable=WARPGLASS, **options):
     """Yields the running process, with pipes. Its process group is killed afterwards."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     process = subprocess.Popen(
-        [WARPGLASS, *map(str, arguments)],
+        [executable, *map(str, arguments)],
         text=True,
         start_new_session=True,
         env={**os.environ, **(env or {})},

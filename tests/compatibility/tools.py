@@ -1,14 +1,11 @@
 """Warpglass, called as a script for one of NVIDIA's tools would call that tool."""
 
-import contextlib
-import os
 import shlex
-import signal
 import subprocess
 from pathlib import Path
 
 import duckdb
-from harness import STAND_IN, WARPGLASS
+from harness import STAND_IN, WARPGLASS, in_background, warpglass
 
 
 class Tool:
@@ -18,44 +15,19 @@ class Tool:
         self.program = program
         self.spaced = spaced
 
-    def command(self, flags, program):
+    def words(self, flags):
         words = []
         for word in shlex.split(flags):
             words += word.split("=", 1) if self.spaced and word.startswith("-") else [word]
-        return [self.program, *words, *map(str, program)]
-
-    @staticmethod
-    def environment(env):
-        return {**os.environ, **STAND_IN, **(env or {})}
+        return words
 
     def __call__(self, flags, *program, status=0, env=None):
-        result = subprocess.run(
-            self.command(flags, program),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            env=self.environment(env),
-            timeout=300,
-        )
-        assert result.returncode == status, result.stderr
-        return result
+        options = {"executable": self.program, "env": STAND_IN | (env or {}), "status": status}
+        return warpglass(*self.words(flags), *program, stdin=subprocess.DEVNULL, **options)
 
-    @contextlib.contextmanager
     def started(self, flags, *program, env=None):
-        process = subprocess.Popen(
-            self.command(flags, program),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=self.environment(env),
-            start_new_session=True,
-        )
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        options = {"executable": self.program, "env": STAND_IN | (env or {})}
+        return in_background(*self.words(flags), *program, stderr=None, **options)
 
 
 def link_named(name, folder):
