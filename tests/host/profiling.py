@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, rows, scalar, warpglass
+from harness import BUILD, rows, scalar, tuples, warpglass
 
 PROGRAMS = BUILD / "tests" / "host"
 THREADS = PROGRAMS / "host_threads"
@@ -50,6 +50,11 @@ def cpu_ms(function, report=REPORT):
         f"""SELECT coalesce(sum(weight_ns), 0) / 1e6 FROM cpu_samples WHERE stack_id IN
             (SELECT stack_id FROM stack_frames WHERE function LIKE '{function}')""",
     )
+
+
+def state_ms(report, where="true"):
+    sql = f"SELECT state, sum(duration_ns) / 1e6 FROM thread_states WHERE {where} GROUP BY state"
+    return dict(tuples(report, sql))
 
 
 def find_python(version):
