@@ -12,13 +12,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from paired import PROGRAMS, ROOT, WARPGLASS, has_gpu
+from paired import PROGRAMS, ROOT, WARPGLASS, Command, has_gpu
 
-Command = Sequence[str | Path]
 Times = dict[str, float]
 
 EXAMPLES = ROOT / "build" / "examples"

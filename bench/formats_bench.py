@@ -4,17 +4,14 @@
 """
 
 import argparse
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+from cost import measure
 from paired import WARPGLASS
 
 EVENTS_OF_A_RANK = 100_000
@@ -71,27 +68,6 @@ KERNEL = (
     "std::array<char*, 3ul> >(int, at::native::Functor<c10::BFloat16>, std::array<char*, 3ul>)"
 )
 STORED_EVENTS_OF_A_LAUNCH = 4
-
-
-@dataclass
-class Cost:
-    wall_s: float
-    cpu_s: float
-    peak_mb: float
-
-    def __str__(self) -> str:
-        return f"{self.wall_s:6.2f} s wall  {self.cpu_s:6.2f} s CPU  {self.peak_mb:6.0f} MB"
-
-
-def measure(*command: str | Path) -> Cost:
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise RuntimeError(f"{command} failed")
-    return Cost(
-        time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
-    )
 
 
 def launches(count: int) -> Iterator[str]:

@@ -8,8 +8,18 @@ import functools
 import tempfile
 from pathlib import Path
 
-from paired import PROGRAMS, ROOT, WARPGLASS, Mean, Variant, has_gpu, take_turns
-from tracing_bench import Command, added, show
+from paired import (
+    PROGRAMS,
+    ROOT,
+    WARPGLASS,
+    Command,
+    Mean,
+    Variant,
+    added,
+    has_gpu,
+    show,
+    take_turns,
+)
 
 PROFILE: Command = [WARPGLASS, "profile"]
 GPU_ONLY: Command = [*PROFILE, "-t", "cuda,nvtx", "-s", "none"]

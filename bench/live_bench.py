@@ -11,10 +11,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
-from paired import PROGRAMS, ROOT, WARPGLASS, Turns, estimate, has_gpu, read_until
+from paired import PROGRAMS, ROOT, WARPGLASS, Command, Turns, estimate, has_gpu, read_until
 
 TORCH_LOOP = [sys.executable, str(ROOT / "bench/live/short_turns.py")]
 LIVE = ROOT / "build/tests/gpu/live"
@@ -22,7 +21,6 @@ COPIES = 4
 TURNS_A_BLOCK = 8
 
 Program = subprocess.Popen[str]
-Command = Sequence[str | Path]
 
 
 def launch(*command: str | Path) -> Program:

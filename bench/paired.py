@@ -19,6 +19,7 @@ PROGRAMS = ROOT / "build" / "bench" / "bin"
 WARPGLASS = Path(os.environ.get("WARPGLASS", ROOT / "build" / "bin" / "warpglass"))
 RESAMPLES = 2000
 
+Command = Sequence[str | Path]
 Turn = dict[str, float]
 Turns = dict[str, list[list[Turn]]]  # By variant, copy and round.
 Mean = Callable[[str, str], float]  # Of a variant's measure.
@@ -26,7 +27,7 @@ Mean = Callable[[str, str], float]  # Of a variant's measure.
 
 @dataclass
 class Variant:
-    command: Sequence[str | Path]
+    command: Command
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -110,3 +111,13 @@ def estimate(turns: Turns, formula: Callable[[Mean], float]) -> Estimate:
     )
     whole = evaluate([(c, r) for c in copies for r in rounds])
     return Estimate(whole, resampled[RESAMPLES // 40], resampled[-RESAMPLES // 40])
+
+
+def show(turns: Turns, title: str, formula: Callable[[Mean], float], most: float | None) -> None:
+    result = estimate(turns, formula)
+    verdict = "" if most is None else f"at most {most:.3g}: {result.against(most)}"
+    print(f"  {title:<52}{f'{result:.3f}':<32}{verdict}", flush=True)
+
+
+def added(name: str, measure: str, mean: Mean) -> float:
+    return mean(name, measure) - mean("bare", measure)

@@ -6,12 +6,10 @@ The journal is that of a made-up training loop. At 100 million it needs 4 GB und
 import argparse
 import os
 import subprocess
-import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from cost import measure
 from paired import PROGRAMS, WARPGLASS
 
 CORES = 2
@@ -23,37 +21,16 @@ COMMANDS = {
 }
 
 
-@dataclass
-class Cost:
-    wall_s: float
-    cpu_s: float
-    peak_gb: float
-
-
-def measure(arguments: list[str], folder: Path) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [WARPGLASS, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as process:
-        assert process.stderr is not None
-        errors = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(errors)
-    cpu_s = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - start, cpu_s, usage.ru_maxrss * 1024 / 1e9)
-
-
 def bench_size(millions: float, parts: list[str], folder: Path) -> None:
     events = round(millions * 1e6)
     journal = folder / "r.warpglass.journal"
     subprocess.run([PROGRAMS / "training_journal", str(events), journal], check=True)
     journal_bytes = journal.stat().st_size
     for part in dict.fromkeys(["ingest", *parts]):
-        cost = measure(COMMANDS[part], folder)
+        cost = measure(WARPGLASS, *COMMANDS[part], folder=folder)
         print(
             f"| {part} | {millions:g} | {cost.wall_s:.1f} s | {cost.cpu_s:.1f} s "
-            f"| {millions / cost.wall_s:.1f} | {cost.peak_gb:.2f} GB |",
+            f"| {millions / cost.wall_s:.1f} | {cost.peak_mb / 1e3:.2f} GB |",
             flush=True,
         )
     report_bytes = (folder / "r.warpglass").stat().st_size

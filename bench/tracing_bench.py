@@ -9,22 +9,22 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from paired import (
     PROGRAMS,
     ROOT,
     WARPGLASS,
+    Command,
     Mean,
     Turns,
     Variant,
-    estimate,
+    added,
     has_gpu,
+    show,
     take_turns,
 )
 
-Command = Sequence[str | Path]
 PROFILE: Command = [WARPGLASS, "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw", "none"]
 
 
@@ -48,16 +48,6 @@ def tracers(program: Command) -> dict[str, Variant]:
         "before-window": Variant([*PROFILE, "--delay", "10000", *program]),
         "after-window": Variant([*PROFILE, "-c", "nvtx", "-p", "warm-up", *program]),
     }
-
-
-def show(turns: Turns, title: str, formula: Callable[[Mean], float], most: float | None) -> None:
-    result = estimate(turns, formula)
-    verdict = "" if most is None else f"at most {most:.3g}: {result.against(most)}"
-    print(f"  {title:<52}{f'{result:.3f}':<32}{verdict}", flush=True)
-
-
-def added(name: str, measure: str, mean: Mean) -> float:
-    return mean(name, measure) - mean("bare", measure)
 
 
 def show_added(turns: Turns, measure: str, unit: str) -> None:

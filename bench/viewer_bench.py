@@ -21,8 +21,8 @@ from typing import Any
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import duckdb
+from paired import ROOT, WARPGLASS
 
-ROOT = Path(__file__).resolve().parent.parent
 PIXELS = 1600
 VIEWPORTS = 200
 THREADS = 8
@@ -79,7 +79,7 @@ def write_report(path: Path, events: int) -> None:
 
 class Server:
     def __init__(self, report: Path) -> None:
-        command = [str(ROOT / "build/bin/warpglass"), "view", "--no-browser", "--port=0"]
+        command = [str(WARPGLASS), "view", "--no-browser", "--port=0"]
         self.process = subprocess.Popen(
             [*command, report], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         )
