@@ -9,17 +9,7 @@ from recording.running import ANNOTATED, REPORT, count_ranges, profile, started,
 
 NAMES = "SELECT name, end_ns IS NOT NULL FROM ranges ORDER BY start_ns, id"
 # The program opens the window. If the recorder is stalled meanwhile, no duration can end too soon.
-BURST_IN_WINDOW = [
-    "-c",
-    "nvtx",
-    "-p",
-    "burst",
-    "--capture-range-end",
-    "none",
-    ANNOTATED,
-    "burst",
-    9,
-]
+FROM_A_BURST = ["-c", "nvtx", "-p", "burst", "--capture-range-end", "none"]
 
 
 def test_a_range_opens_and_closes_the_window():
@@ -76,14 +66,14 @@ def test_the_report_comes_while_the_program_runs_on():
 
 
 def test_that_report_holds_the_work_of_its_duration():
-    with started("--duration", 0.5, *BURST_IN_WINDOW) as recorder:
+    with started("--duration", 0.5, *FROM_A_BURST, ANNOTATED, "burst", 9) as recorder:
         work_while_stalled(recorder)
         assert_half_a_second_is_reported(recorder)
         assert count_ranges("burst") == 9
 
 
 def test_the_program_can_be_ended_after_a_duration():
-    with started("-d", 0.3, "--kill", "sigterm", *BURST_IN_WINDOW) as recorder:
+    with started("-d", 0.3, "--kill", "sigterm", *FROM_A_BURST, ANNOTATED, "burst", 9) as recorder:
         work_while_stalled(recorder)
         assert recorder.wait(60) == 0
         assert count_ranges("burst") == 9
