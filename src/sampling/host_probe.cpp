@@ -143,9 +143,12 @@ class HostProbe : public Probe, ThreadObserver {
       process = pythons_[moment.pid];
     }
     const int64_t now_ns = monotonic_now_ns();
-    return process && now_ns - moment.time_ns < kStalestSampleNs
-               ? process->stack_of(moment.tid, now_ns)
-               : PythonStack();
+    if (process && now_ns - moment.time_ns >= kStalestSampleNs) {
+      sink_->count_loss("python stacks", 1,
+                        "their samples were read over 20 ms late, and have only native frames");
+      return {};
+    }
+    return process ? process->stack_of(moment.tid, now_ns) : PythonStack();
   }
 
   void on_state(const ThreadMoment& moment, int cpu, SchedulerState state) override {

@@ -1,6 +1,7 @@
 """Python's frames, read from inside at calls and from outside at samples."""
 
 import importlib.util
+import signal
 import sys
 
 import pytest
@@ -14,6 +15,9 @@ from host.profiling import (
     need_perf,
     profile,
 )
+from live.running import running, tell
+from recording.progress import wait_for_journal
+from recording.running import stall
 
 WORK = SOURCES / "python_work.py"
 
@@ -55,6 +59,27 @@ def test_timer_samples_have_python_frames():
     profile("--sampler=timer", "--python-sampling", sys.executable, WORK, "busy")
     assert cpu_ms("in_thread") == pytest.approx(150, rel=0.4)
     assert cpu_ms("in_child") == pytest.approx(150, rel=0.4)
+
+
+def test_stacks_that_were_read_too_late_are_counted():
+    script = """
+import time
+print("ready", flush=True)
+input()
+end = time.process_time() + 0.1
+while time.process_time() < end:
+    pass
+print("done", flush=True)
+input()
+"""
+    with running("profile", "-o", "r", "--python-sampling", sys.executable, "-c", script) as run:
+        wait_for_journal()
+        stall(run)
+        assert tell(run) == "done\n"
+        run.send_signal(signal.SIGCONT)
+        tell(run)
+    need_perf()
+    assert scalar(REPORT, "SELECT sum(count) FROM losses WHERE source = 'python stacks'") > 10
 
 
 def test_an_unknown_version_is_named_and_runs():
