@@ -11,13 +11,14 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "recorder/process_status.hpp"
 
 namespace warpglass {
 namespace {
 
 constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 constexpr std::array kOtherSignals = {SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGURG, SIGPWR};
-// How long the witness may take to be scheduled, which is how late a passed-on signal comes.
+// How long a signal may take to wake the witness too, which is how late a passed-on signal comes.
 constexpr int kWitnessPatienceMs = 50;
 
 [[noreturn]] void be_witness(const sigset_t& signals, int pipe, int recorder) {
@@ -82,9 +83,12 @@ bool SignalRelay::witness_saw(int signal) {
   pollfd report{.fd = witness_.get(), .events = POLLIN};
   int& count = witnessed_[signal];
   char seen = 0;
-  while (poll(&report, 1, count > 0 ? 0 : kWitnessPatienceMs) > 0 &&
-         read(report.fd, &seen, 1) == 1) {
-    ++witnessed_[seen];
+  for (bool waits_for_core = true; waits_for_core; waits_for_core &= count == 0) {
+    waits_for_core = status_of(witness_pid_).value_or(ProcessStatus()).is_running;
+    while (poll(&report, 1, count > 0 ? 0 : kWitnessPatienceMs) > 0 &&
+           read(report.fd, &seen, 1) == 1) {
+      ++witnessed_[seen];
+    }
   }
   sigset_t waiting;
   sigpending(&waiting);
