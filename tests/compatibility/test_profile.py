@@ -44,7 +44,7 @@ def properties():
 
 
 def test_the_usual_command(nsys):
-    flags = "profile --trace=cuda,nvtx,osrt --duration=1000 --stats=true -o p"
+    flags = "profile --trace=cuda,nvtx,osrt --duration=10 --stats=true -o p"
     printed = nsys(flags, *TOUR).stdout
     assert reports() == ["p.warpglass"]
     for name in ("nvtx_sum", "osrt_sum", "cuda_api_sum", "cuda_gpu_kern_sum"):

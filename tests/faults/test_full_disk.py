@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from harness import tuples, wait_for, warpglass
-from recording.running import ANNOTATED, REPORT, send, started
+from recording.progress import so_far
+from recording.running import ANNOTATED, REPORT, count_ranges, send, started
 
 JOURNAL = REPORT + ".journal"
 SUMMARY = "SELECT count(end_ns), (SELECT cut FROM runs) FROM ranges WHERE name = 'kept'"
@@ -17,16 +18,9 @@ CUT = "the recorder was killed, or its journal was cut short"
 FILLING = [ANNOTATED, "fills", 1000]
 
 
-def holds_the_ranges(journal):
-    shutil.copy(journal, "so-far.warpglass.journal")
-    result = warpglass("query", "--format", "csv", "so-far.warpglass", SUMMARY, status=None)
-    Path("so-far.warpglass").unlink(missing_ok=True)
-    return "\n1000," in result.stdout
-
-
 def fill(recorder, folder=Path()):
     # Texts are drained first, so they could take the room of ranges that are still in memory.
-    wait_for(lambda: holds_the_ranges(folder / JOURNAL))
+    wait_for(lambda: count_ranges("kept", so_far(folder / JOURNAL)) == 1000)
     send(recorder)
     assert "the program runs on" in recorder.stderr.readline()
     output, errors = recorder.communicate("\n")

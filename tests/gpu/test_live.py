@@ -21,11 +21,6 @@ KERNELS_A_STEP = """
     GROUP BY r.start_ns ORDER BY r.start_ns"""
 
 
-@pytest.fixture(autouse=True)
-def own_sessions(monkeypatch, tmp_path):
-    monkeypatch.setenv("WARPGLASS_SESSIONS", str(tmp_path / "sessions"))
-
-
 @pytest.fixture(scope="module")
 def sampled(tmp_path_factory):
     report = tmp_path_factory.mktemp("sampled") / "sampled.warpglass"

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <ctime>
 #include <future>
+#include <latch>
 #include <mutex>
 #include <string_view>
 #include <thread>
@@ -54,8 +55,9 @@ static void on_signal(int /*signal*/) {
   sink = 0;
 }
 
-static void feed(std::mutex& mutex) {
+static void feed(std::mutex& mutex, std::latch& all_started) {
   pthread_setname_np(pthread_self(), "feeder");
+  all_started.arrive_and_wait();
   for (int i = 0; i < 5; ++i) {
     const std::lock_guard hold(mutex);  // contended lock
     usleep(5000);
@@ -80,9 +82,10 @@ int main(int /*count*/, char** arguments) {
     std::raise(SIGUSR1);
   } else if (mode == "lock") {
     std::mutex mutex;
+    std::latch all_started(4);
     std::vector<std::jthread> feeders(4);
     for (std::jthread& feeder : feeders) {
-      feeder = std::jthread(feed, std::ref(mutex));
+      feeder = std::jthread(feed, std::ref(mutex), std::ref(all_started));
     }
   } else if (mode == "crowd") {
     move_to(sched_getcpu());
@@ -97,7 +100,7 @@ int main(int /*count*/, char** arguments) {
     std::thread(work::burn, 200).detach();
     pthread_exit(nullptr);
   } else if (mode == "future") {
-    std::async(std::launch::async, usleep, 50000).get();
+    std::async(std::launch::async, usleep, 500000).get();
   } else if (mode == "stuck") {
     std::mutex mutex;
     mutex.lock();
