@@ -6,15 +6,14 @@ parts: large, pipelines, patterns, torch, gpu_gate, launch_gate
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
+from cost import measure
 from paired import PROGRAMS, ROOT, WARPGLASS, Command, has_gpu
 
 Times = dict[str, float]
@@ -34,15 +33,7 @@ def large(folder: Path, millions: float) -> None:
     (folder / "large.sql").write_text(sql.replace("STEPS", str(round(millions * 1000))))
     report = folder / "large.warpglass"
     subprocess.run([PROGRAMS / "sql_report", folder / "large.sql", report], check=True)
-    start = time.perf_counter()
-    process = subprocess.Popen([WARPGLASS, "analyze", report], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit("warpglass analyze failed")
-    print(
-        f"analyze on {millions:g} million events: {time.perf_counter() - start:.1f} s, "
-        f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB"
-    )
+    print(f"analyze on {millions:g} million events: {measure(WARPGLASS, 'analyze', report)}")
 
 
 def bare_ms(command: Command, runs: int = 3) -> Times:
