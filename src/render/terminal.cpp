@@ -75,9 +75,8 @@ std::string shorten(std::string_view text, size_t width) {
   }
   // One entry for each column. The second of a wide character is empty.
   const std::vector<std::string> columns = ftxui::Utf8ToGlyphs(std::string(text));
-  size_t end = std::min(width, columns.size());
-  while (end > 0 && columns[--end].empty()) {
-  }
+  size_t end = std::max<size_t>(std::min(width, columns.size()), 1) - 1;
+  end -= end > 0 && columns[end].empty() ? 1 : 0;
   return join(std::span(columns).first(end), "") + "…";
 }
 
