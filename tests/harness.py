@@ -14,6 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WARPGLASS_BUILD", ROOT / "build"))
 DATA = ROOT / "tests" / "data"
+# Other people's files, which stay outside the project. Their tests skip without them.
+TRACES = Path(os.environ.get("WARPGLASS_TRACES", ROOT.parent / "shared" / "traces"))
 WARPGLASS = Path(os.environ.get("WARPGLASS", BUILD / "bin" / "warpglass"))
 
 # With STAND_IN in the environment, PLAY acts as the program on a tape did on a real GPU.

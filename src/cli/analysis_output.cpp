@@ -11,14 +11,40 @@
 
 namespace warpglass {
 
+void check_analysis_limit(int64_t events) {
+  if (events < 1) {
+    fail<UsageError>("--analysis-limit takes a number of events above 0.");
+  }
+}
+
 void AnalysisOutput::declare(Options& options, const std::string& format_flag) {
   options.value("--range", analysis.range,
                 "Look only at this NVTX range: NAME, DOMAIN:NAME or PREFIX*");
   options.values("--what-if", analysis.what_if, "Predict the effect of a change; see the examples");
+  options.value("--analysis-limit", most_events,
+                "Of a report with more events, analyse only this many from the middle");
   options.choice(format_flag, format, {"text", "markdown", "csv", "json"}, "Output format");
 }
 
-void AnalysisOutput::check() const { std::ranges::for_each(analysis.what_if, check_question); }
+void AnalysisOutput::check() const {
+  std::ranges::for_each(analysis.what_if, check_question);
+  check_analysis_limit(most_events);
+}
+
+Analysis AnalysisOutput::analyze(const Report& report) const {
+  const int64_t events = count_events(report);
+  AnalysisOptions part = analysis;
+  part.share_read = events > most_events ? static_cast<double>(most_events) / events : 1;
+  Analysis result = warpglass::analyze(report, part);
+  if (part.share_read < 1) {
+    result.caveats.push_back(
+        text("The report has {} events, so all figures are of the middle {} of its kernels. "
+             "--analysis-limit {} reads all, in about {}.",
+             format_count(events), format_share(most_events, events), events,
+             format_bytes(static_cast<double>(events) * kAnalysisBytesPerEvent)));
+  }
+  return result;
+}
 
 void AnalysisOutput::print(const Analysis& result, const std::string& report, bool in_full,
                            FILE* out) const {

@@ -7,14 +7,20 @@
 
 namespace warpglass {
 
+void check_analysis_limit(int64_t events);
+
 struct AnalysisOutput {
   AnalysisOptions analysis;
+  int64_t most_events = kDefaultAnalysisLimit;
   std::string format = "text";
   const JobAnalysis* job = nullptr;  // Shown with the analysis, where there are many ranks.
 
   // `format_flag` is "--format", with "-f," before it where the command has that letter free.
   void declare(Options& options, const std::string& format_flag);
   void check() const;
+
+  // Of a report with more than `most_events`, only that many from the middle, with a note.
+  Analysis analyze(const Report& report) const;
 
   // `report` is the name to suggest for a closer look.
   void print(const Analysis& result, const std::string& report, bool in_full, FILE* out) const;

@@ -23,7 +23,7 @@ int run_analyze(Options& options) {
   options.parse();
   output.check();
   const Job job = open_job(paths);
-  Analysis result = analyze(*job.report, output.analysis);
+  Analysis result = output.analyze(*job.report);
   if (job.ranks) {
     add_job_findings(*job.ranks, result);
     output.job = &*job.ranks;

@@ -114,7 +114,7 @@ std::string findings_text(const Report& report, const Overview& overview, const 
   const Analysis analysis = analyze(report, options);
   return top_findings_text(analysis, style, kFindingsShown) +
          (options.share_read < 1
-              ? text("From {} in the middle of the run. `warpglass analyze` reads all of it.\n",
+              ? text("From {} in the middle of the run. `warpglass analyze` reads more.\n",
                      format_duration(analysis.wall_ns))
           : analysis.findings.empty() ? ""
                                       : "`warpglass analyze` gives the evidence and the advice.\n");

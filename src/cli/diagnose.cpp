@@ -169,11 +169,11 @@ class Diagnosis {
   // A misspelt range or question must not cost the user the findings of a long run.
   Analysis analyze_leniently(const Report& report) {
     try {
-      return analyze(report, output_.analysis);
+      return output_.analyze(report);
     } catch (const Error& error) {
       notice("{}", error.what());
       output_.analysis = {};
-      return analyze(report);
+      return output_.analyze(report);
     }
   }
 

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/interruption.hpp"
 #include "base/spawn.hpp"
+#include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/report_argument.hpp"
@@ -77,9 +78,7 @@ int run_view(Options& options) {
   if (port < 0 || port > UINT16_MAX) {
     fail<UsageError>("--port takes a number from 0 to 65535.");
   }
-  if (view_options.analysis_limit < 1) {
-    fail<UsageError>("--analysis-limit takes a number of events above 0.");
-  }
+  check_analysis_limit(view_options.analysis_limit);
   if (options.was_given("--port")) {
     server_options.port = port;
   }

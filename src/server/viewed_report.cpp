@@ -28,10 +28,7 @@ std::unique_ptr<JobAnalysis> analyze_ranks(const Report& report) {
 
 ViewedReport::ViewedReport(std::unique_ptr<Report> report, const ViewOptions& options)
     : report_(std::move(report)),
-      event_count_(as_integer(report_->scalar(
-          "SELECT (SELECT count(*) FROM stored.api_calls) + (SELECT count(*) FROM stored.ranges) "
-          "+ (SELECT count(*) FROM stored.kernels) + (SELECT count(*) FROM stored.memory_ops) "
-          "+ (SELECT count(*) FROM stored.graph_launches)"))),
+      event_count_(count_events(*report_)),
       run_ns_(as_integer(report_->scalar("SELECT max(duration_ns) FROM timed_runs"))),
       recorded_([this] { return load_recorded_layer(connect()); }),
       recorded_tracks_([this] { return number_tracks(recorded_.get(), 0); }),

@@ -12,9 +12,8 @@ struct RunSummary;
 
 struct ViewOptions {
   std::string range;  // As in AnalysisOptions.
-  // Analysis takes about 200 bytes an event. Of a report with more events than this, only the
-  // middle is analysed until the user asks for all.
-  int64_t analysis_limit = 20'000'000;
+  // Of a report with more events, only the middle is analysed until the user asks for all.
+  int64_t analysis_limit = kDefaultAnalysisLimit;
 };
 
 class ViewedReport {

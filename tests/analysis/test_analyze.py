@@ -4,7 +4,7 @@ import csv
 
 import pytest
 from analysis.programs import MS, US, Program, analysis, loop, rules
-from harness import ROOT, warpglass
+from harness import ROOT, TRACES, warpglass
 
 
 def taking_turns(program, _):
@@ -344,7 +344,7 @@ def test_every_rule_is_explained_and_documented():
 
 
 def test_a_kernel_with_no_verdict_still_has_its_bandwidth():
-    table = ROOT.parent / "shared" / "traces" / "ncu" / "metrics_rtx5070_transpose_tiled.csv"
+    table = TRACES / "ncu" / "metrics_rtx5070_transpose_tiled.csv"
     if not table.exists():
         pytest.skip("the published traces are not beside the checkout")
     assert "It moves 30.1 MB through DRAM, at 350 GB/s" in analysis(table)["limit"]
@@ -354,7 +354,7 @@ def test_a_kernel_with_no_verdict_still_has_its_bandwidth():
     "name", ["nsys/2026.2_2gpu_nccl_before.sqlite", "pytorch/hta_alexnet_stream_sync.json.gz"]
 )
 def test_another_tools_trace_replays_to_its_own_time(name):
-    trace = ROOT.parent / "shared" / "traces" / name
+    trace = TRACES / name
     if not trace.exists():
         pytest.skip("the published traces are not beside the checkout")
     found = analysis(trace)
@@ -407,3 +407,16 @@ def test_a_frameworks_cpu_time_is_not_the_users_to_speed_up():
     text = warpglass("analyze", program.save()).stdout
     assert "The GPU waits for CPU work at train.py:39" in text
     assert "The time is the framework's" in text
+
+
+def test_over_the_limit_only_the_middle_is_read_and_a_note_says_so():
+    report = loop(taking_turns, steps=200)
+    events = 4 * 200 + 1
+    whole, part = (analysis(report, "--analysis-limit", limit) for limit in (events, events // 4))
+    assert (whole["steps"]["count"], whole["caveats"]) == (200, [])
+    assert part["steps"]["count"] == pytest.approx(50, abs=2)
+    assert part["steps"]["median_ns"] == whole["steps"]["median_ns"]
+    assert rules(part) == rules(whole) != []
+    (note,) = part["caveats"]
+    assert "middle 25%" in note and f"--analysis-limit {events} reads all" in note
+    warpglass("analyze", "--analysis-limit", 0, report, status=2)

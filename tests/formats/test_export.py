@@ -7,9 +7,8 @@ from pathlib import Path
 import duckdb
 import pytest
 from formats.foreign_files import nsys_tables, training_events, write_sqlite, write_trace
-from harness import ROOT, warpglass
+from harness import TRACES, warpglass
 
-TRACES = ROOT.parent / "shared" / "traces"
 LAUNCH = "(SELECT (c.name, c.start_ns) FROM api_calls c WHERE c.id = api_call_id)"
 GPU_WORK = f"start_ns, end_ns, pid, device, context, stream, {LAUNCH}"
 EVENTS = [

@@ -4,9 +4,8 @@ import csv
 import json
 
 import pytest
-from harness import ROOT, scalar, tuples, warpglass
+from harness import TRACES, scalar, tuples, warpglass
 
-TRACES = ROOT.parent / "shared" / "traces"
 pytestmark = pytest.mark.skipif(not TRACES.is_dir(), reason="the published traces are absent")
 
 TOTALS = """

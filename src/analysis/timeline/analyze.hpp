@@ -15,6 +15,12 @@ struct AnalysisOptions {
   bool keeps_events = false;  // Keep every idle gap and the whole critical path.
 };
 
+// Those that an analysis holds in memory.
+int64_t count_events(const Report& report);
+constexpr double kAnalysisBytesPerEvent = 200;
+// That is 4 GB, which a laptop can spare.
+constexpr int64_t kDefaultAnalysisLimit = 20'000'000;
+
 Analysis analyze(const Report& report, const AnalysisOptions& options = {});
 
 // An analysis with its dependency graph. Once built it needs no report, and any thread may use it.
