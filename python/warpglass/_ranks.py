@@ -24,7 +24,6 @@ class Job:
 
     result: dict[str, Any]
 
-    @property
     def findings(self) -> list[dict[str, Any]]:
         return list(self.result["findings"])
 

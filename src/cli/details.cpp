@@ -21,7 +21,7 @@ int run_details(Options& options) {
   options.list("--section", shown.sections, "Only these sections");
   options.values("--section-folder", shown.section_folders, "A folder of your own sections");
   options.flag("--summary", summary, "One line for each kernel, ranked by time");
-  flags.declare(options);
+  flags.declare(options, "-f,--format");
   options.examples(
       "warpglass details --summary\n"
       "warpglass details -k gather_rows --page source --print-source sass\n"

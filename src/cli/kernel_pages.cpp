@@ -9,9 +9,9 @@
 
 namespace warpglass {
 
-void PageFlags::declare(Options& options) {
+void PageFlags::declare(Options& options, const std::string& format_flag) {
   options.choice("--page", page, {"details", "raw", "source"}, "What to show");
-  options.choice("--format", format, {"text", "csv", "json"}, "Output format");
+  options.choice(format_flag, format, {"text", "csv", "json"}, "Output format");
   options.flag("--csv", csv, "The same as --format csv");
   options.choice("--print-source", listing, {"cuda", "sass", "ptx", "cuda,sass"},
                  "On the source page: lines alone, with their SASS, or with PTX and SASS");

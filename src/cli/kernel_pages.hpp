@@ -12,7 +12,8 @@ struct PageFlags {
   std::string listing = "cuda";
   bool csv = false;
 
-  void declare(Options& options);
+  // `format_flag` is "--format", with "-f," before it where the command has that letter free.
+  void declare(Options& options, const std::string& format_flag);
   std::string render(Kernels kernels, const Style& style) const;
 };
 

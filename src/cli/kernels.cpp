@@ -71,7 +71,7 @@ void declare(Options& options, KernelsFlags& flags) {
   options.flag("-f,--force-overwrite", flags.capture.overwrites, "Replace a report of that name");
   options.values("-e,--env-var", flags.capture.variables, "Set A=B,C=D for the program");
   declare_choices(options, flags);
-  flags.pages.declare(options);
+  flags.pages.declare(options, "--format");
   options.flag("--interactive", flags.is_interactive,
                "Step through the program, and measure the launches that you choose");
   options.value("--baseline", flags.baseline, "Print what changed since this report");

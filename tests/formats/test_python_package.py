@@ -228,5 +228,5 @@ def test_dask_gives_the_local_result_though_a_worker_is_killed(monkeypatch, tmp_
     with LocalCluster(**settings) as cluster, Client(cluster) as client:
         assert warpglass.ranks("job", client=client) == local
     assert os.path.isdir("killed")
-    assert local.findings[0]["subject"] == "rank 4"
+    assert local.findings()[0]["subject"] == "rank 4"
     assert list(local.table()["Rank"]) == list(range(6))

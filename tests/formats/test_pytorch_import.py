@@ -25,7 +25,7 @@ def test_a_step_is_stored_as_a_recording_would_be():
     assert tuples(
         "step",
         "SELECT range_domain, range_name FROM range_gpu_ops WHERE name LIKE '%scale%' ORDER BY 1",
-    ) == [("", "step"), ("python", "train.py(12): step"), ("pytorch", "aten::mul")]
+    ) == [("", "step"), ("PyTorch", "aten::mul"), ("python", "train.py(12): step")]
     assert tuples("step", "SELECT category, stream, event FROM call_targets ORDER BY start_ns") == [
         ("event-record", 7, 3),
         ("stream-order", 9, 3),

@@ -249,7 +249,7 @@ class ChromeImport {
                              !event.name.starts_with("ProfilerStep#");
     if (is_operator) {
       range.label_id =
-          operators_.find(event.name, [&] { return label_of(event, "pytorch", style); });
+          operators_.find(event.name, [&] { return label_of(event, "PyTorch", style); });
       range.nesting = 2;
     } else {
       const bool is_users = is_one_of(event.category, {"user_annotation", "cpu_op", "Operator"});

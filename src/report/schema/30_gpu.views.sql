@@ -70,11 +70,12 @@ FROM gpu_ops o JOIN graph_node_ranges g ON g.graph_node_id = o.graph_node_id;
 
 -- Ranges projected onto each GPU. A captured range has a row for each launch of its graph.
 CREATE VIEW gpu_ranges AS
-SELECT min(start_ns) AS start_ns, max(end_ns) AS end_ns, pid, device,
+SELECT min(start_ns) AS start_ns, max(end_ns) AS end_ns,
+       max(end_ns) - min(start_ns) AS duration_ns, pid, device,
        range_domain AS domain, range_name AS name, range_style AS style,
-       count(*) AS gpu_ops, sum(duration_ns)::BIGINT AS gpu_ns, range_id, captured_range_id,
+       count(*) AS gpu_ops, sum(o.duration_ns)::BIGINT AS gpu_ns, range_id, captured_range_id,
        CASE WHEN range_id IS NULL THEN api_call_id END AS graph_call_id, process_id, run_id
-FROM range_gpu_ops GROUP BY ALL;
+FROM range_gpu_ops o GROUP BY ALL;
 
 CREATE VIEW call_targets AS
 SELECT c.id AS api_call_id, c.start_ns, c.end_ns, c.pid, c.tid, c.name, c.category,

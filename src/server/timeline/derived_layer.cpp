@@ -14,7 +14,7 @@ constexpr int64_t kProjectedOrder = 20;
 void add_projected_ranges(LayerLoader& loader) {
   loader.load_events(
       // Of two ranges that hold the same work, the outer one goes on top.
-      "SELECT g.start_ns, g.end_ns - g.start_ns, range_id, device, name FROM gpu_ranges g "
+      "SELECT g.start_ns, g.duration_ns, range_id, device, name FROM gpu_ranges g "
       "LEFT JOIN stored.ranges r ON r.id = range_id "
       "ORDER BY 1, 2 DESC, r.duration_ns DESC, captured_range_id",
       [](std::string name) { return EventName{EventKind::kProjectedRange, std::move(name)}; },
