@@ -5,6 +5,6 @@ set -euo pipefail
 version=$(sed -n 's/.*libduckdb=//p' "$(dirname "$0")/../environment.yml")
 mkdir -p "$1"
 cd "$1"
-archive=$(npm pack --silent "duckdb@$version")
+archive=$(npm pack --loglevel=error "duckdb@$version")
 tar -xzf "$archive" --strip-components=5 package/src/duckdb/src/include/duckdb.h
 rm "$archive"
