@@ -58,6 +58,7 @@ requirements:
 
 tests:
   - script:
+      - unset CUDA_HOME CUDA_PATH VIRTUAL_ENV WARPGLASS_CUDA_PATH
       - test "$(warpglass --version)" = "warpglass ${{ version }}"
       - warpglass profile -o smoke sleep 0.1
       - warpglass stats -r osrt_sum smoke | grep nanosleep
