@@ -1,7 +1,7 @@
 """The flags of `ncu`.
 
 With no GPU, a flag that chooses launches is followed as far as the plan that the collector reads
-inside the program. tests/unit/counters and tests/gpu go on from there.
+inside the program. tests/unit/gpu and tests/gpu go on from there.
 """
 
 import ast

@@ -1,0 +1,103 @@
+#include <gtest/gtest.h>
+
+#include "analysis/kernel/rules.hpp"
+#include "analysis/kernel/sass.hpp"
+
+namespace warpglass {
+namespace {
+
+// A kernel of 1 ms on an H100, to which a test adds the signs of one fault.
+class Rules : public testing::Test {
+ protected:
+  void busy(const std::string& counter, double percent) {
+    kernel_.metrics[counter + ".avg.pct_of_peak_sustained_elapsed"].value = percent;
+  }
+  void speed_of_light(double sm, double memory) {
+    busy("sm__throughput", sm);
+    busy("gpu__compute_memory_throughput", memory);
+  }
+  void add(const char* sass, const CodeCounters& counters) {
+    source_.instructions.push_back({.sass = sass, .opcode = opcode_of(sass), .counters = counters});
+    source_.total.add(counters);
+  }
+  std::string found() {
+    add_launch_metrics(kernel_);
+    std::string rules;
+    for (const KernelFinding& each : diagnose_kernel(kernel_, source_).findings) {
+      rules += each.finding.rule;
+    }
+    return rules;
+  }
+
+  MeasuredKernel kernel_{.compute_major = 9,
+                         .sm_count = 132,
+                         .l2_bytes = 50 << 20,
+                         .grid = {100'000, 1, 1},
+                         .block = {256, 1, 1},
+                         .registers = 32,
+                         .duration_ns = 1e6};
+  KernelSource source_;
+};
+
+TEST_F(Rules, OneExtraSectorIsMisalignmentUnlessDramIsFull) {
+  speed_of_light(20, 70);
+  add("LDG.E R2, [R2.64]",
+      {.executions = 100, .thread_executions = 3200, .sectors = 500, .excess_sectors = 100});
+  EXPECT_EQ(found(), "misaligned-access");
+  busy("gpu__dram_throughput", 90);
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Rules, ARaggedEdgeDoesNotShowInTheFigures) {
+  speed_of_light(20, 70);
+  add("LDG.E R2, [R2.64]",
+      {.executions = 100, .thread_executions = 3200, .sectors = 1597, .excess_sectors = 1198});
+  EXPECT_EQ(diagnose_kernel(kernel_, source_).findings.at(0).finding.detail,
+            "16 sectors a request where 4 would do.");
+}
+
+TEST_F(Rules, IndexArithmeticIsIntegerBound) {
+  speed_of_light(85, 20);
+  add("IMAD R2, R3, R4, RZ", {.executions = 90, .thread_executions = 2880});
+  add("FADD R2, R3, R4", {.executions = 10, .thread_executions = 320});
+  EXPECT_EQ(found(), "integer-bound");
+}
+
+TEST_F(Rules, RereadingIsPoorLocality) {
+  speed_of_light(40, 85);
+  kernel_.metrics["dram__bytes_read.sum"].value = 1e8;
+  kernel_.metrics["l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"].value = 1e8 / 32;
+  EXPECT_EQ(found(), "");
+  kernel_.metrics["l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"].value = 1e8;
+  EXPECT_EQ(found(), "poor-locality");
+}
+
+TEST_F(Rules, ATailWaveNeedsIdleSms) {
+  speed_of_light(55, 10);
+  kernel_.grid[0] = 132 * 8 + 10;
+  kernel_.metrics["sm__cycles_active.max"].value = 100;
+  kernel_.metrics["sm__cycles_active.avg"].value = 95;
+  EXPECT_EQ(found(), "");
+  kernel_.metrics["sm__cycles_active.avg"].value = 55;
+  EXPECT_EQ(found(), "tail-wave");
+}
+
+TEST_F(Rules, ATensorPipelineIsNotBlamedForBarriersOrOccupancy) {
+  speed_of_light(50, 30);
+  kernel_.dynamic_shared_bytes = 200'000;
+  kernel_.metrics["smsp__pcsamp_warps_issue_stalled_barrier"].value = 1000;
+  EXPECT_NE(found(), "");
+  busy("sm__pipe_tensor_cycles_active", 50);
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Rules, AKernelAsShortAsItsLaunchGetsNothing) {
+  speed_of_light(1, 1);
+  kernel_.grid[0] = 1;
+  EXPECT_EQ(found(), "small-grid");
+  kernel_.duration_ns = 2500;
+  EXPECT_EQ(found(), "");
+}
+
+}  // namespace
+}  // namespace warpglass
