@@ -10,7 +10,14 @@ from manual.pages import PAGES, code_spans, help_screens, prose
 
 DOCS = ROOT / "docs"
 # Flags of other programs that the pages mention.
-OTHERS = {"--cap-add", "--resume", "--print-api-trace", "--profile", "--include-blobs"}
+OTHERS = {
+    "--cap-add",
+    "--resume",
+    "--print-api-trace",
+    "--profile",
+    "--include-blobs",
+    "--env-isolation",
+}
 for script in [
     *ROOT.glob("bench/*.py"),
     *ROOT.glob("examples/*.py"),
