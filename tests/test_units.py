@@ -15,7 +15,7 @@ def test_module(module):
         capture_output=True,
         text=True,
         errors="replace",
-        env={"RC_PARAMS": "seed=1", "WARPGLASS_ROOT": str(ROOT)},
+        env={"RC_PARAMS": "seed=1"},
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "[  PASSED  ] 0 tests" not in result.stdout
