@@ -13,6 +13,7 @@ pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no 
 
 HERE = Path(__file__).parent / "counters"
 TEXTBOOK = BUILD / "examples" / "textbook"
+TWINS = HERE / "twins.py"
 REPORT = "r.warpglass"
 LOADS = answers.SECTORS
 MEASURED = (
@@ -70,6 +71,15 @@ def test_library_triton_and_nvrtc_kernels():
     variants = tuples(REPORT, "SELECT grid_x FROM kernels WHERE name = 'tuned_add'")
     assert variants == [(4096 * 4096 // int(block),)]
     answers.check_libraries(REPORT)
+
+
+def test_kernels_of_one_name_keep_their_code_when_another_module_is_unloaded():
+    measure("--metrics", "derived__instructions", "--replay-mode", "kernel", "python3", TWINS)
+    stores = (
+        "SELECT grid_x, count(*) FROM kernels JOIN instructions ON kernel_id = id "
+        "WHERE sass LIKE '%STG%' GROUP BY 1 ORDER BY 1"
+    )
+    assert tuples(REPORT, stores) == [(1, 1), (2, 2), (4, 4)]
 
 
 def test_the_top_kernels_of_a_training_step():

@@ -65,6 +65,13 @@ void make_call(const Call& call, const void* parameters, const char* kernel, con
   }
 }
 
+void tell_of_module(CUpti_CallbackId event, const char* cubin, size_t size) {
+  const auto id = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(cubin));
+  CUpti_ModuleResourceData module{.moduleId = id, .cubinSize = size, .pCubin = cubin};
+  const CUpti_ResourceData data{.resourceDescriptor = &module};
+  subscriber(nullptr, CUPTI_CB_DOMAIN_RESOURCE, event, &data);
+}
+
 }  // namespace
 
 extern "C" void launch(char* kernel, unsigned blocks) {
@@ -75,9 +82,11 @@ extern "C" void launch(char* kernel, unsigned blocks) {
 
 // As the runtime does, with no call that CUPTI shows. A cubin's address is its module's handle.
 extern "C" void load_lazily(const char* cubin, size_t size) {
-  CUpti_ModuleResourceData module{.cubinSize = size, .pCubin = cubin};
-  const CUpti_ResourceData data{.resourceDescriptor = &module};
-  subscriber(nullptr, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &data);
+  tell_of_module(CUPTI_CBID_RESOURCE_MODULE_LOADED, cubin, size);
+}
+
+extern "C" void unload(const char* cubin, size_t size) {
+  tell_of_module(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, cubin, size);
 }
 
 extern "C" void load(char* cubin, size_t size) {

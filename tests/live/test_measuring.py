@@ -40,16 +40,23 @@ for module in (first, second):
     cuda.load_lazily(module, len(module))
     launch(module, b"other")
 """
+ANOTHER_IS_UNLOADED = """
+third = cubin(twin=b"three")
+cuda.load(third, len(third))
+cuda.unload(third, len(third))
+"""
 
 
 @pytest.mark.parametrize(
     "loading", [LOADED_BY_THE_PROGRAM, LOADED_AT_FIRST_USE], ids=["by-hand", "lazily"]
 )
-def test_kernels_of_one_name_get_their_own_modules_code(loading):
+@pytest.mark.parametrize("meanwhile", ["", ANOTHER_IS_UNLOADED], ids=["alone", "unloading"])
+def test_kernels_of_one_name_get_their_own_modules_code(loading, meanwhile):
     script = f"""{PRELUDE}
 first = cubin(twin=b"one", other=b"same", copy=b"one")
 second = cubin(twin=b"two", other=b"same")
 {loading}
+{meanwhile}
 launch(first, b"twin", 1)
 launch(second, b"twin", 2)
 launch(first, b"copy", 3)
@@ -57,6 +64,20 @@ launch(first, b"copy", 3)
     warpglass("kernels", "-o", "r", sys.executable, "-c", script, env=STAND_IN)
     hashes = dict(tuples(REPORT, "SELECT grid_x, code_hash FROM kernels WHERE name <> 'other'"))
     assert hashes[1] == hashes[3] != hashes[2]
+
+
+def test_an_unloaded_modules_handle_may_come_back_with_other_code():
+    script = f"""{PRELUDE}
+module = ctypes.create_string_buffer(cubin(twin=b"one"))
+cuda.load(module, len(module))
+launch(module, b"twin", 1)
+cuda.unload(module, len(module))
+module.raw = cubin(twin=b"two")
+cuda.load_lazily(module, len(module))
+launch(module, b"twin", 2)
+"""
+    warpglass("kernels", "-o", "r", sys.executable, "-c", script, env=STAND_IN)
+    assert len(tuples(REPORT, "SELECT DISTINCT code_hash FROM kernels")) == 2
 
 
 def test_a_stalled_recorder_loses_no_measurement():

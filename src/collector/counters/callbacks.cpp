@@ -160,11 +160,11 @@ void leave(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
 }
 
 void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  const auto* module = static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-    const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
-    note_cubin({module.pCubin, module.cubinSize});
+    note_cubin(module->moduleId, {module->pCubin, module->cubinSize});
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
-    forget_functions();
+    forget_module(module->moduleId);
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING &&
              !this_thread.is_inside_collector) {
     const InsideCollector inside;

@@ -63,10 +63,10 @@ std::vector<size_t> parameter_bytes_of(CUfunction function) {
 
 }  // namespace
 
-void note_cubin(std::string_view bytes) {
+void note_cubin(uint32_t module_id, std::string_view bytes) {
   const std::hash<std::string_view> hash;
   const auto loaded = std::make_shared<LoadedCubin>(
-      hash(bytes), std::string(plan().has_code_stages() ? bytes : ""));
+      module_id, hash(bytes), std::string(plan().has_code_stages() ? bytes : ""));
   const Cubin cubin(bytes);
   const std::lock_guard lock(known().mutex);
   for (const auto& [section, code] : cubin.sections()) {
@@ -102,10 +102,11 @@ void note_function(CUfunction handle, CUmodule module, const char* name) {
   }
 }
 
-void forget_functions() {
+void forget_module(uint32_t module_id) {
   const std::lock_guard lock(known().mutex);
   known().functions.clear();
-  known().modules.clear();
+  std::erase_if(known().modules,
+                [&](const auto& link) { return link.second->module_id == module_id; });
 }
 
 std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction handle,

@@ -14,6 +14,7 @@
 namespace warpglass {
 
 struct LoadedCubin {
+  uint32_t module_id = 0;  // CUPTI's, which is no handle of the driver's.
   uint64_t hash = 0;
   std::string bytes;  // Kept only where instructions are measured.
   std::map<std::string, uint64_t, std::less<>> code_hashes;  // By mangled name.
@@ -32,7 +33,7 @@ struct Function {
   bool is_collective = false;
 };
 
-void note_cubin(std::string_view bytes);
+void note_cubin(uint32_t module_id, std::string_view bytes);
 
 // CUPTI does not say which module a cubin becomes. One that comes between these two calls on a
 // thread is the module's. Any other module is taken to be the newest cubin that defines the first
@@ -43,8 +44,8 @@ void note_loaded_module(CUmodule module);
 // Settles a kernel's cubin at once, before another of the same name can be compiled.
 void note_function(CUfunction handle, CUmodule module, const char* name);
 
-// Handles may be used again after a module is unloaded.
-void forget_functions();
+// The handles of an unloaded module may be used again.
+void forget_module(uint32_t module_id);
 
 // `name` may be null. Throws Refusal.
 std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction handle,
