@@ -49,9 +49,12 @@ void Schedule::follow(const Progress& progress) {
   // What the user does once `start` has returned must be in the report.
   if (starting_ && (progress.is_all_on || capture.is_program_driven ||
                     seconds_now() - starting_since_s_ > kStartPatienceS)) {
-    starting_->answer(
-        {false, text("session {} {}.", plan_.session->name(),
-                     capture.is_program_driven ? "waits for its capture range" : "is recording")});
+    const char* state = capture.is_program_driven ? "waits for its capture range"
+                        : progress.is_all_on
+                            ? "is recording"
+                            : "is recording, but a process or GPU sampler is stopped or busy, and "
+                              "has not begun yet";
+    starting_->answer({false, text("session {} {}.", plan_.session->name(), state)});
     starting_.reset();
   }
   // One at a time, so that each edge has its journal before the next order.

@@ -1,6 +1,7 @@
 """`start`, `stop` and `sessions`, on a program that uses only NVTX."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from harness import scalar, tuples, wait_for, warpglass
 from live.programs import DRIVER, SERVING, STAND_IN
 from live.running import running, tell
 from recording.progress import listed_sessions, sessions
-from recording.running import stall
+from recording.running import stall, status_of
 
 
 def ranges(report):
@@ -87,6 +88,17 @@ def test_a_call_that_threads_make_at_once_keeps_its_callback():
         stop()
         tell(program, "return")
         assert tell(program, "call") == "5 0\n"
+
+
+@pytest.mark.usefixtures("plain_threads")
+def test_start_says_that_a_stopped_process_is_not_yet_traced():
+    with running("profile", "-Y", sys.executable, "-c", CALLER, env=STAND_IN) as program:
+        (session,) = sessions()
+        os.kill(session["pid"], signal.SIGSTOP)
+        wait_for(lambda: status_of(session["pid"])[0] == "T")
+        assert "has not begun yet" in warpglass("start").stderr
+        os.kill(session["pid"], signal.SIGCONT)
+        wait_for(lambda: tell(program, "call") == "5 0\n")
 
 
 def test_stopping_a_timed_recording_early():
