@@ -17,6 +17,11 @@ void check_analysis_limit(int64_t events) {
   }
 }
 
+std::string how_to_read_all(int64_t events) {
+  return text("--analysis-limit {} reads all, in about {}.", events,
+              format_bytes(static_cast<double>(events) * kAnalysisBytesPerEvent));
+}
+
 void AnalysisOutput::declare(Options& options, const std::string& format_flag) {
   options.value("--range", analysis.range,
                 "Look only at this NVTX range: NAME, DOMAIN:NAME or PREFIX*");
@@ -38,10 +43,8 @@ Analysis AnalysisOutput::analyze(const Report& report) const {
   Analysis result = warpglass::analyze(report, part);
   if (part.share_read < 1) {
     result.caveats.push_back(
-        text("The report has {} events, so all figures are of the middle {} of its kernels. "
-             "--analysis-limit {} reads all, in about {}.",
-             format_count(events), format_share(most_events, events), events,
-             format_bytes(static_cast<double>(events) * kAnalysisBytesPerEvent)));
+        text("The report has {} events, so all figures are of the middle {} of its kernels. {}",
+             format_count(events), format_share(most_events, events), how_to_read_all(events)));
   }
   return result;
 }

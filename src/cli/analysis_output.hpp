@@ -8,6 +8,8 @@
 namespace warpglass {
 
 void check_analysis_limit(int64_t events);
+// A sentence for the note on a report of that many events, which was read in part.
+std::string how_to_read_all(int64_t events);
 
 struct AnalysisOutput {
   AnalysisOptions analysis;

@@ -4,10 +4,12 @@
 #include "analysis/compare/presentation.hpp"
 #include "base/error.hpp"
 #include "base/numbers.hpp"
+#include "cli/analysis_output.hpp"
 #include "cli/command.hpp"
 #include "cli/job.hpp"
 #include "cli/report_argument.hpp"
 #include "render/tables.hpp"
+#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {
@@ -50,12 +52,28 @@ std::pair<Words, Words> split_sides(Words words) {
   return {{words.begin(), versus}, {versus + 1, words.end()}};
 }
 
-std::vector<RunSummary> summarize(const Words& words, const std::string& range) {
+struct Summaries {
   std::vector<RunSummary> runs;
-  for (const std::string& word : runs_of(words)) {
-    runs.push_back(summarize_run(*open_report(word), range));
+  int64_t parts = 1;           // Of each run, the middle one of this many equal parts was read.
+  int64_t largest_events = 0;  // Of any one run.
+};
+
+// Totals compare only over the same share of every run, so one that needs a smaller share starts
+// all over. Counting first would import each foreign file twice.
+Summaries summarize(const Words& words, const std::string& range, int64_t most_events) {
+  Summaries all;
+  while (all.runs.size() < words.size()) {
+    const auto report = open_report(words[all.runs.size()]);
+    all.largest_events = std::max(all.largest_events, count_events(*report));
+    const int64_t parts = std::max<int64_t>(0, all.largest_events - 1) / most_events + 1;
+    if (std::exchange(all.parts, parts) < parts && !all.runs.empty()) {
+      all.runs.clear();
+      continue;
+    }
+    const AnalysisOptions part{.range = range, .share_read = 1 / static_cast<double>(parts)};
+    all.runs.push_back(summarize_run(*report, analyze(*report, part)));
   }
-  return runs;
+  return all;
 }
 
 int run_diff(Options& options) {
@@ -63,10 +81,13 @@ int run_diff(Options& options) {
   std::string range;
   std::string format = "text";
   std::string limit;
+  int64_t most_events = kDefaultAnalysisLimit;
   options.values("reports", words, "BEFORE AFTER; by default the last two reports here");
   options.value("--range", range, "Compare only this NVTX range");
   options.value("--fail-above", limit,
                 "Exit with status 3 if AFTER is slower by more than this, such as 5%");
+  options.value("--analysis-limit", most_events,
+                "Where a report has more events, compare only the middle of each");
   options.choice("-f,--format", format, {"text", "markdown", "csv", "json"}, "Output format");
   options.examples(
       "  warpglass diff\n"
@@ -74,12 +95,24 @@ int run_diff(Options& options) {
       "  warpglass diff old1 old2 old3 vs new1 new2 new3    # repeated runs\n"
       "  warpglass diff old/ new/                           # the same, from two folders");
   options.parse();
+  check_analysis_limit(most_events);
   const bool has_gate = options.was_given("--fail-above");
   const double most_change = has_gate ? parse_limit(limit) : 0;
   const auto [before, after] = split_sides(words);
-  const std::vector<RunSummary> old_runs = summarize(before, range);
-  const std::vector<RunSummary> new_runs = summarize(after, range);
-  const Comparison comparison = compare_runs(old_runs, new_runs);
+  Words runs = runs_of(before);
+  const size_t old_count = runs.size();
+  std::ranges::copy(runs_of(after), std::back_inserter(runs));
+  const Summaries all = summarize(runs, range, most_events);
+  const auto old_runs = std::span(all.runs).first(old_count);
+  const auto new_runs = std::span(all.runs).subspan(old_count);
+  Comparison comparison = compare_runs(old_runs, new_runs);
+  if (all.parts > 1) {
+    comparison.caveats.push_back(
+        text("A report has {} events, so times, kernels and findings are of the middle {} of each "
+             "run's kernels. {}",
+             format_count(all.largest_events), format_share(1, all.parts),
+             how_to_read_all(all.largest_events)));
+  }
   fmt::print("{}", format == "json"       ? comparison_json(comparison).dump(1) + '\n'
                    : format == "csv"      ? table_csv(comparison_table(comparison))
                    : format == "markdown" ? comparison_markdown(comparison)

@@ -6,7 +6,6 @@
 #include "analysis/compare/measured_kernels.hpp"
 #include "analysis/compare/noise.hpp"
 #include "analysis/stats/overview.hpp"
-#include "analysis/timeline/analyze.hpp"
 #include "base/error.hpp"
 #include "render/terminal.hpp"
 
@@ -93,10 +92,6 @@ std::string bottleneck_sentence(const Analysis& before, const Analysis& after) {
 }
 
 }  // namespace
-
-RunSummary summarize_run(const Report& report, const std::string& range) {
-  return summarize_run(report, analyze(report, {.range = range}));
-}
 
 RunSummary summarize_run(const Report& report, Analysis analysis) {
   const bool is_whole = analysis.range.empty();

@@ -51,9 +51,6 @@ struct RunSummary {
   std::vector<std::shared_ptr<const Kernel>> measured;  // Its launches that have counters.
 };
 
-// `range` is as in AnalysisOptions.
-RunSummary summarize_run(const Report& report, const std::string& range = {});
-// For a report that is analysed already.
 RunSummary summarize_run(const Report& report, Analysis analysis);
 
 Comparison compare_runs(std::span<const RunSummary> before, std::span<const RunSummary> after);
