@@ -38,7 +38,11 @@ std::string quote(std::string_view text, char mark) {
 void prepare(duckdb_connection connection, const std::string& sql, const Parameters& parameters,
              Statement& statement) {
   if (duckdb_prepare(connection, sql.c_str(), &statement.handle) != DuckDBSuccess) {
-    fail("{}", duckdb_prepare_error(statement.handle));
+    const std::string_view error = duckdb_prepare_error(statement.handle);
+    if (error.ends_with("multiple statements at once!")) {
+      fail("give one statement. A PIVOT counts as one only with its values: ON x IN (1, 2).");
+    }
+    fail("{}", error);
   }
   if (duckdb_prepared_statement_type(statement.handle) != DUCKDB_STATEMENT_TYPE_SELECT) {
     fail("a report can only be read. Give one SELECT, DESCRIBE, SHOW or SUMMARIZE statement.");

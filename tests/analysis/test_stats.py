@@ -112,6 +112,13 @@ def test_wrong_names(report):
     assert "not a format" in warpglass("stats", "-f", "xml", report, status=2).stderr
 
 
+def test_a_pivot_needs_its_values(report):
+    pivot = "PIVOT (FROM range(5) AS t(n) SELECT n % 2 AS odd) ON odd {} USING count(*)"
+    assert "ON x IN (1, 2)" in warpglass("query", report, pivot.format(""), status=1).stderr
+    counted = warpglass("query", "-f", "json", report, pivot.format("IN (0, 1)")).stdout
+    assert json.loads(counted) == [{"0": 3, "1": 2}]
+
+
 @pytest.mark.parametrize("form", ["text", "csv", "json"])
 def test_more_rows_than_are_held_at_once(report, form):
     output = warpglass("query", "-f", form, report, "SELECT range AS n FROM range(25000)").stdout
