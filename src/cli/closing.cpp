@@ -93,8 +93,9 @@ std::string remarks(const Overview& overview) {
     return lines;
   }
   if (overview.calls.names > 0) {
-    return lines +
-           wrap("No GPU work was recorded: the program called CUDA, but ran no kernel or copy.");
+    return lines + wrap(
+                       "No GPU work was recorded: the program called CUDA, but no kernel or copy "
+                       "was seen to end.");
   }
   if (overview.ranges.names > 0 || overview.other_events > 0) {
     return lines +

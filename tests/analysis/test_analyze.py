@@ -187,6 +187,20 @@ def test_launches_that_are_slow_after_a_wait_speed_up_without_it():
     assert top["predicted_ns"] == pytest.approx(30 * 8 * 101 * US, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("call", "category", "title", "advice"),
+    [("read", "file", "waits for I/O", "Read ahead"), ("nanosleep", "sleep", "sleeps", "pause")],
+)
+def test_a_sleep_is_not_called_io(call, category, title, advice):
+    def body(program, _):
+        program.call(call, category, 20 * MS, "os")
+        program.launch(MS)
+
+    top = analysis(loop(body))["findings"][0]
+    assert top["rule"] == "io-wait"
+    assert top["title"].endswith(title) and advice in top["advice"]
+
+
 def test_a_rank_that_waits_in_mpi_is_not_computing():
     def body(program, _):
         program.call("MPI_Allreduce", "collective", 2 * MS, "mpi")

@@ -62,6 +62,9 @@ constexpr const char* kFrameworkAdvice =
     "The time is the framework's, beneath that line. Give it fewer, larger operations: batch "
     "them, use its fused forms, or compile them.";
 
+constexpr const char* kSleepAdvice =
+    "Remove the pause. If it polls for something, wait on an event or a queue instead.";
+
 // A script's top level has no name that tells anything.
 std::string cpu_work_phrase(const std::string& subject, const Site* site) {
   constexpr size_t kColumns = 32;
@@ -126,6 +129,7 @@ Proposal propose(const RuleInput& input, const IdleRule& rule) {
     moment = examples[examples.size() * 3 / 4];
   }
   Finding finding{.rule = rule.rule, .title = rule.title, .advice = rule.advice};
+  const char* assumes = rule.assumes;
   finding.detail = text("The GPU idles {} of the time, in {}, while the launching thread {}",
                         input.percent(blame.idle_ns),
                         format_counted(std::max<int64_t>(1, blame.gaps), "gap"), rule.activity);
@@ -145,6 +149,10 @@ Proposal propose(const RuleInput& input, const IdleRule& rule) {
     finding.title += cpu_work_phrase(finding.subject, culprit);
     finding.advice =
         culprit != nullptr && culprit->is_in_framework ? kFrameworkAdvice : rule.advice;
+  } else if (rule.cause == Cause::kIo && name.find("sleep") != std::string::npos) {
+    finding.title = "The GPU waits while the program sleeps";
+    finding.advice = kSleepAdvice;
+    assumes = "the program can do without these pauses";
   }
   finding.location = culprit != nullptr ? culprit->location : std::nullopt;
   finding.detail +=
@@ -153,7 +161,7 @@ Proposal propose(const RuleInput& input, const IdleRule& rule) {
   if (culprit != nullptr) {
     finding.evidence.push_back({"function", culprit->function, ""});
   }
-  return {.ranked = {.finding = std::move(finding), .assumes = rule.assumes, .moment = moment},
+  return {.ranked = {.finding = std::move(finding), .assumes = assumes, .moment = moment},
           .fix = [&input, &rule](Costs& costs) { remove_host_time(input, rule.cause, costs); },
           .comes_last = rule.cause == Cause::kCpu,
           .is_doubtful = rule.cause == Cause::kCpu};
