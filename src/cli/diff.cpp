@@ -52,28 +52,19 @@ std::pair<Words, Words> split_sides(Words words) {
   return {{words.begin(), versus}, {versus + 1, words.end()}};
 }
 
-struct Summaries {
+// The middles of two runs need not hold the same work, so no report is read in part.
+std::vector<RunSummary> summarize(const Words& words, const std::string& range,
+                                  int64_t most_events) {
   std::vector<RunSummary> runs;
-  int64_t parts = 1;           // Of each run, the middle one of this many equal parts was read.
-  int64_t largest_events = 0;  // Of any one run.
-};
-
-// Totals compare only over the same share of every run, so one that needs a smaller share starts
-// all over. Counting first would import each foreign file twice.
-Summaries summarize(const Words& words, const std::string& range, int64_t most_events) {
-  Summaries all;
-  while (all.runs.size() < words.size()) {
-    const auto report = open_report(words[all.runs.size()]);
-    all.largest_events = std::max(all.largest_events, count_events(*report));
-    const int64_t parts = std::max<int64_t>(0, all.largest_events - 1) / most_events + 1;
-    if (std::exchange(all.parts, parts) < parts && !all.runs.empty()) {
-      all.runs.clear();
-      continue;
+  for (const std::string& word : runs_of(words)) {
+    const auto report = open_report(word);
+    if (const int64_t events = count_events(*report); events > most_events) {
+      fail("{} has {} events, which is over the limit of {}. {}", word, format_count(events),
+           format_count(most_events), how_to_read_all(events));
     }
-    const AnalysisOptions part{.range = range, .share_read = 1 / static_cast<double>(parts)};
-    all.runs.push_back(summarize_run(*report, analyze(*report, part)));
+    runs.push_back(summarize_run(*report, analyze(*report, {.range = range})));
   }
-  return all;
+  return runs;
 }
 
 int run_diff(Options& options) {
@@ -87,7 +78,7 @@ int run_diff(Options& options) {
   options.value("--fail-above", limit,
                 "Exit with status 3 if AFTER is slower by more than this, such as 5%");
   options.value("--analysis-limit", most_events,
-                "Where a report has more events, compare only the middle of each");
+                "Refuse a report with more events, to bound the memory used");
   options.choice("-f,--format", format, {"text", "markdown", "csv", "json"}, "Output format");
   options.examples(
       "  warpglass diff\n"
@@ -99,20 +90,9 @@ int run_diff(Options& options) {
   const bool has_gate = options.was_given("--fail-above");
   const double most_change = has_gate ? parse_limit(limit) : 0;
   const auto [before, after] = split_sides(words);
-  Words runs = runs_of(before);
-  const size_t old_count = runs.size();
-  std::ranges::copy(runs_of(after), std::back_inserter(runs));
-  const Summaries all = summarize(runs, range, most_events);
-  const auto old_runs = std::span(all.runs).first(old_count);
-  const auto new_runs = std::span(all.runs).subspan(old_count);
-  Comparison comparison = compare_runs(old_runs, new_runs);
-  if (all.parts > 1) {
-    comparison.caveats.push_back(
-        text("A report has {} events, so times, kernels and findings are of the middle {} of each "
-             "run's kernels. {}",
-             format_count(all.largest_events), format_share(1, all.parts),
-             how_to_read_all(all.largest_events)));
-  }
+  const std::vector<RunSummary> old_runs = summarize(before, range, most_events);
+  const std::vector<RunSummary> new_runs = summarize(after, range, most_events);
+  const Comparison comparison = compare_runs(old_runs, new_runs);
   fmt::print("{}", format == "json"       ? comparison_json(comparison).dump(1) + '\n'
                    : format == "csv"      ? table_csv(comparison_table(comparison))
                    : format == "markdown" ? comparison_markdown(comparison)

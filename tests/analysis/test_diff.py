@@ -52,25 +52,12 @@ def test_runs_of_different_lengths_compare_by_step():
     assert "30 and 60 steps" in found["caveats"][0]
 
 
-@pytest.mark.parametrize("order", [1, -1], ids=["larger-last", "larger-first"])
-def test_a_report_past_the_limit_has_the_same_share_read_of_every_run(order):
-    def record(launches):
-        def body(program, _):
-            for _ in range(launches):
-                program.launch(MS // launches)
-            program.wait()
-
-        return loop(body, 200, f"in-{launches}")
-
-    runs = [record(2), record(8)][::order]
-    whole, part = diff(*runs), diff("--analysis-limit", 1000, *runs)
-    assert whole["caveats"] == []
-    assert part["verdict"]["name"] == whole["verdict"]["name"] == "step time"
-    assert part["verdict"]["change"] == pytest.approx(whole["verdict"]["change"], abs=0.001)
-    steps = whole["verdict"]["before_ns"], whole["verdict"]["after_ns"]
-    wall = part["times"][0]["before_ns"], part["times"][0]["after_ns"]
-    assert wall == pytest.approx([50 * step for step in steps], rel=0.03)
-    assert "middle 25%" in part["caveats"][-1]
+def test_a_report_over_the_limit_is_refused_with_the_limit_that_reads_it():
+    runs, events = (run("short"), run("long", steps=60)), 60 * 5 + 1
+    refusal = warpglass("diff", "--analysis-limit", events - 1, *runs, status=1).stderr
+    assert f"long.warpglass has {events} events" in refusal
+    assert f"--analysis-limit {events} reads all" in refusal
+    assert diff("--analysis-limit", events, *runs) == diff(*runs)
 
 
 def test_windows_of_one_length_compare_by_their_launch_pattern():
