@@ -43,8 +43,10 @@ Analysis AnalysisOutput::analyze(const Report& report) const {
   Analysis result = warpglass::analyze(report, part);
   if (part.share_read < 1) {
     result.caveats.push_back(
-        text("The report has {} events, so all figures are of the middle {} of its kernels. {}",
-             format_count(events), format_share(most_events, events), how_to_read_all(events)));
+        text("The report has {} events, so only about {} of them were read, around the middle of "
+             "the {}. {}",
+             format_count(events), format_share(most_events, events),
+             part.range.empty() ? "run" : "range", how_to_read_all(events)));
   }
   return result;
 }

@@ -8,7 +8,7 @@
 namespace warpglass {
 
 void check_analysis_limit(int64_t events);
-// A sentence for the note on a report of that many events, which was read in part.
+// A sentence about a report of that many events, which is over the limit.
 std::string how_to_read_all(int64_t events);
 
 struct AnalysisOutput {

@@ -188,12 +188,13 @@ def test_launches_that_are_slow_after_a_wait_speed_up_without_it():
 
 
 @pytest.mark.parametrize(
-    ("call", "category", "title", "advice"),
-    [("read", "file", "waits for I/O", "Read ahead"), ("nanosleep", "sleep", "sleeps", "pause")],
+    ("reads", "title", "advice"), [(3, "waits for I/O", "Read ahead"), (0, "sleeps", "pause")]
 )
-def test_a_sleep_is_not_called_io(call, category, title, advice):
+def test_a_sleep_is_not_called_io(reads, title, advice):
     def body(program, _):
-        program.call(call, category, 20 * MS, "os")
+        program.call("nanosleep", "sleep", 8 * MS, "os")
+        for call in ["read", "pread", "fread"][:reads]:
+            program.call(call, "file", 6 * MS, "os")
         program.launch(MS)
 
     top = analysis(loop(body))["findings"][0]
@@ -432,5 +433,42 @@ def test_over_the_limit_only_the_middle_is_read_and_a_note_says_so():
     assert part["steps"]["median_ns"] == whole["steps"]["median_ns"]
     assert rules(part) == rules(whole) != []
     (note,) = part["caveats"]
-    assert "middle 25%" in note and f"--analysis-limit {events} reads all" in note
+    assert "about 25%" in note and f"--analysis-limit {events} reads all" in note
     warpglass("analyze", "--analysis-limit", 0, report, status=2)
+
+
+def test_the_part_is_chosen_by_time_whatever_the_order_of_the_rows():
+    program = Program()
+    for step in range(200):
+        with program.range("step"):
+            taking_turns(program, step)
+    kernels = program.tables["kernels"]
+    kernels[:] = kernels[::2] + kernels[1::2]
+    part = analysis(program.save(), "--analysis-limit", 200)
+    assert part["steps"]["count"] == pytest.approx(50, abs=2)
+
+
+def test_the_part_of_a_run_with_no_kernels():
+    report = loop(lambda program, _: program.compute(MS), steps=200)
+    assert analysis(report, "--analysis-limit", 50)["steps"]["count"] == pytest.approx(50, abs=2)
+
+
+def test_steps_whose_gpu_work_lies_beyond_the_part_are_left_out():
+    def body(program, _):
+        program.compute(MS // 2)
+        program.launch(MS)
+
+    steps = analysis(loop(body, steps=400), "--analysis-limit", 900)["steps"]
+    assert steps["median_ns"] == pytest.approx(MS, rel=0.01)
+
+
+@pytest.mark.parametrize(("name", "read_ms"), [("first", 10), ("train", 50), ("last", 10)])
+def test_the_part_lies_where_the_chosen_range_does(name, read_ms):
+    program = Program()
+    for each, launches in [("first", 10), ("train", 180), ("last", 10)]:
+        with program.range(each):
+            for _ in range(launches):
+                program.launch(MS)
+                program.wait()
+    part = analysis(program.save(), "--analysis-limit", 151, "--range", name)
+    assert part["wall_ns"] == pytest.approx(read_ms * MS, rel=0.05)

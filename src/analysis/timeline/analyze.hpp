@@ -11,7 +11,7 @@ namespace warpglass {
 struct AnalysisOptions {
   std::string range;                 // NAME or DOMAIN:NAME. Empty for the whole run.
   std::vector<std::string> what_if;  // Questions, in the syntax of what_if.hpp.
-  double share_read = 1;  // With less, only that share of the kernels, around the middle, is read.
+  double share_read = 1;      // With less, that share is read, from the middle of the run or range.
   bool keeps_events = false;  // Keep every idle gap and the whole critical path.
 };
 

@@ -53,7 +53,7 @@ class ActivityLoader {
     std::vector<Layer> layers(timeline_.threads.size());
     std::vector<Interval> reads;
     for (const OsCall& call : os_calls) {
-      if (call.span.cause == Cause::kIo && !is_sleep(call.span)) {
+      if (call.span.cause == Cause::kIo && !timeline_.is_sleep(call.span.name)) {
         reads.push_back(call.span.time);
       }
     }
@@ -86,10 +86,6 @@ class ActivityLoader {
   Index add_name(std::string name) {
     timeline_.span_names.push_back(std::move(name));
     return count_of(timeline_.span_names) - 1;
-  }
-
-  bool is_sleep(const HostSpan& span) const {
-    return timeline_.span_names[span.name].find("sleep") != std::string::npos;
   }
 
   void load_samples() {
@@ -131,7 +127,7 @@ class ActivityLoader {
       span.cause = *site->cause;
       return;
     }
-    if (is_sleep(span) && span.time.length() > kLongestStallingSleepNs) {
+    if (timeline_.is_sleep(span.name) && span.time.length() > kLongestStallingSleepNs) {
       span.cause = Cause::kRequests;
     } else if (span.cause == Cause::kRequests ||
                (span.cause == Cause::kOtherThread && !others_drive_gpu(call))) {

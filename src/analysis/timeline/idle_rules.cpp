@@ -85,6 +85,16 @@ std::string span_name(const Timeline& timeline, const Blame& blame) {
       std::ranges::max_element(by_name, {}, [](auto& entry) { return entry.second; })->first);
 }
 
+// The saving is that of all I/O, so advice about sleeps alone must cover nearly all of it.
+bool is_nearly_all_sleep(const Timeline& timeline, const Blame& blame) {
+  constexpr double kNearlyAll = 0.9;
+  int64_t asleep_ns = 0;
+  for (const auto& [name, idle_ns] : blame.by_span_name) {
+    asleep_ns += timeline.is_sleep(name) ? idle_ns : 0;
+  }
+  return asleep_ns >= kNearlyAll * blame.idle_ns;
+}
+
 // A lock is named by the waits of all feeders, also those during which the GPU was busy.
 Blame with_all_waits(const RuleInput& input, Blame blame) {
   for (const HostThread& thread : input.timeline.threads) {
@@ -149,7 +159,7 @@ Proposal propose(const RuleInput& input, const IdleRule& rule) {
     finding.title += cpu_work_phrase(finding.subject, culprit);
     finding.advice =
         culprit != nullptr && culprit->is_in_framework ? kFrameworkAdvice : rule.advice;
-  } else if (rule.cause == Cause::kIo && name.find("sleep") != std::string::npos) {
+  } else if (rule.cause == Cause::kIo && is_nearly_all_sleep(timeline, blame)) {
     finding.title = "The GPU waits while the program sleeps";
     finding.advice = kSleepAdvice;
     assumes = "the program can do without these pauses";

@@ -24,8 +24,11 @@ class Loader {
 
   Timeline load(const std::string& range, double share_read) {
     load_run();
+    const std::vector<int64_t> labels = load_range_types(range);
     if (share_read < 1) {
-      choose_part(share_read);
+      timeline_.time = choose_part(report_, timeline_.time, share_read, labels);
+      part_ =
+          text(" WHERE start_ns BETWEEN {} AND {}", timeline_.time.start_ns, timeline_.time.end_ns);
     }
     load_ranges();
     load_calls();
@@ -82,22 +85,6 @@ class Loader {
     load_streams(processes);
   }
 
-  void choose_part(double share) {
-    const Row part =
-        report_
-            .query(text(
-                "SELECT min(start_ns), max(start_ns) FROM (SELECT start_ns FROM stored.kernels "
-                "LIMIT {0:.6f}% OFFSET (SELECT (count(*) * (100 - {0:.6f}) / 200)::BIGINT FROM "
-                "stored.kernels))",
-                100 * share))
-            .rows.at(0);
-    if (is_known(part[0])) {
-      timeline_.time = {as_integer(part[0]), as_integer(part[1])};
-      part_ =
-          text(" WHERE start_ns BETWEEN {} AND {}", timeline_.time.start_ns, timeline_.time.end_ns);
-    }
-  }
-
   void load_streams(const IdMap& processes) {
     std::map<std::pair<int64_t, int64_t>, Index> devices;
     const Table streams = report_.query(
@@ -121,8 +108,9 @@ class Loader {
     }
   }
 
-  void load_ranges() {
-    IdMap types;
+  // Returns the ids of the labels that `wanted` names.
+  std::vector<int64_t> load_range_types(const std::string& wanted) {
+    std::vector<int64_t> labels;
     // PyTorch's emit_nvtx() numbers every operator. A profiler's own steps are alike however few.
     for_each_row(
         report_,
@@ -134,14 +122,27 @@ class Loader {
         "FROM stored.range_labels) ORDER BY id",
         [&](const Batch& batch, size_t row) {
           const auto word = [&](size_t column) { return std::string(batch.text(row, column)); };
-          types.set(batch.integer(row, 0), count_of(timeline_.range_types));
+          range_types_.set(batch.integer(row, 0), count_of(timeline_.range_types));
           timeline_.range_types.push_back({word(1), word(2), word(3), batch.integer(row, 4) != 0});
+          if (!wanted.empty() && names_range(wanted, timeline_.range_types.back())) {
+            labels.push_back(batch.integer(row, 0));
+          }
         });
+    return labels;
+  }
+
+  void load_ranges() {
+    const std::string or_still_open =
+        part_.empty()
+            ? ""
+            : text(" OR start_ns < {0} AND (duration_ns IS NULL OR duration_ns > {0} - start_ns)",
+                   timeline_.time.start_ns);
     for_each_row(report_,
-                 "SELECT start_ns, duration_ns, thread_id, label_id FROM stored.ranges" + part_,
+                 "SELECT start_ns, duration_ns, thread_id, label_id FROM stored.ranges" + part_ +
+                     or_still_open,
                  [&](const Batch& batch, size_t row) {
                    const Index thread = threads_[batch.integer(row, 2)];
-                   const Index type = types[batch.integer(row, 3)];
+                   const Index type = range_types_[batch.integer(row, 3)];
                    if (thread != kNone && type != kNone) {
                      timeline_.threads[thread].ranges.push_back({time_at(batch, row), type});
                    }
@@ -349,7 +350,10 @@ class Loader {
 
   Interval time_at(const Batch& batch, size_t row) {
     Interval time = interval_at(batch, row, timeline_.time.end_ns);
-    time.end_ns = part_.empty() ? time.end_ns : std::min(time.end_ns, timeline_.time.end_ns);
+    if (!part_.empty()) {
+      time = {std::max(time.start_ns, timeline_.time.start_ns),
+              std::min(time.end_ns, timeline_.time.end_ns)};
+    }
     last_ns_ = std::max(last_ns_, time.end_ns);
     return time;
   }
@@ -358,6 +362,7 @@ class Loader {
   Timeline timeline_;
   IdMap threads_;
   IdMap streams_;
+  IdMap range_types_;
   IdMap calls_;                // To their places as loaded.
   std::vector<Index> places_;  // From those to their places in the end.
   std::map<std::string, Index> functions_;

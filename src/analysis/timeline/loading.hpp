@@ -58,6 +58,11 @@ struct OsCall {
   Index thread = 0;
 };
 
+// The stretch of `run` that holds about `share` of its work. It lies in the middle, or around the
+// middle one of the ranges that have one of `labels`.
+Interval choose_part(const Database& report, Interval run, double share,
+                     const std::vector<int64_t>& labels);
+
 // These append marks to the calls, out of order. The first two also make the instances.
 void mark_whole_run(Timeline& timeline);
 void mark_range(Timeline& timeline, const std::string& wanted);

@@ -151,6 +151,13 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
   }
   steps.name = found->name;
   steps.steps = completed_steps(timeline, window, calls, found->hosts);
+  // In a part of a report, a host that runs ahead has begun steps whose GPU work lies beyond it.
+  while (!steps.steps.empty() && steps.steps.back().length() == 0) {
+    steps.steps.pop_back();
+  }
+  if (steps.steps.size() < 2) {
+    return std::nullopt;
+  }
   steps.warm_up = count_warm_up(steps.steps);
   const int64_t first_ns = steps.steps[0].start_ns;
   steps.start_up_ns = window.length_within({window.intervals()[0].start_ns, first_ns});

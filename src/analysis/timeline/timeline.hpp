@@ -178,6 +178,9 @@ struct Timeline {
   std::span<const Index> ops_of(Index call) const {
     return {issued_.data() + first_issued_[call], issued_.data() + first_issued_[call + 1]};
   }
+  bool is_sleep(Index span_name) const {
+    return span_names[span_name].find("sleep") != std::string::npos;
+  }
   // Whether the call gives the GPU work or waits for it.
   bool drives_gpu(Index call) const;
   const Site* site_of(int32_t stack) const;
