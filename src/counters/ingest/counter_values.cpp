@@ -1,10 +1,8 @@
 // From counter images to metrics. A kernel's passes lie in different images, each shared with other
 // kernels, and are merged here.
-#include <algorithm>
-#include <cmath>
-
 #include "base/error.hpp"
 #include "counters/ingest/collected.hpp"
+#include "counters/ingest/odd_repeats.hpp"
 #include "gpu/chip_metrics.hpp"
 #include "gpu/merged_image.hpp"
 #include "journal/changed_blocks.hpp"
@@ -12,32 +10,18 @@
 namespace warpglass {
 namespace {
 
-// A pass whose time is this far from the first one's did other work.
-constexpr double kSameWorkShare = 0.25;
-// The host's clock sees a profiled launch only to within this.
-constexpr double kJitterNs = 400'000;
-// A kernel this long shows other work in its time, whatever its arguments.
-constexpr double kTimeTellsNs = 4'000'000;
-
 constexpr const char* kInDoubt =
     "in doubt, because the repeats did different work; use --replay-mode kernel";
 
-// Those that differ from the first, which gave the duration and so is part of every rate.
 std::set<uint32_t> odd_passes(const Measurement& measurement) {
-  std::set<uint32_t> odd;
-  if (measurement.replay_mode == "kernel" || measurement.passes.empty()) {
-    return odd;
+  if (measurement.replay_mode == "kernel") {
+    return {};
   }
-  const RangeFacts& first = measurement.passes.begin()->second.facts;
+  std::map<uint32_t, RangeFacts> by_pass;
   for (const auto& [pass, range] : measurement.passes) {
-    const double shorter = std::min(first.host_ns, range.facts.host_ns);
-    const double longer = std::max(first.host_ns, range.facts.host_ns);
-    if (longer - shorter > kSameWorkShare * shorter + kJitterNs ||
-        (range.facts.sizes_hash != first.sizes_hash && shorter < kTimeTellsNs)) {
-      odd.insert(pass);
-    }
+    by_pass[pass] = range.facts;
   }
-  return odd;
+  return odd_repeats(std::move(by_pass));
 }
 
 class Evaluator {
