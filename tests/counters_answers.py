@@ -1,8 +1,8 @@
-"""What is known of examples/textbook.cu, for reports recorded now and earlier on an H100."""
+"""What is known of examples/textbook.cu, for reports recorded now and earlier on Hopper."""
 
 import json
 
-from harness import warpglass
+from harness import scalar, warpglass
 
 SECTORS = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"
 REQUESTS = "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"
@@ -29,6 +29,8 @@ TEXTBOOK = {
     "small_grid": ("latency", "small-grid"),
     "shared_limited": ("latency", "low-occupancy"),
 }
+# Four bytes a thread are too few in flight to fill its faster DRAM.
+ON_AN_H200 = {"copy_width<float>": ("latency", None)}
 GUILTY_LINES = {
     "copy_strided": "out[i] = in[i];",
     "shared_column<0>": "sum += tile[lane][i % 32];",
@@ -50,7 +52,8 @@ def table(kernel, name):
 
 def check_verdicts(report):
     kernels = page(report, "details")
-    for name, (bounds, rule) in TEXTBOOK.items():
+    is_h200 = scalar(report, "SELECT bool_or(name LIKE '%H200%') FROM devices")
+    for name, (bounds, rule) in (TEXTBOOK | ON_AN_H200 if is_h200 else TEXTBOOK).items():
         assert kernels[name]["bound"] in bounds.split(), name
         assert [finding["rule"] for finding in kernels[name]["findings"]][:1] == [rule] * bool(rule)
         assert kernels[name]["warnings"] == [], name

@@ -1,4 +1,4 @@
-"""Hardware counters on a real GPU. The known answers are an H100's."""
+"""Hardware counters on a real GPU. The known answers are those of an H100 and an H200."""
 
 import shutil
 import signal
