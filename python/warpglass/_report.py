@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     import pandas
 
 
+def _scope(range: str, analysis_limit: int | None) -> list[str]:
+    options = [f"--range={range}"] if range else []
+    return options + ([] if analysis_limit is None else [f"--analysis-limit={analysis_limit}"])
+
+
 class Report:
     """A report. Another tool's file, or a folder of ranks, is converted once, on opening."""
 
@@ -62,15 +67,19 @@ class Report:
         """A report of `warpglass stats`, such as `cuda_gpu_kern_sum`."""
         return self._table("stats", f"--report={name}", self._file)
 
-    def analyze(self, *, range: str = "", what_if: Sequence[str] = ()) -> dict[str, Any]:
+    def analyze(
+        self, *, range: str = "", what_if: Sequence[str] = (), analysis_limit: int | None = None
+    ) -> dict[str, Any]:
         """All that `warpglass analyze --format json` prints."""
         options = [f"--what-if={question}" for question in what_if]
-        options += [f"--range={range}"] if range else []
+        options += _scope(range, analysis_limit)
         return dict(json.loads(run("analyze", "--format=json", *options, self._file)))
 
-    def findings(self, *, range: str = "") -> list[dict[str, Any]]:
+    def findings(
+        self, *, range: str = "", analysis_limit: int | None = None
+    ) -> list[dict[str, Any]]:
         """The findings, the largest saving first."""
-        return list(self.analyze(range=range)["findings"])
+        return list(self.analyze(range=range, analysis_limit=analysis_limit)["findings"])
 
 
 def open(path: StrPath) -> Report:
@@ -78,8 +87,13 @@ def open(path: StrPath) -> Report:
     return Report(path)
 
 
-def diff(before: Report | StrPath, after: Report | StrPath, *, range: str = "") -> dict[str, Any]:
+def diff(
+    before: Report | StrPath,
+    after: Report | StrPath,
+    *,
+    range: str = "",
+    analysis_limit: int | None = None,
+) -> dict[str, Any]:
     """All that `warpglass diff --format json` prints."""
     sides = absolute([side._file if isinstance(side, Report) else side for side in (before, after)])
-    options = [f"--range={range}"] if range else []
-    return dict(json.loads(run("diff", "--format=json", *options, *sides)))
+    return dict(json.loads(run("diff", "--format=json", *_scope(range, analysis_limit), *sides)))

@@ -114,6 +114,13 @@ def test_findings_and_diff():
     assert warpglass.diff(slow, write_job("even", ranks=2))["verdict"]["outcome"] == "faster"
 
 
+def test_the_limit_of_an_analysis():
+    job = warpglass.open(write_job("even", ranks=2))
+    assert any("were read" in note for note in job.analyze(analysis_limit=20)["caveats"])
+    with pytest.raises(warpglass.WarpglassError, match="--analysis-limit"):
+        warpglass.diff(job, job, analysis_limit=20)
+
+
 def record(script, *options):
     """Checks that the script prints the same when it is recorded."""
     program = [sys.executable, "-c", script]
