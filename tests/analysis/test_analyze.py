@@ -458,8 +458,57 @@ def test_steps_whose_gpu_work_lies_beyond_the_part_are_left_out():
         program.compute(MS // 2)
         program.launch(MS)
 
-    steps = analysis(loop(body, steps=400), "--analysis-limit", 900)["steps"]
+    report = loop(body, steps=400)
+    steps = analysis(report, "--analysis-limit", 900)["steps"]
     assert steps["median_ns"] == pytest.approx(MS, rel=0.01)
+    assert (steps["start_up_ns"], steps["warm_up_ns"]) == (0, 0)
+    # Here the host's lead is longer than the part.
+    assert analysis(report, "--analysis-limit", 100)["steps"] is None
+    notes = analysis(report, "--analysis-limit", 100, "--range", "step")["caveats"]
+    assert any("no GPU work that ran in the part" in note for note in notes)
+
+
+@pytest.mark.parametrize("limit", range(450, 1500, 150))
+def test_a_step_that_the_parts_edge_cuts_is_no_step(limit):
+    def body(program, _):
+        for _ in range(100):
+            program.launch(100 * US)
+            program.wait()
+
+    report, events_a_step = loop(body, steps=21), 301
+    whole, part = analysis(report), analysis(report, "--analysis-limit", limit)
+    if part["steps"] and part["steps"]["name"] == "step":
+        assert part["steps"]["median_ns"] == whole["steps"]["median_ns"]
+        assert part["steps"]["count"] <= limit // events_a_step
+    else:
+        assert limit < 3 * events_a_step
+    assert not any("start-up" in note for note in part["caveats"])
+
+
+@pytest.mark.parametrize("limit", range(200, 260, 10))
+def test_a_cut_repeat_of_a_pattern_is_no_step(limit):
+    program = Program()
+    for _ in range(40):
+        for layer in range(20):
+            program.launch(100 * US, f"layer{layer}")
+            program.wait()
+    part = analysis(program.save(), "--analysis-limit", limit)
+    assert part["steps"]["count"] * part["steps"]["median_ns"] <= part["wall_ns"] * 1.01
+
+
+@pytest.mark.parametrize("scope", [[], ["--range", "step"]])
+def test_the_limit_counts_every_kind_of_event(scope):
+    program = Program()
+    for phase in ("gpu", "host", "gpu"):
+        for _ in range(150 if phase == "gpu" else 2000):
+            if phase == "gpu":
+                program.launch(100 * US)
+                program.wait()
+            else:
+                with program.range("step"):
+                    program.compute(100 * US)
+    part = analysis(program.save(), "--analysis-limit", 100, *scope)
+    assert 0 < part["wall_ns"] <= 101 * 100 * US
 
 
 @pytest.mark.parametrize(("name", "read_ms"), [("first", 10), ("train", 50), ("last", 10)])

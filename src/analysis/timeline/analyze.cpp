@@ -69,9 +69,9 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
       timeline.instances, [](const Instance& instance) { return !instance.last_ops.empty(); });
   if (!issues_work && !options.range.empty() && !analysis.devices.empty()) {
     analysis.caveats.push_back(
-        text("The range issues no GPU work. To see what it costs the program, leave --range out "
+        text("The range issues no GPU work{}. To see what it costs the program, leave --range out "
              "and ask --what-if range:{}=2x.",
-             options.range));
+             timeline.is_part ? " that ran in the part that was read" : "", options.range));
   } else if (!timeline.instances.empty() && !analysis.devices.empty()) {
     propose_for_calls(input, proposals);
     propose_for_idle_time(input, proposals);

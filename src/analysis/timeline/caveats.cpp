@@ -69,9 +69,11 @@ void add_caveats(const Database& report, const Timeline& timeline, Analysis& ana
   const double wall_ns = analysis.wall_ns;
   const int64_t steady_ns = analysis.steady.length();
   if (steady_ns < kMostly * wall_ns) {
-    caveats.push_back(text(
-        "{} of this run is start-up, warm-up and shutdown. The findings are about the other {}.",
-        format_share(wall_ns - steady_ns, wall_ns), format_duration(steady_ns)));
+    caveats.push_back(text("{} of {}. The findings are about the other {}.",
+                           format_share(wall_ns - steady_ns, wall_ns),
+                           timeline.is_part ? "the part that was read lies outside its steady state"
+                                            : "this run is start-up, warm-up and shutdown",
+                           format_duration(steady_ns)));
   }
   if (std::abs(analysis.replayed_ns - wall_ns) > kReplayTolerance * steady_ns) {
     caveats.push_back(

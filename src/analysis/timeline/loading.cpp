@@ -26,13 +26,12 @@ class Loader {
     load_run();
     const std::vector<int64_t> labels = load_range_types(range);
     if (share_read < 1) {
-      timeline_.time = choose_part(report_, timeline_.time, share_read, labels);
-      part_ =
-          text(" WHERE start_ns BETWEEN {} AND {}", timeline_.time.start_ns, timeline_.time.end_ns);
+      narrow_to(choose_part(report_, timeline_.time, share_read, labels));
     }
     load_ranges();
     load_calls();
     load_ops();
+    pass_over_backlog();
     if (range.empty()) {
       mark_whole_run(timeline_);
     } else {
@@ -48,6 +47,24 @@ class Loader {
   }
 
  private:
+  void narrow_to(Interval part) {
+    timeline_.is_part = true;
+    timeline_.uncut = {part.start_ns > timeline_.time.start_ns ? part.start_ns : INT64_MIN,
+                       part.end_ns < timeline_.time.end_ns ? part.end_ns : INT64_MAX};
+    timeline_.time = part;
+    part_ = text(" WHERE start_ns BETWEEN {} AND {}", part.start_ns, part.end_ns);
+  }
+
+  // Where the host runs ahead, a part begins with GPU work whose calls were not read.
+  void pass_over_backlog() {
+    if (timeline_.uncut.start_ns == INT64_MIN || timeline_.calls.empty()) {
+      return;
+    }
+    for (auto op = timeline_.ops.begin(); op != timeline_.ops.end() && op->call == kNone; ++op) {
+      timeline_.uncut.start_ns = std::max(timeline_.uncut.start_ns, op->time.end_ns);
+    }
+  }
+
   void load_run() {
     const Row run = report_
                         .query(

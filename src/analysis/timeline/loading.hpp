@@ -58,8 +58,8 @@ struct OsCall {
   Index thread = 0;
 };
 
-// The stretch of `run` that holds about `share` of its work. It lies in the middle, or around the
-// middle one of the ranges that have one of `labels`.
+// The stretch of `run` that holds about `share` of its events. It lies in the middle of its work,
+// or around the middle one of the ranges that have one of `labels`.
 Interval choose_part(const Database& report, Interval run, double share,
                      const std::vector<int64_t>& labels);
 

@@ -2,6 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
@@ -12,25 +14,50 @@ namespace {
 // Enough to place the edges of a part of a thousandth to within a tenth of its length.
 constexpr int64_t kMostSamples = 250'000;
 
-// When the run's work began, or a sample of that, in order. Kernels tell best where the work is,
-// but a run may have next to none.
-std::vector<int64_t> sample_starts(const Database& report) {
-  constexpr int64_t kLeastShareIn = 20;
-  std::vector<std::pair<const char*, int64_t>> counts;
-  int64_t all = 0;
-  for (const char* table : {"kernels", "graph_launches", "memory_ops", "ranges", "api_calls"}) {
-    const int64_t count = as_integer(report.scalar(text("SELECT count(*) FROM stored.{}", table)));
-    all += counts.emplace_back(table, count).second;
+struct EventTable {
+  const char* name;
+  int64_t count;
+};
+
+// First those that tell best where the run's work is.
+std::vector<EventTable> event_tables(const Database& report) {
+  std::vector<EventTable> tables;
+  for (const char* name : {"kernels", "graph_launches", "memory_ops", "ranges", "api_calls"}) {
+    tables.push_back(
+        {name, as_integer(report.scalar(text("SELECT count(*) FROM stored.{}", name)))});
   }
-  const auto [table, count] = *std::ranges::find_if(
-      counts, [&](const auto& each) { return each.second * kLeastShareIn >= all; });
+  return tables;
+}
+
+int64_t count_in(std::span<const EventTable> tables) {
+  return std::transform_reduce(tables.begin(), tables.end(), int64_t{0}, std::plus(),
+                               std::mem_fn(&EventTable::count));
+}
+
+// When the tables' events began, or an even sample of that, in order.
+std::vector<int64_t> sample_starts(const Database& report, std::span<const EventTable> tables) {
   std::vector<int64_t> starts;
-  for_each_row(report,
-               text("SELECT start_ns FROM stored.{} WHERE hash(id) % {} = 0 AND start_ns NOTNULL",
-                    table, count / kMostSamples + 1),
-               [&](const Batch& batch, size_t row) { starts.push_back(batch.integer(row, 0)); });
+  for (const EventTable& table : tables) {
+    for_each_row(report,
+                 text("SELECT start_ns FROM stored.{} WHERE hash(id) % {} = 0 AND start_ns NOTNULL",
+                      table.name, count_in(tables) / kMostSamples + 1),
+                 [&](const Batch& batch, size_t row) { starts.push_back(batch.integer(row, 0)); });
+  }
   std::ranges::sort(starts);
   return starts;
+}
+
+// The moment by which half of the kernels had begun, or of other events if it has next to none.
+std::optional<Interval> middle_of_work(const Database& report, std::span<const EventTable> tables) {
+  constexpr int64_t kLeastShareIn = 20;
+  const auto work = std::ranges::find_if(tables, [&](const EventTable& table) {
+    return table.count * kLeastShareIn >= count_in(tables);
+  });
+  const std::vector<int64_t> starts = sample_starts(report, {work, 1});
+  if (starts.empty()) {
+    return std::nullopt;
+  }
+  return Interval{starts[starts.size() / 2], starts[starts.size() / 2]};
 }
 
 // Of the ranges with these labels, the one in the middle. Not a moment between two, which may be
@@ -53,7 +80,8 @@ std::optional<Interval> middle_range(const Database& report, const std::vector<i
 
 Interval choose_part(const Database& report, Interval run, double share,
                      const std::vector<int64_t>& labels) {
-  const std::vector<int64_t> starts = sample_starts(report);
+  const std::vector<EventTable> tables = event_tables(report);
+  const std::vector<int64_t> starts = sample_starts(report, tables);
   const int64_t count = std::ssize(starts);
   const int64_t length = std::max<int64_t>(1, static_cast<int64_t>(share * count));
   if (length >= count) {
@@ -63,7 +91,8 @@ Interval choose_part(const Database& report, Interval run, double share,
     return std::ranges::lower_bound(starts, ns) - starts.begin();
   };
   const Interval around =
-      labels.empty() ? run : middle_range(report, labels, run.end_ns).value_or(run);
+      (labels.empty() ? middle_of_work(report, tables) : middle_range(report, labels, run.end_ns))
+          .value_or(run);
   const int64_t first = std::clamp<int64_t>(
       (place(around.start_ns) + place(around.end_ns) - length) / 2, 0, count - length);
   return {first == 0 ? run.start_ns : starts[first],

@@ -151,6 +151,13 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
   }
   steps.name = found->name;
   steps.steps = completed_steps(timeline, window, calls, found->hosts);
+  // A pattern's last repeat ends with the last launch that was read, whole or not.
+  if (!steps.by_range && timeline.uncut.end_ns != INT64_MAX) {
+    steps.steps.pop_back();
+  }
+  std::erase_if(steps.steps, [&](const Interval& step) {
+    return step.start_ns <= timeline.uncut.start_ns || step.end_ns >= timeline.uncut.end_ns;
+  });
   // In a part of a report, a host that runs ahead has begun steps whose GPU work lies beyond it.
   while (!steps.steps.empty() && steps.steps.back().length() == 0) {
     steps.steps.pop_back();
@@ -160,7 +167,9 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
   }
   steps.warm_up = count_warm_up(steps.steps);
   const int64_t first_ns = steps.steps[0].start_ns;
-  steps.start_up_ns = window.length_within({window.intervals()[0].start_ns, first_ns});
+  if (const int64_t start_ns = window.intervals()[0].start_ns; start_ns > timeline.uncut.start_ns) {
+    steps.start_up_ns = window.length_within({start_ns, first_ns});
+  }
   steps.warm_up_ns = window.length_within({first_ns, steps.steps[steps.warm_up].start_ns});
   const std::vector<int64_t> lengths = lengths_of(std::span(steps.steps).subspan(steps.warm_up));
   steps.median_ns = median(lengths);

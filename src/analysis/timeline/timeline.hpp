@@ -149,6 +149,10 @@ struct Timeline {
   std::string command;
   bool is_imported = false;
   Interval time;  // The whole run, or the part that was read.
+  bool is_part = false;
+  // What reaches an end of this is cut by the part's edge, or waits for work issued before the
+  // part.
+  Interval uncut{INT64_MIN, INT64_MAX};
   std::unordered_map<std::string, std::string> properties;
 
   std::vector<HostProcess> processes;
