@@ -87,13 +87,6 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
 
 }  // namespace
 
-int64_t count_events(const Report& report) {
-  return as_integer(report.scalar(
-      "SELECT (SELECT count(*) FROM stored.api_calls) + (SELECT count(*) FROM stored.ranges) "
-      "+ (SELECT count(*) FROM stored.kernels) + (SELECT count(*) FROM stored.memory_ops) "
-      "+ (SELECT count(*) FROM stored.graph_launches)"));
-}
-
 Analysis analyze(const Report& report, const AnalysisOptions& options) {
   const Timeline timeline = load_timeline(report, options.range, options.share_read);
   return analyze_graph(report, timeline, build_graph(timeline), options);

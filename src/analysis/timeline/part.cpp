@@ -1,10 +1,11 @@
-// Chooses the stretch of a large report that is read.
+// Sizes up a report, and chooses the stretch of a large one that is read.
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
 #include <numeric>
 
+#include "analysis/timeline/analyze.hpp"
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
 
@@ -77,6 +78,8 @@ std::optional<Interval> middle_range(const Database& report, const std::vector<i
 }
 
 }  // namespace
+
+int64_t count_events(const Report& report) { return count_in(event_tables(report)); }
 
 Interval choose_part(const Database& report, Interval run, double share,
                      const std::vector<int64_t>& labels) {
