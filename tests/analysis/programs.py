@@ -135,6 +135,12 @@ class Program:
         return report
 
 
+def taking_turns(program, _):
+    program.compute(400 * US)
+    program.launch(600 * US)
+    program.wait()
+
+
 def loop(body, steps=30, name="app", command="./app"):
     """The report of a program that calls `body(program, step)` in a range named step."""
     program = Program(command)
