@@ -4,14 +4,17 @@
 // any of them through unchanged, the variadic ones too.
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 
 #include "shims/hooks.hpp"
 
@@ -105,7 +108,8 @@ enum Outcome { kStatus, kByteCount, kAddress };
   DEFINE(name) { return timed(libc_##name, kStatus, kNoValue, ARGUMENTS); }
 
 // Added in glibc 2.30. A program that looks for one of these by name must not find ours where its
-// libc has none, so ours answer only to the versions that a linker asks for.
+// libc has none. So ours answer only to the versions that a linker asks for, which hides them from
+// dlsym and from weak references, and `withdraw` hides them from dlvsym.
 #define SINCE_2_30(name, category)                                                          \
   DECLARE(name, name, category, nullptr)                                                    \
   extern "C" WARPGLASS_VISIBLE Word shim_##name(PARAMETERS) asm(#name ".part.0");           \
@@ -295,6 +299,24 @@ Word shim_syscall(Word number, PARAMETERS) {
   return result;
 }
 
+// Takes a function out of this library's symbol table, where the loader passes over an entry with
+// no address. The table's pages hold no code.
+static void withdraw(Entry shim) {
+  constexpr uintptr_t kPageBytes = 4096;
+  Dl_info place{};
+  void* entry = nullptr;
+  while (dladdr1(reinterpret_cast<void*>(shim), &place, &entry, RTLD_DL_SYMENT) != 0 &&
+         place.dli_saddr == reinterpret_cast<void*>(shim)) {
+    Elf64_Addr& address = static_cast<Elf64_Sym*>(entry)->st_value;
+    auto* page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(&address) & -kPageBytes);
+    if (mprotect(page, kPageBytes, PROT_READ | PROT_WRITE) != 0) {
+      return;
+    }
+    address = 0;
+    mprotect(page, kPageBytes, PROT_READ);
+  }
+}
+
 // The linker marks the ends of the section.
 extern "C" [[gnu::visibility("hidden")]] char __start_libc_functions[], __stop_libc_functions[];
 
@@ -304,6 +326,14 @@ extern "C" [[gnu::visibility("hidden")]] char __start_libc_functions[], __stop_l
   for (char* row = __start_libc_functions; row != __stop_libc_functions;
        row += sizeof(LibcFunction)) {
     real(*reinterpret_cast<LibcFunction*>(row));
+  }
+  for (const auto& [function, shim] :
+       {std::pair(&libc_pthread_cond_clockwait, shim_pthread_cond_clockwait),
+        std::pair(&libc_pthread_mutex_clocklock, shim_pthread_mutex_clocklock),
+        std::pair(&libc_sem_clockwait, shim_sem_clockwait)}) {
+    if (function->real == missing) {
+      withdraw(shim);
+    }
   }
   Dl_info of_free{};
   Dl_info of_glibc{};
