@@ -5,6 +5,7 @@
 
 #include "base/words.hpp"
 #include "gpu/cupti_choice.hpp"
+#include "journal/secrets.hpp"
 
 namespace warpglass {
 namespace {
@@ -36,11 +37,20 @@ constexpr std::array kStoredVariables = {"CUDA_VISIBLE_DEVICES",
 
 }  // namespace
 
+std::string stored_command(std::vector<std::string> words) {
+  std::string joined = join(words, {"\0", 1});
+  std::string_view masked(joined.data(), mask_secrets(joined));
+  for (std::string& word : words) {
+    word = take_field(masked);
+  }
+  return shell_command(words);
+}
+
 void describe_run(const RecordingPlan& plan, const Environment& environment, RecordSink& sink) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
   sink.set_property("kind", plan.kind);
-  sink.set_property("command", shell_command(plan.command));
+  sink.set_property("command", stored_command(plan.command));
   sink.set_property("host", host.data());
   for (const auto& [name, value] : plan.properties) {
     sink.set_property(name, value);

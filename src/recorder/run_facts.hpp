@@ -5,6 +5,9 @@
 
 namespace warpglass {
 
+// The words as one line with its secrets masked, which is how a report may hold a command.
+std::string stored_command(std::vector<std::string> words);
+
 void describe_run(const RecordingPlan& plan, const Environment& environment, RecordSink& sink);
 
 // The plan's settings, with the copies of CUPTI that the collector may choose from.
