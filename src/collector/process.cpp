@@ -8,6 +8,7 @@
 
 #include "collector/cuda/flushing.hpp"
 #include "collector/guest.hpp"
+#include "journal/secrets.hpp"
 
 namespace warpglass {
 namespace {
@@ -38,7 +39,10 @@ int32_t find_rank() {
   return -1;
 }
 
-bool is_attached_here() { return this_process->pool != nullptr && this_process->pid == getpid(); }
+bool is_attached_here() {
+  const OwnSystemCalls allowed;
+  return allowed && this_process->pool != nullptr && this_process->pid == getpid();
+}
 
 __attribute__((constructor(101))) void begin_process() {
   attach();
@@ -67,8 +71,11 @@ bool open_pool(ProcessState& process) {
     fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
     madvise(memory, size, MADV_DONTFORK);
     madvise(memory, size, MADV_DONTDUMP);
-    const Message message{
-        .kind = Message::kAttach, .pid = getpid(), .ticks = now(), .forked_from = attached_at};
+    // Too large for a small stack. The caller holds the process's lock.
+    static constinit Message message{.kind = Message::kAttach};
+    message.pid = getpid();
+    message.ticks = now();
+    message.forked_from = attached_at;
     if (send_to_recorder(message, fd)) {
       attached_at = message.ticks;
       process.pool = static_cast<Pool*>(memory);
@@ -93,7 +100,8 @@ void describe_process(Cursor& definitions) {
   size_t size = devices.copy(tail, devices.size());
   tail[size++] = '\0';
   const long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-  size += std::max(syscall(SYS_read, fd, tail + size, sizeof tail - size), 0L);
+  const size_t read = std::max(syscall(SYS_read, fd, tail + size, sizeof tail - size), 0L);
+  size += mask_secrets({tail + size, read});
   syscall(SYS_close, fd);
   const ProcessRecord record{.pid = getpid(),
                              .ticks = attached_at,
@@ -113,6 +121,15 @@ void prepare_to_end(ProcessEnding ending) {
     }
     this_process->pool->end_ticks = now();
     this_process->pool->ending = ending;
+  }
+}
+
+void prepare_to_go_unseen() {
+  if (is_attached_here()) {
+    flush_before_end();
+    this_process->pool->holds_gpu_records = 0;
+    this_process->pool->end_ticks = 0;
+    this_process->pool->ending = ProcessEnding::kExit;
   }
 }
 

@@ -15,6 +15,9 @@ void describe_process(Cursor& definitions);
 // nothing in the child of a vfork.
 void prepare_to_end(ProcessEnding ending);
 
+// The same where the process runs on, but its end will pass without a word from us.
+void prepare_to_go_unseen();
+
 // After an exec that failed.
 void carry_on();
 

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 
 #include <charconv>
-#include <cstdio>
 #include <cstdlib>
 
 #include "collector/guest.hpp"
@@ -69,6 +69,11 @@ bool find_recorder() {
   return page != MAP_FAILED;
 }
 
+void leave_recorder() {
+  has_looked = true;
+  control = &shut_page;
+}
+
 std::string_view setting(std::string_view name) {
   std::string_view fields(control->settings, sizeof control->settings);
   for (std::string_view key = take_field(fields); !key.empty(); key = take_field(fields)) {
@@ -121,6 +126,10 @@ bool send_to_recorder(const Message& message, int fd) {
 }
 
 bool recorder_is_gone() {
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return false;
+  }
   const int connection = connect_to_recorder();
   if (connection >= 0) {
     syscall(SYS_close, connection);
@@ -130,13 +139,17 @@ bool recorder_is_gone() {
 
 void switch_off(const char* reason) noexcept {
   const KeepErrno keep;
-  if (control != &shut_page) {
-    control = &shut_page;
-    char line[256];
-    const int length =
-        std::snprintf(line, sizeof line, "warpglass: process %d is no longer recorded: %.180s.\n",
-                      getpid(), reason);
-    syscall(SYS_write, STDERR_FILENO, line, length);
+  if (const OwnSystemCalls allowed; allowed && control != &shut_page) {
+    leave_recorder();
+    // In pieces, since printf takes more stack than the thread may have.
+    const auto piece = [](std::string_view text) {
+      return iovec{const_cast<char*>(text.data()), text.size()};
+    };
+    char pid[16];
+    const iovec line[] = {piece("warpglass: process "),
+                          piece({pid, std::to_chars(pid, std::end(pid), getpid()).ptr}),
+                          piece(" is no longer recorded: "), piece(reason), piece(".\n")};
+    syscall(SYS_writev, STDERR_FILENO, line, std::size(line));
   }
 }
 

@@ -2,6 +2,7 @@
 // will, and never waits for an answer.
 #pragma once
 
+#include "collector/sandbox.hpp"
 #include "journal/shared_memory.hpp"
 
 namespace warpglass {
@@ -13,8 +14,15 @@ extern ControlPage* control;
 // constructor calls it, but another library's may call into us before that.
 bool find_recorder();
 
+// Ends the recording in this process without a word or a system call.
+void leave_recorder();
+
 inline bool is_recording() { return control->edge.load(std::memory_order_relaxed) % 2 == 1; }
-inline Ticks now() { return control->now(); }
+// The system's clocks read the time stamp counter too.
+inline Ticks now() {
+  const ControlPage& page = *control;
+  return page.uses_tsc != 0 || !is_sandboxed() ? page.now() : 0;
+}
 
 // A value of RecordingPlan::settings, or empty. It is followed by a NUL.
 std::string_view setting(std::string_view name);

@@ -4,11 +4,14 @@
 #include <alloca.h>
 
 #include <cstdarg>
+#include <span>
 #include <string>
 
 #include "collector/guest.hpp"
+#include "collector/off_stack.hpp"
 #include "collector/process.hpp"
 #include "collector/wrapped_libc.hpp"
+#include "journal/secrets.hpp"
 
 namespace warpglass {
 namespace {
@@ -27,12 +30,28 @@ bool keeps_collector(Strings environment) {
   return has_folder && has_preload;
 }
 
-void announce(Message message, const char* path, Strings arguments, Strings environment) {
+// What a Message tells beside the command.
+struct Spawn {
+  Message::Kind kind = Message::kSpawn;
+  pid_t pid = 0;
+  pid_t parent_pid = 0;
+  Ticks ticks = now();
+};
+
+void announce(const Spawn& spawn, const char* path, Strings arguments, Strings environment) {
   const KeepErrno keep;
-  if (!find_recorder()) {
+  const OwnSystemCalls allowed;
+  const OffStack<Message> room;
+  if (!allowed || !room || !find_recorder()) {
     return;
   }
+  Message& message = *room;
+  message.kind = spawn.kind;
+  message.pid = spawn.pid;
+  message.parent_pid = spawn.parent_pid;
+  message.ticks = spawn.ticks;
   message.keeps_environment = keeps_collector(environment) ? 1 : 0;
+  std::ranges::fill(message.text, '\0');
   size_t size = std::string_view(path).copy(message.text, sizeof message.text - 1) + 1;
   for (int i = 1; arguments && arguments[0] && arguments[i] && size < sizeof message.text; ++i) {
     size +=
@@ -42,15 +61,41 @@ void announce(Message message, const char* path, Strings arguments, Strings envi
   send_to_recorder(message);
 }
 
+// A sandbox outlasts exec, so the new program must not load us. Nothing may be allocated after a
+// vfork, so the copy goes on the stack.
+[[gnu::noinline]] int start_without_collector(Strings environment, const auto& start) {
+  size_t count = 0;
+  while (environment != nullptr && environment[count] != nullptr) {
+    ++count;
+  }
+  if (std::none_of(environment, environment + count, names_collector)) {
+    return start(environment);
+  }
+  auto** copy = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
+  std::copy_n(environment, count + 1, copy);
+  for (char*& entry : std::span(copy, count)) {
+    if (names_collector(entry)) {
+      const size_t bytes = std::strlen(entry) + 1;
+      void* room = alloca(bytes);
+      entry = static_cast<char*>(std::memcpy(room, entry, bytes));
+      hide_collector(entry);
+    }
+  }
+  return start(copy);
+}
+
 int exec(const auto& function, const char* path, Strings arguments, Strings environment) {
-  Message message{
-      .kind = Message::kSpawn, .pid = getpid(), .ticks = now(), .parent_pid = getppid()};
+  if (is_sandboxed()) {
+    return start_without_collector(environment,
+                                   [&](Strings own) { return function(path, arguments, own); });
+  }
+  Spawn spawn{.pid = getpid(), .parent_pid = getppid()};
   prepare_to_end(ProcessEnding::kExec);
-  announce(message, path, arguments, environment);
+  announce(spawn, path, arguments, environment);
   const int result = function(path, arguments, environment);
   carry_on();
-  message.kind = Message::kSpawnFailed;
-  announce(message, path, nullptr, nullptr);
+  spawn.kind = Message::kSpawnFailed;
+  announce(spawn, path, nullptr, nullptr);
   return result;
 }
 
@@ -78,12 +123,17 @@ int exec_list(decltype(&::execve) function, const char* path, const char* first,
 int spawn(decltype(&::posix_spawn) function, pid_t* pid, const char* path,
           const posix_spawn_file_actions_t* actions, const posix_spawnattr_t* attributes,
           Strings arguments, Strings environment) {
-  Message message{.kind = Message::kSpawn, .ticks = now(), .parent_pid = getpid()};
-  const int error = function(&message.pid, path, actions, attributes, arguments, environment);
+  if (is_sandboxed()) {
+    return start_without_collector(environment, [&](Strings own) {
+      return function(pid, path, actions, attributes, arguments, own);
+    });
+  }
+  Spawn child{.parent_pid = getpid()};
+  const int error = function(&child.pid, path, actions, attributes, arguments, environment);
   if (error == 0) {
-    announce(message, path, arguments, environment);
+    announce(child, path, arguments, environment);
     if (pid != nullptr) {
-      *pid = message.pid;
+      *pid = child.pid;
     }
   }
   return error;
@@ -94,7 +144,9 @@ void note_shell_command(const char* command) {
   if (command != nullptr && is_recording() && !keeps_collector(environ)) {
     const KeepErrno keep;
     guarded([&] {
-      write(LossRecord{.count = 1}, std::string("processes") + '\0' + command +
+      std::string masked = command;
+      masked.resize(mask_script_secrets(masked));
+      write(LossRecord{.count = 1}, std::string("processes") + '\0' + masked +
                                         " could not be followed: its environment was cleared");
     });
   }
@@ -130,8 +182,8 @@ WARPGLASS_EXPORT int execvp(const char* file, Strings arguments) noexcept {
 }
 
 WARPGLASS_EXPORT int fexecve(int fd, Strings arguments, Strings environment) noexcept {
-  const auto by_descriptor = [&](const char*, Strings, Strings) {
-    return libc().fexecve(fd, arguments, environment);
+  const auto by_descriptor = [&](const char*, Strings, Strings given) {
+    return libc().fexecve(fd, arguments, given);
   };
   return exec(by_descriptor, arguments[0] != nullptr ? arguments[0] : "", arguments, environment);
 }

@@ -10,6 +10,7 @@ namespace warpglass {
 namespace {
 
 constexpr size_t kBuckets = 1 << 13;
+constexpr Text kEmptyText{};
 
 constinit std::atomic<const Text*> buckets[kBuckets];
 constinit std::atomic<TextId> last_id;
@@ -29,6 +30,10 @@ const Text& intern(std::string_view text) {
   if (const Text* known = find(first, text)) {
     return *known;
   }
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return kEmptyText;
+  }
   const KeepErrno keep;
   const InsideCollector inside;
   char* memory = new char[sizeof(Text) + text.size()];
@@ -46,6 +51,10 @@ const Text& intern(std::string_view text) {
 }
 
 TextId intern_call_name(std::string_view domain, std::string_view name, std::string_view category) {
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return kEmptyText.id;
+  }
   const KeepErrno keep;
   const InsideCollector inside;
   return intern(std::string(domain).append(1, '\0').append(name).append(1, '\0').append(category))

@@ -12,7 +12,7 @@ struct Text {
   const Text* next;
 };
 
-// Throws std::bad_alloc.
+// Throws std::bad_alloc. In a sandbox, a text that is new becomes the empty one.
 const Text& intern(std::string_view text);
 
 // For CallEnterRecord::name.

@@ -9,6 +9,7 @@
 
 #include "collector/guest.hpp"
 #include "collector/process.hpp"
+#include "journal/quiet_call.hpp"
 
 namespace warpglass {
 namespace {
@@ -63,11 +64,12 @@ bool claim_chunk(Cursor& cursor, uint32_t tid, uint32_t chunk_count) {
       state.is_mapped_in = 1;
     }
     state.tid = tid;
+    quiet_call_in(pool.chunk(index)).start.store(0, std::memory_order_relaxed);
     state.committed.store(0, std::memory_order_relaxed);
     state.sequence = pool.next_sequence.fetch_add(1);
     state.phase.store(ChunkState::kWriting, std::memory_order_release);
     ++this_process->chunks_held;
-    cursor = {pool.chunk(index), &state, 0, kChunkBytes};
+    cursor = {pool.chunk(index), &state, 0, kChunkRecordBytes};
     return true;
   }
   return false;
@@ -82,9 +84,11 @@ void count_drop() {
 }
 
 void name_thread() {
-  char name[16] = {};
-  prctl(PR_GET_NAME, name);
-  define(NameRecord{.kind = NameRecord::kSystemThread, .id = this_thread.tid}, name);
+  if (const OwnSystemCalls allowed; allowed) {
+    char name[16] = {};
+    prctl(PR_GET_NAME, name);
+    define(NameRecord{.kind = NameRecord::kSystemThread, .id = this_thread.tid}, name);
+  }
 }
 
 void end_thread(void* /*unused*/) {
@@ -122,6 +126,10 @@ Pool* attach() {
       !find_recorder()) {
     return this_process->pool;
   }
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return nullptr;
+  }
   const KeepErrno keep;
   const InsideCollector inside;
   if (this_process == &unattached && !make_process_state()) {
@@ -141,6 +149,10 @@ Pool* attach() {
 }
 
 bool take_chunk(size_t size) {
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return false;
+  }
   const KeepErrno keep;
   ThreadState& thread = this_thread;
   Pool* pool = size > 0 ? attach() : nullptr;
@@ -193,6 +205,9 @@ void wait_for_room() {
 }
 
 DefinitionSpace::DefinitionSpace(size_t size) {
+  if (!allowed_) {
+    return;
+  }
   const KeepErrno keep;
   if (!holds_process_lock && attach() != nullptr) {
     lock_process();

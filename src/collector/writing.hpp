@@ -48,6 +48,7 @@ struct ProcessState {
   Pool* pool;
   uint32_t chunk_count;
   std::atomic<uint32_t> chunks_held;
+  std::atomic<int32_t> in_system_calls;  // How many OwnSystemCalls are held.
   int32_t pid;
   Cursor definitions;
 };
@@ -107,6 +108,7 @@ class DefinitionSpace {
   Cursor* cursor = nullptr;
 
  private:
+  OwnSystemCalls allowed_;
   bool is_locked_ = false;
 };
 

@@ -41,6 +41,9 @@ class NvtxReader : public RecordReader {
               record.tail<PlainPushRecord>(), source);
         break;
       }
+      case OpenRangeRecord::kType:
+        carry_over(record.as<OpenRangeRecord>(), record.tail<OpenRangeRecord>(), source.process());
+        break;
       case RangePopRecord::kType:
         pop(record.as<RangePopRecord>(), source.thread());
         break;
@@ -100,12 +103,33 @@ class NvtxReader : public RecordReader {
     if (run_.is_past_window(ns) || (ns < 0 && range.style != RangeRecord::kPush)) {
       return;
     }
-    Thread& thread = source.thread();
-    const Id label_id = label_of(range, name, source.process());
+    if (range.payload_type == RangeRecord::kUnread && ns >= 0) {
+      run_.count_loss("nvtx payloads", 1, "structures with a schema are not read");
+    }
+    add(range, name, std::max<int64_t>(ns, 0), source.process(), source.thread());
+  }
+
+  // Only a window that opened between its start and its sighting lies inside the range.
+  void carry_over(const OpenRangeRecord& open, std::string_view name, Process& process) {
+    const RangeRecord& range = open.range;
+    if (run_.clocks.from_ticks(range.ticks) >= 0 || run_.clocks.from_ticks(open.seen) < 0) {
+      return;
+    }
+    const Key key(process.id, range.serial);
+    if (range.style == RangeRecord::kPush ||
+        (range.style == RangeRecord::kStart && carried_over_.insert(key).second &&
+         !started_.contains(key))) {
+      add(range, name, 0, process, run_.thread(process, open.tid));
+    }
+  }
+
+  void add(const RangeRecord& range, std::string_view name, int64_t ns, Process& process,
+           Thread& thread) {
+    const Id label_id = label_of(range, name, process);
     if (range.style == RangeRecord::kPush) {
-      push(range, std::max<int64_t>(ns, 0), label_id, thread);
+      push(range, ns, label_id, thread);
     } else if (range.style == RangeRecord::kStart) {
-      const Key key(source.process().id, range.serial);
+      const Key key(process.id, range.serial);
       started_[key] = {thread.ranges.open(ns, label_id, std::nullopt, payload_of(range)), &thread,
                        ns};
       close_if_ended(key);
@@ -198,11 +222,12 @@ class NvtxReader : public RecordReader {
   std::unordered_map<Id, std::vector<Pushed>> pushed_;  // By thread.
   std::map<Key, Started> started_;
   std::map<Key, Ended> ended_;
+  std::set<Key> carried_over_;
   std::map<std::tuple<Id, TextId, uint32_t>, std::string> categories_;
 };
 
 const ReaderKind kNvtx({RangeRecord::kType, PlainPushRecord::kType, RangePopRecord::kType,
-                        RangeEndRecord::kType, NameRecord::kType},
+                        RangeEndRecord::kType, OpenRangeRecord::kType, NameRecord::kType},
                        make_reader<NvtxReader>);
 
 }  // namespace

@@ -31,6 +31,9 @@ struct PythonFrameRecord {
   uint64_t key;
 };
 
+// Ends a stack whose outer frames did not fit, as a Python frame's key or as a RawFrame's module.
+constexpr uint64_t kCutStack = ~uint64_t{0};
+
 // Definition. Tail: the keys of its frames, innermost first.
 struct PythonStackRecord {
   static constexpr RecordType kType = 66;
@@ -116,6 +119,17 @@ struct TimerSampleRecord {
   int64_t weight_ns;
 };
 
+// Definition. Where to read a thread's open ranges from outside (see open_ranges.hpp).
+struct RangeTablesRecord {
+  static constexpr RecordType kType = 75;
+  RecordHeader header;
+  uint32_t tid;
+  uint64_t pushed;   // The address of its RangeStack.
+  uint64_t started;  // That of its process's StartedRanges.
+  uint32_t attachment;
+  uint32_t unused;
+};
+
 // Written by the recorder ----------------------------------------------------------------------
 
 // Definition. Tail: function, the module's path or nothing for Python, file.
@@ -194,6 +208,7 @@ static_assert(sizeof(OsWaitRecord) == 24 && sizeof(OsCallRecord) == 48);
 static_assert(sizeof(TimerSampleRecord) == 32 && sizeof(FrameRecord) == 16);
 static_assert(sizeof(StackRecord) == 16 && sizeof(SampleRecord) == 40);
 static_assert(sizeof(ThreadStateRecord) == 24 && sizeof(ThreadNameRecord) == 24);
+static_assert(sizeof(RangeTablesRecord) == 32);
 static_assert(sizeof(ThrottlingRecord) == 32 && sizeof(SourceLineRecord) == 8);
 
 // An array as a record's tail, and back.

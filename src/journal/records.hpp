@@ -128,7 +128,7 @@ struct GapRecord {
 struct RangeRecord {
   static constexpr RecordType kType = 14;
   enum Style : uint8_t { kPush, kStart, kMark };
-  enum Payload : uint8_t { kNone, kUnsigned, kSigned, kReal };
+  enum Payload : uint8_t { kNone, kUnsigned, kSigned, kReal, kUnread };
   RecordHeader header;
   uint32_t serial;  // Unique to the thread for a push, and to the process for a start.
   Ticks ticks;
@@ -167,7 +167,17 @@ struct PlainPushRecord {
   TextId domain;
 };
 
-static_assert(sizeof(PlainPushRecord) == 24);
+// A range that began before a window and was seen to be open still. Whoever saw it may be another
+// thread or the recorder, so it can come more than once. Tail: its name.
+struct OpenRangeRecord {
+  static constexpr RecordType kType = 63;
+  RecordHeader header;
+  uint32_t tid;  // Of the thread that began it.
+  Ticks seen;
+  RangeRecord range;
+};
+
+static_assert(sizeof(PlainPushRecord) == 24 && sizeof(OpenRangeRecord) == 64);
 static_assert(sizeof(ClockRecord) == 32 && sizeof(PropertyRecord) == 8);
 static_assert(sizeof(WindowRecord) == 16 && sizeof(RunEndRecord) == 8);
 static_assert(sizeof(NoticeRecord) == 8 && sizeof(LossRecord) == 16);

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "journal/secrets.hpp"
 #include "recorder/packet_socket.hpp"
 #include "recorder/process_status.hpp"
 
@@ -33,7 +34,11 @@ std::string why_not_followed(const Message& spawn) {
 FollowedProcesses::FollowedProcesses(const Path& socket_path, RecordSink& sink,
                                      const std::vector<std::shared_ptr<Probe>>& probes,
                                      double remembered_s)
-    : listener_(listen_at(socket_path)), sink_(sink), probes_(probes), remembered_s_(remembered_s) {
+    : socket_path_(socket_path),
+      listener_(listen_at(socket_path)),
+      sink_(sink),
+      probes_(probes),
+      remembered_s_(remembered_s) {
   if (!listener_) {
     fail("cannot make a socket in {}: {}. Set TMPDIR to a local folder.",
          socket_path.parent_path().string(), system_error_text());
@@ -41,9 +46,20 @@ FollowedProcesses::FollowedProcesses(const Path& socket_path, RecordSink& sink,
 }
 
 void FollowedProcesses::expect(int pid, const std::vector<std::string>& command, Ticks ticks) {
+  open_edge_ = sink_.edge();  // No range is older than a window that is open already.
   Message& spawn = expected_[pid];
   spawn = {.pid = pid, .ticks = ticks, .parent_pid = getpid(), .keeps_environment = 1};
   join(command, {"\0", 1}).copy(spawn.text, sizeof spawn.text - 1);
+}
+
+// Without it a new process can neither attach nor be announced.
+void FollowedProcesses::look_for_socket() {
+  if (!socket_path_.empty() && access(socket_path_.c_str(), F_OK) != 0 && errno == ENOENT) {
+    sink_.tell_user(
+        text("{} was deleted while recording, so processes that started later were not followed. "
+             "Set TMPDIR to a folder that nothing empties.",
+             std::exchange(socket_path_, {}).string()));
+  }
 }
 
 void FollowedProcesses::accept_messages() {
@@ -115,6 +131,8 @@ void FollowedProcesses::drain(uint32_t number, Process& process, BatchBuffer& re
           (record.type() == NameRecord::kType &&
            record.as<NameRecord>().kind == NameRecord::kCategory)) {
         texts_by_attachment_[process.attached_at] += record.stored_bytes();
+      } else if (record.type() == RangeTablesRecord::kType) {
+        process.idle_ranges.add_thread(record.as<RangeTablesRecord>());
       }
     }
   };
@@ -137,7 +155,9 @@ void FollowedProcesses::drain(uint32_t number, Process& process, BatchBuffer& re
 void FollowedProcesses::end(uint32_t number, const Process& process, BatchBuffer& records) {
   const Pool& pool = process.reader->pool();
   const ProcessEnding ending = pool.ending;
-  const Ticks ticks = ending == ProcessEnding::kKilled ? sink_.now() : pool.end_ticks.load();
+  // A process in a sandbox cannot tell the time of its end.
+  const Ticks told = pool.end_ticks;
+  const Ticks ticks = ending == ProcessEnding::kKilled || told == 0 ? sink_.now() : told;
   records.add({number}, ProcessEndRecord{.ending = ending, .ticks = ticks});
   ended_.push_back({number, monotonic_now_ns(), process.definitions});
 }
@@ -152,6 +172,7 @@ void FollowedProcesses::sweep(BatchBuffer& records, bool is_thorough) {
   // Ends are found before the last messages and records are taken, so that none comes after.
   std::vector<int> ended_expected;
   if (is_thorough) {
+    look_for_socket();
     for (auto& [number, process] : processes_) {
       process.has_ended = !process.start_time || start_time_of(process.pid) != process.start_time;
     }
@@ -161,11 +182,17 @@ void FollowedProcesses::sweep(BatchBuffer& records, bool is_thorough) {
       }
     }
   }
+  // A window may have closed again since the last sweep.
+  const uint32_t edge = sink_.edge();
+  const uint32_t open_edge = edge % 2 == 0 && edge > 0 ? edge - 1 : edge;
+  const bool is_new_window = std::exchange(open_edge_, open_edge) != open_edge;
   accept_messages();
   for (auto& [number, process] : processes_) {
     drain(number, process, records);
     if (process.has_ended) {
       end(number, process, records);
+    } else if (is_new_window) {
+      process.idle_ranges.read(process.pid, number, open_edge, records, sink_);
     }
   }
   std::erase_if(processes_, [](const auto& entry) { return entry.second.has_ended; });
@@ -183,8 +210,9 @@ void FollowedProcesses::give_up_on_expected() {
 }
 
 void FollowedProcesses::name_unfollowed(const Message& spawn) {
-  std::string_view command(spawn.text, sizeof spawn.text);
-  command = command.substr(0, command.find_last_not_of('\0') + 1);
+  std::string command(spawn.text, sizeof spawn.text);
+  command.resize(command.find_last_not_of('\0') + 1);
+  command.resize(mask_secrets(command));
   sink_.define(
       ProcessRecord{
           .pid = spawn.pid, .ticks = spawn.ticks, .parent_pid = spawn.parent_pid, .rank = -1},

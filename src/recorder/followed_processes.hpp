@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "recorder/idle_ranges.hpp"
 #include "recorder/pool_reader.hpp"
 #include "recorder/probe.hpp"
 
@@ -43,6 +44,7 @@ class FollowedProcesses {
     Ticks attached_at;
     std::unique_ptr<PoolReader> reader;
     std::string definitions;
+    IdleRanges idle_ranges;
     uint64_t dropped_records = 0;
     bool has_ended = false;
   };
@@ -53,6 +55,7 @@ class FollowedProcesses {
     std::string definitions;
   };
 
+  void look_for_socket();
   void accept_messages();
   bool receive(const FileDescriptor& connection);
   void attach(const Message& message, int pid, int pool_fd);
@@ -60,6 +63,7 @@ class FollowedProcesses {
   void end(uint32_t number, const Process& process, BatchBuffer& records);
   void name_unfollowed(const Message& spawn);
 
+  Path socket_path_;  // Empty once it is known to be gone.
   FileDescriptor listener_;
   RecordSink& sink_;
   const std::vector<std::shared_ptr<Probe>>& probes_;
@@ -68,6 +72,7 @@ class FollowedProcesses {
   std::vector<FileDescriptor> connections_;
   std::map<uint32_t, Process> processes_;
   uint32_t last_number_ = 0;
+  uint32_t open_edge_ = 0;  // That of the newest window whose idle ranges have been read.
   // A forked child uses its parent's texts, and may first do so after the parent has ended.
   std::map<Ticks, std::string> texts_by_attachment_;
   std::map<uint32_t, Ticks> inheriting_;

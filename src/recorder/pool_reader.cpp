@@ -5,11 +5,16 @@
 
 #include <algorithm>
 
+#include "journal/host_records.hpp"
+#include "journal/quiet_call.hpp"
+
 namespace warpglass {
 namespace {
 
 // What a thread that does nothing but mark ranges writes between two sweeps.
 constexpr size_t kChunksAhead = 96;
+// Far longer than a call must last for the collector to record its end, whatever the threshold.
+constexpr int64_t kStuckNs = 5'000'000;
 
 }  // namespace
 
@@ -51,7 +56,24 @@ std::vector<PoolReader::Piece> PoolReader::snapshot(bool of_definitions) const {
   return pieces;
 }
 
+// The note is read after the chunk's records, so the record of the call's end comes later.
+void PoolReader::announce_stuck_call(uint32_t index, int64_t now_ns, const Reader& reader) {
+  calls_.resize(std::max<size_t>(calls_.size(), index + 1));
+  SeenCall& seen = calls_[index];
+  const QuietCall& note = quiet_call_in(pool_->chunk(index));
+  const OsWaitRecord wait{.function = note.function, .start = note.start};
+  if (wait.start != seen.start) {
+    seen = {wait.start, monotonic_now_ns()};
+  } else if (wait.start != 0 && !seen.is_announced && now_ns - seen.seen_ns >= kStuckNs) {
+    seen.is_announced = true;
+    char stored[sizeof wait];
+    store_record(stored, wait, {});
+    reader(pool_->states[index].tid, {stored, sizeof stored});
+  }
+}
+
 void PoolReader::drain(const Reader& reader) {
+  const int64_t now_ns = monotonic_now_ns();
   // Seen last and passed on first, the definitions cover all that the events refer to.
   const std::vector<Piece> events = snapshot(false);
   std::vector<Piece> pieces = snapshot(true);
@@ -66,6 +88,8 @@ void PoolReader::drain(const Reader& reader) {
     if (piece.is_full) {
       state.phase.store(ChunkState::kFree, std::memory_order_release);
       ++pool_->chunks_freed;
+    } else if (state.tid != kDefinitionsTid) {
+      announce_stuck_call(piece.index, now_ns, reader);
     }
   }
   // A process that fills chunks may soon need more, whose first touch is better paid for here.

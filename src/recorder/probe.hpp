@@ -38,7 +38,8 @@ class RecordSink {
   }
 
   Ticks now() const { return control_.now(); }
-  bool is_recording() const { return control_.edge % 2 == 1; }
+  uint32_t edge() const { return control_.edge; }
+  bool is_recording() const { return edge() % 2 == 1; }
 
   // For the recorder: moves out what has come since the last call.
   void take(BatchBuffer& definitions, BatchBuffer& events) {

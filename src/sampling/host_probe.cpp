@@ -161,7 +161,8 @@ class HostProbe : public Probe, ThreadObserver {
   }
 
   void on_sample(NativeSample sample) override {
-    UnnamedStack stack{std::move(sample.frames), python_stack_at(sample.moment), sample.in_kernel};
+    UnnamedStack stack{std::move(sample.frames), python_stack_at(sample.moment), sample.in_kernel,
+                       sample.is_cut};
     if (!stack.native.empty() || !stack.python.frames.empty()) {
       names_->add_sample(
           {.cpu = sample.cpu, .moment = sample.moment, .weight_ns = sample.weight_ns},

@@ -40,6 +40,7 @@ void NamingQueue::observe(const Record& record, int pid) {
       if (const auto frame = python_frames_.find(key); frame != python_frames_.end()) {
         stack.frames.push_back(frame->second);
       }
+      stack.is_cut = key == kCutStack;
     }
   } else if (record.type() == RawStackRecord::kType) {
     add_raw_stack(record.as<RawStackRecord>(), record.tail<RawStackRecord>());
@@ -50,7 +51,10 @@ void NamingQueue::add_raw_stack(const RawStackRecord& record, std::string_view f
   UnnamedStack stack{.python = python_stacks_[record.python_stack],
                      .begins_in_collector = record.is_sample == 0};
   for (RawFrame frame{}; take_item(frames, frame);) {
-    stack.native.push_back({modules_[frame.module], frame.address});
+    stack.is_cut = frame.module == kCutStack;
+    if (!stack.is_cut) {
+      stack.native.push_back({modules_[frame.module], frame.address});
+    }
   }
   const std::scoped_lock lock(tasks_mutex_);
   tasks_.push_back({std::move(stack), record.key});

@@ -31,6 +31,8 @@ constexpr size_t kAllRingsBytes = 128 << 20;
 // Reaches the interpreter from inside a PyTorch kernel launch.
 constexpr size_t kStackCopyBytes = 32 << 10;
 constexpr size_t kDeepestStack = 256;
+// An address further from the stack pointer than a usual stack is long comes from a wrong guess.
+constexpr uint64_t kLargestStackBytes = 8 << 20;
 // Binaries must be opened before a short-lived process deletes them.
 constexpr int kLongestWaitMs = 20;
 // Reading promptly would mean waking for each sample of each CPU, and each waking takes a core from
@@ -285,6 +287,7 @@ class PerfSampler : public ThreadSampler {
           sample.frames.push_back(space.find(address - (sample.frames.empty() ? 0 : 1)));
         }
       }
+      sample.is_cut = sample.frames.size() == PERF_MAX_STACK_DEPTH;
       return sample;
     }
     if (*word++ != PERF_SAMPLE_REGS_ABI_64) {
@@ -301,13 +304,18 @@ class PerfSampler : public ThreadSampler {
       if (is_inside) {
         std::memcpy(&value, copy + (address - registers.sp), 8);
       }
+      // A copy that is not full reaches the stack's end, so nothing beyond it is a frame.
+      sample.is_cut = !is_inside && has_copy && copied_bytes == *word &&
+                      address - registers.sp < kLargestStackBytes;
       return is_inside;
     };
     const auto rule_at = [&](uint64_t address) {
       return rule_of(sample.frames.emplace_back(space.find(address)));
     };
     std::array<uint64_t, kDeepestStack> addresses;
-    unwind(registers, rule_at, read_stack, addresses);
+    if (unwind(registers, rule_at, read_stack, addresses) == addresses.size()) {
+      sample.is_cut = true;
+    }
     return sample;
   }
 

@@ -83,11 +83,12 @@ PythonStack PythonProcess::stack_of(uint32_t tid, int64_t now_ns) {
   PythonStack stack;
   stack.is_collecting_garbage =
       peek<int32_t>(memory_, interpreter_ + runtime_.layout->interpreter_collecting) == 1;
-  walk_python_frames(runtime_, memory_, found->second, [&](const PythonPlace& place) {
-    if (auto frame = frame_at(place); !frame->function.empty()) {
-      stack.frames.push_back(std::move(frame));
-    }
-  });
+  stack.is_cut =
+      !walk_python_frames(runtime_, memory_, found->second, [&](const PythonPlace& place) {
+        if (auto frame = frame_at(place); !frame->function.empty()) {
+          stack.frames.push_back(std::move(frame));
+        }
+      });
   return stack;
 }
 

@@ -15,6 +15,7 @@ namespace warpglass {
 struct PythonStack {
   std::vector<std::shared_ptr<const SourceFrame>> frames;  // Innermost first.
   bool is_collecting_garbage = false;
+  bool is_cut = false;  // Its outer frames did not fit.
 };
 
 class PythonProcess {

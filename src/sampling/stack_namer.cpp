@@ -75,14 +75,23 @@ StackKey StackNamer::name(const UnnamedStack& stack, StackKey key) {
       (native.empty() || native[0].role >= Frame::kInterpreter)) {
     ids.push_back(frame_id({"[garbage collection]"}, "[python]", false));
   }
+  bool lacks_native_frames = stack.is_cut;
   for (const Frame& frame : native) {
     if (frame.role == Frame::kBytecodeLoop && !stack.python.frames.empty()) {
+      lacks_native_frames = false;
       break;
     }
     ids.push_back(frame.id);
   }
+  const auto mark_cut = [&] { ids.push_back(frame_id({"[frames left out]"}, "[cut]", false)); };
+  if (lacks_native_frames) {
+    mark_cut();
+  }
   for (const auto& frame : stack.python.frames) {
     ids.push_back(frame_id(*frame, "", true));
+  }
+  if (stack.python.is_cut) {
+    mark_cut();
   }
 
   const std::string_view tail = as_tail(ids.data(), ids.size());

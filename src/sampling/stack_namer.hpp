@@ -17,6 +17,7 @@ struct UnnamedStack {
   std::vector<CodeAddress> native;  // Innermost first.
   PythonStack python;
   bool in_kernel = false;
+  bool is_cut = false;  // The outer native frames did not fit.
   // A stack taken at a call begins in the collector, which is no part of the program.
   bool begins_in_collector = false;
 };

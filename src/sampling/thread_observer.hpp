@@ -24,6 +24,7 @@ struct NativeSample {
   int64_t weight_ns = 0;
   bool in_kernel = false;
   std::vector<CodeAddress> frames;  // Innermost first; empty where only /proc can be read.
+  bool is_cut = false;              // Its outer frames did not fit.
 };
 
 // Called from the sampler's own thread, in time order for each of the program's threads.

@@ -29,7 +29,13 @@ void on_signal(int /*signal*/, siginfo_t* cause, void* context) {
   }
 }
 
+// False once the collector has left the process, as it does for a sandbox.
+bool is_wanted() { return warpglass_shim_hooks.timer_period_ns() > 0; }
+
 void start_timer() {
+  if (!is_wanted()) {
+    return;
+  }
   const int saved_errno = errno;
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
@@ -45,7 +51,11 @@ void start_timer() {
   errno = saved_errno;
 }
 
-void delete_timer(void* value) { syscall(SYS_timer_delete, reinterpret_cast<intptr_t>(value) - 1); }
+void delete_timer(void* value) {
+  if (is_wanted()) {
+    syscall(SYS_timer_delete, reinterpret_cast<intptr_t>(value) - 1);
+  }
+}
 
 [[gnu::constructor]] void start_sampling() {
   struct sigaction action{};
@@ -89,7 +99,7 @@ extern "C" WARPGLASS_VISIBLE int pthread_create(pthread_t* thread, const pthread
   if (real == nullptr) {
     real = reinterpret_cast<Create>(dlsym(RTLD_NEXT, "pthread_create"));
   }
-  auto* start = warpglass::period_ns > 0
+  auto* start = warpglass::period_ns > 0 && warpglass::is_wanted()
                     ? static_cast<ThreadStart*>(std::malloc(sizeof(ThreadStart)))
                     : nullptr;
   if (start == nullptr) {

@@ -106,9 +106,10 @@ uint64_t identify_code(const PythonLayout& layout, const Memory& memory, uint64_
              peek(memory, place.lines + kBytesContent));
 }
 
-// Calls `visit(place)` for the frames of a PyThreadState, innermost first.
+// Calls `visit(place)` for the frames of a PyThreadState, innermost first. False if there were
+// more than kDeepestPythonStack.
 template <class Memory, class Visit>
-void walk_python_frames(const PythonRuntime& runtime, const Memory& memory, uint64_t thread,
+bool walk_python_frames(const PythonRuntime& runtime, const Memory& memory, uint64_t thread,
                         Visit&& visit) {
   constexpr int kFrameOwner = 70;  // From 3.12, which has frames that only mark an entry from C.
   constexpr uint8_t kOwnedByC = 3;
@@ -134,6 +135,7 @@ void walk_python_frames(const PythonRuntime& runtime, const Memory& memory, uint
     }
     frame = peek(memory, frame + layout.frame_previous);
   }
+  return frame == 0;
 }
 
 // Writes a str object as UTF-8, cut to fit, and returns the number of bytes.

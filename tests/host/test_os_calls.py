@@ -5,8 +5,20 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import is_sanitized, scalar, tuples
-from host.profiling import PROGRAMS, REPORT, THREADS, line_of, need, profile, stack_of
+from harness import in_background, is_sanitized, scalar, tuples
+from host.profiling import (
+    PROGRAMS,
+    REPORT,
+    THREADS,
+    cpu_ms,
+    line_of,
+    need,
+    need_perf,
+    profile,
+    stack_of,
+)
+from recording.progress import wait_for_sweep
+from recording.running import kill_program
 
 EVERYTHING = [
     "--trace=cuda,nvtx,osrt,cublas,cudnn,nccl,mpi,openacc,opengl,vulkan",
@@ -54,6 +66,59 @@ def test_a_deadlock_is_an_unfinished_call_with_its_line():
     )
     assert tuples(REPORT, stuck) == [("pthread_mutex_lock", line_of("threads.cpp", "deadlock"))]
     assert stack_of("usleep")[1]["function"] == "main::{lambda}"
+
+
+def test_a_read_that_hangs_after_quick_ones_is_an_unfinished_call():
+    script = """
+import os
+ours, theirs = os.pipe()
+for _ in range(100):
+    os.write(theirs, b"x")
+    os.read(ours, 1)
+os.write(1, b"ready\\n")
+os.read(0, 1)
+"""
+    with in_background("profile", "-o", REPORT, sys.executable, "-c", script) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        for _ in range(3):
+            wait_for_sweep()
+        kill_program(recorder)
+        recorder.wait(60)
+    assert tuples(REPORT, "SELECT name FROM api_calls WHERE end_ns IS NULL") == [("read",)]
+
+
+@pytest.mark.parametrize("threshold_ns", [1000, 10**11])
+def test_a_slow_read_after_quick_ones_is_not_left_unfinished(threshold_ns):
+    script = """
+import os
+slow = os.popen("sleep 0.3; echo")
+zero = os.open("/dev/zero", os.O_RDONLY)
+for _ in range(100): os.read(zero, 1)
+os.read(slow.fileno(), 1)
+"""
+    profile(f"--osrt-threshold={threshold_ns}", sys.executable, "-c", script)
+    assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE end_ns IS NULL") == 0
+
+
+def test_a_stack_that_is_too_deep_ends_in_a_mark():
+    profile(THREADS, "deep")
+    assert stack_of("usleep")[-1]["function"] == "[frames left out]"
+    assert "[frames left out]" not in [frame["function"] for frame in stack_of("nanosleep")]
+    need_perf()
+    assert cpu_ms("[frames left out]") > 0.9 * cpu_ms("descend") > 0
+
+
+def test_a_python_stack_that_is_too_deep_ends_in_a_mark():
+    script = """
+import select
+def descend(n): descend(n - 1) if n else select.select([], [], [], 0.01)
+descend(300)
+"""
+    profile("--python-backtrace", sys.executable, "-c", script)
+    assert [frame["function"] for frame in stack_of("select")][-2:] == [
+        "descend",
+        "[frames left out]",
+    ]
 
 
 def test_io_and_allocations_have_their_sizes():

@@ -64,6 +64,16 @@ static void feed(std::mutex& mutex, std::latch& all_started) {
   }
 }
 
+[[gnu::noipa]] static void descend(int depth) {
+  if (depth > 0) {
+    descend(depth - 1);
+  } else {
+    work::burn(100);
+    usleep(1000);
+  }
+  sink = 0;
+}
+
 static void move_to(int cpu) {
   cpu_set_t set;
   CPU_ZERO(&set);
@@ -99,6 +109,9 @@ int main(int /*count*/, char** arguments) {
   } else if (mode == "leaderless") {
     std::thread(work::burn, 200).detach();
     pthread_exit(nullptr);
+  } else if (mode == "deep") {
+    descend(300);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   } else if (mode == "future") {
     std::async(std::launch::async, usleep, 500000).get();
   } else if (mode == "stuck") {

@@ -10,7 +10,7 @@ from harness import in_background, notices, scalar, tuples, wait_for, warpglass
 from live.programs import SERVING
 from live.running import running, tell
 from recording.progress import let_pass, sessions, wait_for_sweep
-from recording.running import ANNOTATED, JOURNAL, REPORT, is_asleep, stall
+from recording.running import ANNOTATED, JOURNAL, REPORT, is_asleep, stall, started
 
 # Seconds of history that no test outlasts.
 EVERYTHING = 3600
@@ -160,3 +160,14 @@ def test_a_hang_that_is_older_than_the_history():
 )
 def test_bad_options(options):
     assert options[-2] in warpglass("profile", *options, "true", status=2).stderr
+
+
+def test_a_history_that_begins_inside_idle_ranges_has_each_once():
+    options = ["--keep-last", 0.2, "--start-later", "--session-new", "s"]
+    with started(*options, ANNOTATED, "idles") as recorder:
+        warpglass("start", "--session", "s")
+        let_pass(0.6)
+        report = warpglass("stop", "--session", "s").stdout.strip()
+        names = tuples(report, "SELECT name FROM ranges ORDER BY name")
+        assert names == [("child",), ("inner",), ("outer",), ("started",)]
+        recorder.communicate()

@@ -102,3 +102,10 @@ def test_the_collector_needs_only_glibc_and_shows_no_library_of_its_own():
     }
     symbols = ["x86_64-conda-linux-gnu-nm", "-D", "--defined-only", collector]
     assert " _Z" not in subprocess.check_output(symbols, text=True)
+
+
+def test_extended_payloads_are_counted_and_their_ranges_keep_the_nesting():
+    profile(ANNOTATED, "payloads")
+    ranges = "SELECT name, depth, end_ns IS NOT NULL FROM ranges ORDER BY start_ns"
+    assert tuples(REPORT, ranges) == [("described", 0, 1), ("[payload]", 1, 1), ("inner", 1, 1)]
+    assert tuples(REPORT, "SELECT source, count FROM losses") == [("nvtx payloads", 3)]

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import scalar, tuples, wait_for
+from harness import scalar, tuples, wait_for, warpglass
 from recording.progress import wait_for_sweep
 from recording.running import ANNOTATED, REPORT, count_ranges, profile, started, work_while_stalled
 
@@ -32,6 +32,35 @@ def test_each_repeat_is_a_report():
 def test_ranges_that_end_out_of_order_keep_their_names_for_a_late_window():
     profile("-c", "nvtx", "-p", "step", ANNOTATED, "leapfrogs", 50_000)
     assert set(tuples(REPORT, NAMES)) == {("stage 49998", 0), ("stage 49999", 0), ("step", 1)}
+
+
+def test_a_start_end_range_from_before_the_window_begins_with_it():
+    profile("-c", "nvtx", "-p", "step", ANNOTATED, "early")
+    sql = "SELECT name, end_ns IS NOT NULL FROM ranges WHERE start_ns = 0 AND name <> 'step'"
+    assert sorted(tuples(REPORT, sql)) == [("epoch", 0), ("handed over", 1)]
+    assert scalar(REPORT, "SELECT count(DISTINCT tid) FROM ranges") == 1
+
+
+def test_early_ranges_beyond_the_room_for_them_are_counted():
+    with started("-c", "nvtx", "-p", "step", ANNOTATED, "early", 3000) as recorder:
+        wait_for_sweep()
+        recorder.communicate()
+    kept = scalar(REPORT, "SELECT count(*) FROM ranges WHERE name = 'epoch'")
+    assert kept + scalar(REPORT, "SELECT count FROM losses WHERE source = 'nvtx'") == 3000
+
+
+def test_a_thread_that_sleeps_through_a_window_has_its_ranges():
+    with started("--start-later", "--session-new", "s", ANNOTATED, "idles") as recorder:
+        for _ in range(2):
+            warpglass("start", "--session", "s")
+            report = warpglass("stop", "--session", "s").stdout.strip()
+            assert sorted(tuples(report, "SELECT name, depth, start_ns, end_ns FROM ranges")) == [
+                ("child", 0, 0, None),
+                ("inner", 1, 0, None),
+                ("outer", 0, 0, None),
+                ("started", 0, 0, None),
+            ]
+        recorder.communicate()
 
 
 def test_a_process_that_is_gone_before_its_window_is_seen_keeps_its_names():

@@ -3,19 +3,16 @@
 #include <sys/prctl.h>
 
 #include <array>
-#include <cerrno>
 
 #include "collector/host/loaded_code.hpp"
 #include "collector/host/python.hpp"
 #include "collector/host/stack_keys.hpp"
+#include "collector/off_stack.hpp"
+#include "collector/readable_memory.hpp"
 #include "collector/writing.hpp"
 
 namespace warpglass {
 namespace {
-
-// The buffers lie on the program's stack, which can be small.
-constexpr size_t kDeepestNativeStack = 128;
-constexpr uint64_t kPageBytes = 4096;
 
 // Wrong unwind tables and made-up frame pointers must not crash the program, and it may run on
 // stacks of its own making. So each page is tried once, through the kernel.
@@ -23,7 +20,7 @@ class OwnStack {
  public:
   void enter(uint64_t sp) {
     const uint64_t page = sp / kPageBytes * kPageBytes;
-    while (page < low_ && low_ - page <= kLargestFrame && is_readable(low_ - kPageBytes)) {
+    while (page < low_ && low_ - page <= kLargestFrame && is_readable_page(low_ - kPageBytes)) {
       low_ -= kPageBytes;
     }
     if (page < low_ || page >= high_) {
@@ -43,14 +40,9 @@ class OwnStack {
  private:
   static constexpr uint64_t kLargestFrame = 1 << 20;
 
-  // With a bad command this changes nothing, but it reads its argument first.
-  static bool is_readable(uint64_t page) {
-    return syscall(SYS_rt_sigprocmask, -1, page, nullptr, sizeof(uint64_t)) != 0 && errno == EINVAL;
-  }
-
   [[gnu::noinline]] bool extend(uint64_t address) {
     while (address >= high_ && address - high_ < kLargestFrame && high_ != 0 &&
-           is_readable(high_)) {
+           is_readable_page(high_)) {
       high_ += kPageBytes;
     }
     return address < high_;
@@ -67,28 +59,38 @@ constinit thread_local bool is_lending = false;
 // Only a yes is remembered, since a thread makes calls before it has its name.
 bool is_autograd_thread() {
   static constinit thread_local bool is_known = false;
-  if (std::array<char, 16> name{}; !is_known && prctl(PR_GET_NAME, name.data()) == 0) {
-    is_known = std::string_view(name.data()).starts_with("pt_autograd");
+  if (!is_known) {
+    const OwnSystemCalls allowed;
+    std::array<char, 16> name{};
+    is_known = allowed && prctl(PR_GET_NAME, name.data()) == 0 &&
+               std::string_view(name.data()).starts_with("pt_autograd");
   }
   return is_known;
 }
 
-[[gnu::noinline]] void define_stack(RawStackRecord record, std::span<const uint64_t> addresses,
-                                    uint64_t salt) {
-  std::array<RawFrame, kDeepestNativeStack> frames;
-  std::ranges::transform(addresses, frames.begin(),
-                         [&](uint64_t address) { return raw_frame_at(address, salt); });
-  define(record, as_tail(frames.data(), addresses.size()));
+[[gnu::noinline]] void define_stack(RawStackRecord record, size_t count, uint64_t salt,
+                                    CaptureRoom& room) {
+  for (size_t depth = 0; depth < count; ++depth) {
+    room.native_frames[depth] = depth < kDeepestNativeStack
+                                    ? raw_frame_at(room.addresses[depth], salt, room.text)
+                                    : RawFrame{.module = kCutStack};
+  }
+  define(record, as_tail(room.native_frames.data(), count));
   mark_defined(record.key);
 }
 
 enum class Occasion { kCall, kOsCall, kSample };
 
 StackKey capture(const Registers& registers, StackParts parts, Occasion occasion) {
+  const OffStack<CaptureRoom> room;
+  if (!room) [[unlikely]] {
+    using namespace std::string_view_literals;
+    write(LossRecord{.count = 1}, "stacks\0too many threads took theirs at one time"sv);
+    return 0;
+  }
   const uint64_t salt = key_salt();
   RawStackRecord record{.is_sample = occasion == Occasion::kSample, .key = salt};
   bool is_in_handler = false;
-  std::array<uint64_t, kDeepestNativeStack> addresses;
   size_t count = 0;
   // Only the native stack tells whether an OS call was made by a signal handler.
   if (parts.native || (occasion == Occasion::kOsCall && parts.python)) {
@@ -100,7 +102,7 @@ StackKey capture(const Registers& registers, StackParts parts, Occasion occasion
       return rule;
     };
     own_stack.enter(registers.sp);
-    count = unwind(registers, rule_at, own_stack, addresses);
+    count = unwind(registers, rule_at, own_stack, room->addresses);
   }
   if (!parts.native) {
     record.key = salt;
@@ -108,7 +110,8 @@ StackKey capture(const Registers& registers, StackParts parts, Occasion occasion
   }
   if (parts.python && (occasion == Occasion::kSample || !is_in_handler)) {
     record.python_stack = capture_python_stack(
-        salt, occasion == Occasion::kSample ? PythonReading::kChecked : PythonReading::kDirect);
+        salt, occasion == Occasion::kSample ? PythonReading::kChecked : PythonReading::kDirect,
+        *room);
     if (record.python_stack == 0 && lent_python_stack != 0 && is_autograd_thread()) {
       record.python_stack = lent_python_stack;
     }
@@ -118,7 +121,7 @@ StackKey capture(const Registers& registers, StackParts parts, Occasion occasion
   }
   record.key = mix(record.key, record.python_stack);
   if (!is_defined(record.key)) {
-    define_stack(record, {addresses.data(), count}, salt);
+    define_stack(record, count, salt, *room);
   }
   return record.key;
 }
@@ -143,8 +146,8 @@ StackKey capture_interrupted_stack(const Registers& registers, StackParts parts)
 }
 
 void lend_python_stack_to_autograd() {
-  if (is_calling_autograd()) {
-    lent_python_stack = capture_python_stack(key_salt(), PythonReading::kDirect);
+  if (const OffStack<CaptureRoom> room; room && is_calling_autograd(*room)) {
+    lent_python_stack = capture_python_stack(key_salt(), PythonReading::kDirect, *room);
     is_lending = true;
   }
 }

@@ -116,9 +116,13 @@ std::string_view build_id_of(const Module& module) {
   return {};
 }
 
-[[gnu::noinline]] void define_module(const Module& module, uint64_t key, uint64_t address) {
+[[gnu::noinline]] void define_module(const Module& module, uint64_t key, uint64_t address,
+                                     std::span<char> tail) {
   constexpr size_t kLongestId = 64;
-  std::array<char, 1024> tail;
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return;
+  }
   const size_t id_bytes = build_id_of(module).copy(tail.data(), kLongestId);
   const std::string_view name = module.name;
   size_t size = id_bytes;
@@ -161,14 +165,14 @@ FrameRule own_rule_at(uint64_t address, uint64_t unloads) {
   return std::bit_cast<FrameRule>(rule);
 }
 
-RawFrame raw_frame_at(uint64_t address, uint64_t salt) {
+RawFrame raw_frame_at(uint64_t address, uint64_t salt, std::span<char> room) {
   const Module module = module_at(address);
   if (module.name == nullptr) {
     return {};
   }
   const uint64_t key = mix(mix(salt, ModuleRecord::kType), module.bias);
   if (!is_defined(key)) {
-    define_module(module, key, address);
+    define_module(module, key, address, room);
   }
   return {key, address - module.bias};
 }

@@ -7,6 +7,7 @@
 #include "collector/host/host_settings.hpp"
 #include "collector/host/python.hpp"
 #include "collector/nvtx/ranges.hpp"
+#include "journal/quiet_call.hpp"
 
 namespace warpglass {
 namespace {
@@ -41,6 +42,23 @@ StackKey capture_os_stack(std::string_view category) {
       {host_settings.host_parts.native, host_settings.host_parts.python && category != "memory"});
 }
 
+// Null while the thread has no chunk. The one that a forked child inherits is not mapped.
+QuietCall* own_quiet_call() {
+  const ThreadState& thread = this_thread;
+  const bool has_chunk =
+      thread.attachment == this_process->attachment.load(std::memory_order_relaxed) &&
+      !thread.is_writing && thread.cursor.capacity != 0;
+  return has_chunk ? &quiet_call_in(thread.cursor.base) : nullptr;
+}
+
+void note_quiet_call(const OsCall& call) {
+  const uint32_t function = define_function(*call.function);
+  if (QuietCall* note = own_quiet_call()) {
+    note->function.store(function, std::memory_order_relaxed);
+    note->start.store(call.start, std::memory_order_release);
+  }
+}
+
 }  // namespace
 
 // A call that is likely to block is announced, so that one that never returns is in the report.
@@ -60,6 +78,9 @@ bool begin_os_call(OsCall& call) {
       (category != "memory" && !was_quick[id_of(*call.function) % was_quick.size()]);
   if (!call.was_announced) {
     call.start = now();
+    if (category != "memory") {
+      note_quiet_call(call);
+    }
     return true;
   }
   const KeepErrno keep;
@@ -76,10 +97,15 @@ bool begin_os_call(OsCall& call) {
 }
 
 void end_os_call(OsCall& call, int64_t result, int64_t bytes) {
+  // Before the clock is read, so that a call which the recorder has found twice counts as slow.
+  if (QuietCall* note = own_quiet_call()) {
+    note->start.store(0, std::memory_order_release);
+  }
   OsCallRecord record{.start = call.start, .end = now(), .result = result, .bytes = bytes};
   const Ticks duration = record.end - record.start;
-  was_quick[id_of(*call.function) % was_quick.size()] = duration < host_settings.blocking_time;
-  if (duration < host_settings.os_threshold && !call.was_announced) {
+  const bool is_quick = duration < host_settings.blocking_time;
+  was_quick[id_of(*call.function) % was_quick.size()] = is_quick;
+  if (duration < host_settings.os_threshold && is_quick && !call.was_announced) {
     return;
   }
   const KeepErrno keep;

@@ -44,7 +44,8 @@ void describe_runtime() {
 constexpr PythonMemory kCheckedMemory{[](void*, uint64_t address, void* out, size_t size) {
   const iovec target{out, size};
   const iovec source{reinterpret_cast<void*>(address), size};
-  return process_vm_readv(this_process->pid, &target, 1, &source, 1, 0) > 0;
+  const OwnSystemCalls allowed;
+  return allowed && process_vm_readv(this_process->pid, &target, 1, &source, 1, 0) > 0;
 }};
 
 constexpr PythonMemory kDirectMemory{[](void*, uint64_t address, void* out, size_t size) {
@@ -72,9 +73,10 @@ struct OwnText {
 };
 
 [[gnu::noinline]] void define_frame(uint64_t key, const PythonPlace& place,
-                                    const PythonMemory& memory) {
+                                    const PythonMemory& memory, CaptureRoom& room) {
+  static_assert(sizeof room.text > 2 * kLongestPythonText);
   const PythonLayout& layout = *python.runtime.layout;
-  std::array<char, 2 * kLongestPythonText + 1> tail;
+  auto& tail = room.text;
   size_t size = read_python_text(layout, memory, place.name, {tail.data(), kLongestPythonText});
   tail[size++] = '\0';
   size += read_python_text(layout, memory, place.file, {&tail[size], kLongestPythonText});
@@ -84,15 +86,19 @@ struct OwnText {
 }
 
 [[gnu::noinline]] void define_stack(uint64_t key, uint64_t salt, uint64_t thread,
-                                    const PythonMemory& memory) {
-  std::array<uint64_t, kDeepestPythonStack> frames;
+                                    const PythonMemory& memory, CaptureRoom& room) {
+  auto& frames = room.python_frames;
   size_t count = 0;
-  walk_python_frames(python.runtime, memory, thread, [&](const PythonPlace& place) {
-    const uint64_t frame = frames[count++] = key_of(salt, place);
-    if (!is_defined(frame)) {
-      define_frame(frame, place, memory);
-    }
-  });
+  const bool is_whole =
+      walk_python_frames(python.runtime, memory, thread, [&](const PythonPlace& place) {
+        const uint64_t frame = frames[count++] = key_of(salt, place);
+        if (!is_defined(frame)) {
+          define_frame(frame, place, memory, room);
+        }
+      });
+  if (!is_whole) {
+    frames[count++] = kCutStack;
+  }
   define(PythonStackRecord{.key = key}, as_tail(frames.data(), count));
   mark_defined(key);
 }
@@ -145,7 +151,7 @@ bool is_part_of_gil(const void* address) {
   return reinterpret_cast<uint64_t>(address) - python.runtime.state < python.runtime_bytes;
 }
 
-uint64_t capture_python_stack(uint64_t salt, PythonReading reading) {
+uint64_t capture_python_stack(uint64_t salt, PythonReading reading, CaptureRoom& room) {
   const uint64_t thread = own_thread_state();
   if (thread == 0) {
     return 0;
@@ -159,15 +165,17 @@ uint64_t capture_python_stack(uint64_t salt, PythonReading reading) {
   }
   if (key != 0 && !is_defined(key)) {
     define_stack(key, salt, thread,
-                 reading == PythonReading::kDirect ? kDirectMemory : kCheckedMemory);
+                 reading == PythonReading::kDirect ? kDirectMemory : kCheckedMemory, room);
   }
   return key;
 }
 
-bool is_calling_autograd() {
+bool is_calling_autograd(CaptureRoom& room) {
   uint64_t file = 0;
   walk_own_frames([&](const PythonPlace& place) { file = file != 0 ? file : place.file; });
-  return file != 0 && OwnText(file).view.find("torch/autograd/") != std::string_view::npos;
+  const size_t size =
+      file != 0 ? read_python_text(*python.runtime.layout, kDirectMemory, file, room.text) : 0;
+  return std::string_view(room.text.data(), size).find("torch/autograd/") != std::string_view::npos;
 }
 
 bool is_inside_python_function(std::string_view file_part, std::string_view name) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "collector/host/capture_room.hpp"
+
 namespace warpglass {
 
 // Looks for the interpreter, unless it has been found. One that is embedded may be loaded late.
@@ -18,10 +20,10 @@ enum class PythonReading {
 };
 
 // Defines the calling thread's Python stack and returns its key, or 0 if it has none.
-uint64_t capture_python_stack(uint64_t salt, PythonReading reading);
+uint64_t capture_python_stack(uint64_t salt, PythonReading reading, CaptureRoom& room);
 
 // Whether the calling thread's innermost Python frame is PyTorch's call into autograd.
-bool is_calling_autograd();
+bool is_calling_autograd(CaptureRoom& room);
 
 // Whether any Python frame of the calling thread is a function of this name, without its class, in
 // a file whose path holds `file_part`.

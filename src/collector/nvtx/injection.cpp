@@ -1,8 +1,11 @@
 // Our side of NVTX. Each library that uses NVTX has its own table of functions, and hands it to
 // InitializeInjectionNvtx2 on its first call. This needs neither CUDA nor CUPTI.
 
+#include <dlfcn.h>
+
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 
 #include <bit>
 #include <codecvt>
@@ -27,6 +30,10 @@ class Utf8 {
  public:
   Utf8() = default;
   explicit Utf8(const wchar_t* wide) {
+    const OwnSystemCalls allowed;
+    if (!allowed) {
+      return;
+    }
     const KeepErrno keep;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -70,6 +77,9 @@ RangeRecord record_of(Attributes attributes) {
       break;
     case NVTX_PAYLOAD_TYPE_FLOAT:
       set(RangeRecord::kReal, double{payload.fValue});
+      break;
+    case NVTX_PAYLOAD_TYPE_EXT:
+      record.payload_type = RangeRecord::kUnread;
       break;
     default:
       break;
@@ -135,6 +145,10 @@ void name_category(uint32_t category, const Char* name) {
 
 template <class Char>
 void name_thread(uint32_t tid, const Char* name) {
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return;
+  }
   // Many programs pass pthread_self(), cut to 32 bits, where NVTX asks for the system's id.
   const bool is_own_handle = tid == static_cast<uint32_t>(pthread_self());
   const uint32_t id = is_own_handle ? syscall(SYS_gettid) : tid;
@@ -143,7 +157,9 @@ void name_thread(uint32_t tid, const Char* name) {
 
 template <class Char>
 void name_stream(void* stream, const Char* name) {
-  name_cuda_stream(stream, text_of(name));
+  if (const OwnSystemCalls allowed; allowed) {
+    name_cuda_stream(stream, text_of(name));
+  }
 }
 
 class FunctionTable {
@@ -197,6 +213,16 @@ void fill_domains(FunctionTable table) {
   table.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<wchar_t>);
   table.set(NVTX_CBID_CORE2_DomainCreateA, create<char>);
   table.set(NVTX_CBID_CORE2_DomainCreateW, create<wchar_t>);
+}
+
+// NVTX opens this library on whichever thread uses it first. The first dlopen of a library takes
+// 2 KB more stack than a later one, which that thread may not have.
+[[gnu::constructor]] void open_own_library() {
+  const KeepErrno keep;
+  const InsideCollector inside;
+  if (Dl_info own{}; find_recorder() && dladdr(&control, &own) != 0) {
+    dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  }
 }
 
 }  // namespace

@@ -5,25 +5,12 @@
 
 #include "collector/cuda/tracing.hpp"
 #include "collector/guest.hpp"
+#include "collector/nvtx/started_ranges.hpp"
 #include "collector/writing.hpp"
+#include "journal/host_records.hpp"
 
 namespace warpglass {
 namespace {
-
-// A program that pushes and never pops must not make us grow without end.
-constexpr size_t kDeepestStack = 4096;
-
-constexpr size_t kNameBytes = 256 << 10;
-
-// Large, but only the part in use is ever touched.
-struct RangeStack {
-  size_t size;
-  size_t too_deep;
-  uint32_t last_serial;
-  uint32_t recorded_edge;
-  OpenRange entries[kDeepestStack];
-  char names[kNameBytes];
-};
 
 struct Trigger {
   bool is_set = false;
@@ -32,7 +19,6 @@ struct Trigger {
 };
 
 constinit thread_local RangeStack* stack = nullptr;
-constinit std::atomic<uint32_t> last_start_serial;
 constinit std::atomic<uint32_t> window_start_serial;
 constinit Trigger trigger;
 constinit bool records_ranges = false;
@@ -43,36 +29,63 @@ bool is_wanted() { return records_ranges && is_recording(); }
 bool opens_window(const Text* domain, std::string_view name) {
   return trigger.is_set && name == trigger.name &&
          (trigger.domain == "*" || trigger.domain == (domain ? domain->text : "")) &&
-         set_capture_window(true);
+         !is_sandboxed() && set_capture_window(true);
 }
 
-// The slow part of a push.
-[[gnu::noinline]] bool make_room() noexcept {
+bool has_own_stack() {
+  return stack != nullptr &&
+         stack->owner.attachment == this_process->attachment.load(std::memory_order_relaxed);
+}
+
+// Makes the thread's stack, or takes over the one from before a fork, and shows it to the recorder.
+[[gnu::noinline]] bool make_stack() noexcept {
+  const OwnSystemCalls allowed;
+  if (!allowed) {
+    return false;
+  }
   const KeepErrno keep;
   const InsideCollector inside;
-  if (stack != nullptr) {
-    using namespace std::string_view_literals;
-    ++stack->too_deep;
-    write(LossRecord{.count = 1}, "nvtx\0ranges nested over 4,096 deep"sv);
-    return false;
+  if (stack == nullptr) {
+    void* memory =
+        mmap(nullptr, sizeof *stack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+      switch_off("it ran out of memory");
+      return false;
+    }
+    stack = static_cast<RangeStack*>(memory);
+    stack->recorded_edge = control->edge;
+    pthread_setspecific(stack_key, stack);
   }
-  void* memory =
-      mmap(nullptr, sizeof *stack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) {
-    switch_off("it ran out of memory");
-    return false;
+  attach();
+  stack->owner = {static_cast<uint32_t>(syscall(SYS_gettid)), this_process->attachment};
+  if (records_ranges) {
+    define(RangeTablesRecord{.tid = stack->owner.tid,
+                             .pushed = reinterpret_cast<uint64_t>(stack),
+                             .started = reinterpret_cast<uint64_t>(&started_ranges),
+                             .attachment = stack->owner.attachment});
   }
-  stack = static_cast<RangeStack*>(memory);
-  stack->recorded_edge = control->edge;
-  pthread_setspecific(stack_key, stack);
   return true;
+}
+
+void free_stack(void* ended) {
+  const InsideCollector inside;
+  stack = nullptr;
+  if (const OwnSystemCalls allowed; allowed) {
+    munmap(ended, sizeof *stack);
+  }
+}
+
+[[gnu::noinline]] void count_too_deep() noexcept {
+  using namespace std::string_view_literals;
+  ++stack->too_deep;
+  write(LossRecord{.count = 1}, "nvtx\0ranges nested over 4,096 deep"sv);
 }
 
 // Copies the name to just above that of the newest range. Where room runs out, the copy is cut.
 std::string_view keep_name(std::string_view name) {
   const size_t offset =
       stack->size > 0 ? stack->entries[stack->size - 1].name.end() - stack->names : 0;
-  name = name.substr(0, std::min(kNameBytes - offset, kLongestTail));
+  name = name.substr(0, std::min(sizeof stack->names - offset, kLongestTail));
   name.copy(stack->names + offset, name.size());
   return {stack->names + offset, name.size()};
 }
@@ -91,6 +104,9 @@ std::string_view keep_name(std::string_view name) {
 
 [[gnu::noinline]] void repeat_open_ranges(uint32_t edge) {
   stack->recorded_edge = edge;
+  if (has_own_stack()) {
+    record_started_ranges(stack->owner, edge);
+  }
   for (const OpenRange& range : open_ranges()) {
     write(range.record, range.name);
   }
@@ -105,15 +121,6 @@ OpenRange* newest_in(const Text* domain) {
   return nullptr;
 }
 
-void write_event(const Text* domain, std::string_view name, RangeRecord& record) {
-  if (is_wanted()) {
-    record_open_ranges();
-    record.domain = domain ? domain->id : 0;
-    record.ticks = now();
-    write(record, name);
-  }
-}
-
 }  // namespace
 
 constinit StartEndObserver start_end_observer{};
@@ -123,11 +130,7 @@ void prepare_ranges() {
   [[maybe_unused]] static const bool is_prepared = [] {
     records_ranges = setting_has("trace", "nvtx");
     trigger = {setting("capture") == "nvtx", setting("capture_range"), setting("capture_domain")};
-    return pthread_key_create(&stack_key, [](void* ended) {
-             const InsideCollector inside;
-             stack = nullptr;
-             munmap(ended, sizeof *stack);
-           }) == 0;
+    return pthread_key_create(&stack_key, free_stack) == 0;
   }();
 }
 
@@ -144,7 +147,11 @@ void record_open_ranges() {
 
 [[gnu::flatten]] int push_range(const Text* domain, std::string_view name,
                                 const RangeRecord& record) noexcept {
-  if ((stack == nullptr || stack->size == kDeepestStack) && !make_room()) [[unlikely]] {
+  if (!has_own_stack() && !make_stack()) [[unlikely]] {
+    return -1;
+  }
+  if (stack->size == RangeStack::kDeepest) [[unlikely]] {
+    count_too_deep();
     return -1;
   }
   const OpenRange* parent = newest_in(domain);
@@ -168,7 +175,7 @@ void record_open_ranges() {
     const bool is_plain = (record.category | record.has_color | record.payload_type) == 0;
     is_plain ? write(push, name) : write(range.record, name);
   }
-  if (push_pop_observer != nullptr) [[unlikely]] {
+  if (push_pop_observer != nullptr && !is_sandboxed()) [[unlikely]] {
     push_pop_observer(true, name);
   }
   return range.depth;
@@ -183,7 +190,7 @@ void record_open_ranges() {
   if (range == nullptr) {
     return -1;
   }
-  if (push_pop_observer != nullptr) [[unlikely]] {
+  if (push_pop_observer != nullptr && !is_sandboxed()) [[unlikely]] {
     push_pop_observer(false, range->name);
   }
   if (is_wanted()) {
@@ -202,22 +209,36 @@ void record_open_ranges() {
 }
 
 uint32_t start_range(const Text* domain, std::string_view name, RangeRecord record) noexcept {
+  if (is_sandboxed() || (!has_own_stack() && !make_stack())) {
+    return 0;
+  }
+  const NewRange range = number_started_range();
   record.style = RangeRecord::kStart;
-  record.serial = ++last_start_serial;
+  record.serial = range.serial;
+  record.domain = domain ? domain->id : 0;
   if (opens_window(domain, name)) {
     window_start_serial = record.serial;
   }
   if (start_end_observer.started != nullptr) {
     guarded([&] { start_end_observer.started(record.serial, domain, name); });
   }
-  write_event(domain, name, record);
+  record_open_ranges();
+  const uint32_t edge = control->edge;
+  record.ticks = now();
+  if (is_wanted()) {
+    write(record, name);
+  }
+  if (range.slot != nullptr) {
+    keep_started_range(*range.slot, stack->owner, edge, record, name);
+  }
   return record.serial;
 }
 
 void end_range(uint32_t serial) noexcept {
-  if (serial == 0) {
+  if (serial == 0 || is_sandboxed()) {
     return;
   }
+  forget_started_range(serial, records_ranges);
   if (is_wanted()) {
     write(RangeEndRecord{.serial = serial, .ticks = now()});
   }
@@ -230,8 +251,13 @@ void end_range(uint32_t serial) noexcept {
 }
 
 void mark(const Text* domain, std::string_view name, RangeRecord record) noexcept {
-  record.style = RangeRecord::kMark;
-  write_event(domain, name, record);
+  if (is_wanted()) {
+    record_open_ranges();
+    record.style = RangeRecord::kMark;
+    record.domain = domain ? domain->id : 0;
+    record.ticks = now();
+    write(record, name);
+  }
 }
 
 }  // namespace warpglass

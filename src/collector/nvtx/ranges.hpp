@@ -1,4 +1,4 @@
-// Ranges and marks. Each thread's push/pop ranges are followed whether or not a window is open,
+// Ranges and marks. Ranges are followed whether or not a window is open,
 // since a window may open inside them and a graph may be built under them.
 #pragma once
 
@@ -6,16 +6,9 @@
 #include <string>
 
 #include "collector/texts.hpp"
+#include "journal/open_ranges.hpp"
 
 namespace warpglass {
-
-struct OpenRange {
-  RangeRecord record;
-  const Text* domain;  // Null for the default domain.
-  std::string_view name;
-  int depth;  // Within its domain.
-  bool opened_window;
-};
 
 // The calling thread's push/pop ranges, the oldest first.
 std::span<const OpenRange> open_ranges();

@@ -115,6 +115,11 @@ void OpenWork::read_record(const Record& record, uint32_t tid, Process& process,
       begin({push, std::string(record.tail<PlainPushRecord>()), tid}, process, thread);
       break;
     }
+    case OpenRangeRecord::kType: {
+      const auto open = record.as<OpenRangeRecord>();
+      begin({open.range, std::string(record.tail<OpenRangeRecord>()), open.tid}, process, thread);
+      break;
+    }
     case RangePopRecord::kType:
       pop(record.as<RangePopRecord>(), thread);
       break;
@@ -130,7 +135,13 @@ void OpenWork::read_record(const Record& record, uint32_t tid, Process& process,
 }
 
 void OpenWork::begin(Range range, Process& process, Thread& thread) {
-  if (range.record.style == RangeRecord::kPush && thread.ranges.size() < kMostOpen) {
+  // At a window's start, both the thread and the recorder may repeat a push.
+  const bool is_known = !thread.ranges.empty() &&
+                        range.record.ticks <= thread.ranges.back().record.ticks &&
+                        std::ranges::any_of(thread.ranges, [&](const Range& open) {
+                          return open.record.serial == range.record.serial;
+                        });
+  if (range.record.style == RangeRecord::kPush && thread.ranges.size() < kMostOpen && !is_known) {
     thread.ranges.push_back(std::move(range));
   } else if (range.record.style == RangeRecord::kStart) {
     const uint32_t serial = range.record.serial;

@@ -1,6 +1,7 @@
 // A program that only uses NVTX, in as many ways as the tests need. usage: annotated MODE [COUNT]
 
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -233,6 +234,60 @@ void ends_after_step() {
   execlp("sh", "sh", "-c", "echo done", nullptr);
 }
 
+// Does nothing inside its ranges until its input ends. A forked child does the same.
+void idles() {
+  nvtxRangeEnd(nvtxRangeStartA("over"));
+  range("over");
+  int inside[2];
+  char byte = 0;
+  if (pipe(inside) != 0) {
+    std::abort();
+  }
+  if (fork() == 0) {
+    nvtxRangePushA("child");
+    close(inside[1]);
+    say(read(inside[0], &byte, 1) == 0 ? "ready" : "failed");
+    std::getchar();
+    _exit(0);
+  }
+  nvtxRangeStartA("started");
+  nvtxRangePushA("outer");
+  nvtxRangePushA("inner");
+  close(inside[1]);
+  wait(nullptr);
+}
+
+// Begins `count` ranges and another long before the window, and ends that one inside it.
+void starts_early() {
+  const nvtxRangeId_t handed_over = nvtxRangeStartA("handed over");
+  for (int i = 0; i < 10'000; ++i) {
+    nvtxRangeEnd(nvtxRangeStartA("over"));
+  }
+  for (int i = 0; i < count; ++i) {
+    nvtxRangeStartA("epoch");
+  }
+  nvtxRangePushA("step");
+  std::thread(nvtxRangeEnd, handed_over).join();
+  if (count > 1) {
+    say("ready");
+    std::getchar();
+  }
+  nvtxRangePop();
+}
+
+void extended_payloads() {
+  const nvtxPayloadData_t data{};
+  auto attributes = event("described");
+  attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+  attributes.payload.ullValue = reinterpret_cast<uint64_t>(&data);
+  nvtxRangePushEx(&attributes);
+  nvtxRangePushPayload(nullptr, &data, 1);
+  nvtxRangePop();
+  nvtxMarkPayload(nullptr, &data, 1);
+  range("inner");
+  nvtxRangePopPayload(nullptr, &data, 1);
+}
+
 void counts_signals() {
   static volatile std::sig_atomic_t seen = 0;
   std::signal(SIGUSR1, [](int) { seen = seen + 1; });
@@ -269,6 +324,9 @@ int main(int argc, char** argv) {
                                                    {"signals", counts_signals},
                                                    {"leapfrogs", leapfrogs},
                                                    {"ends", ends_after_step},
+                                                   {"idles", idles},
+                                                   {"early", starts_early},
+                                                   {"payloads", extended_payloads},
                                                    {"errno", keeps_errno}};
   count = argc > 2 ? std::stoi(argv[2]) : 1;
   modes.at(argv[1])();
