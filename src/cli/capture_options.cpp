@@ -136,6 +136,7 @@ RecordingPlan CaptureOptions::make_plan(const Words& trace) const {
                    {"cuda_memory", traces_memory ? "true" : "false"},
                    {"cuda_calls", traces_all_calls ? "all" : "work"}};
   plan.properties = plan.settings;
+  plan.preloads = {kCuptiShim};
   plan_capture(*this, plan);
   plan_environment(variables, plan);
   if (std::ranges::count(trace, "cuda") > 0 && !has_gpu_device()) {

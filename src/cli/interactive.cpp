@@ -18,6 +18,8 @@ Recorded record_interactively(CounterRequest request, RecordingPlan plan, Report
   }
   // With a count, each chosen launch is measured by itself.
   request.count = INT32_MAX;
+  // Whoever asks for this very launch asks for its replay.
+  request.replay_mode = request.replay_mode == "auto" ? "kernel" : request.replay_mode;
   request.ends_program = false;
   request.shows_progress = false;
   plan_counters(request, plan);

@@ -9,15 +9,20 @@
 #include "cli/command.hpp"
 #include "cli/interactive.hpp"
 #include "cli/kernel_pages.hpp"
-#include "cli/kernel_recording.hpp"
 #include "cli/remote.hpp"
 #include "cli/report_argument.hpp"
 #include "cli/report_name.hpp"
+#include "counters/ingest/counter_reader.hpp"
 #include "counters/local_chip.hpp"
+#include "counters/recording_plan.hpp"
+#include "journal/counter_records.hpp"
 #include "render/tables.hpp"
 
 namespace warpglass {
 namespace {
+
+const ReaderKind kCounters({CounterPieceRecord::kType, MeasurementEventRecord::kType},
+                           make_counter_reader);
 
 struct KernelsFlags {
   CaptureOptions capture;
@@ -57,7 +62,8 @@ void declare_choices(Options& options, KernelsFlags& flags) {
   options.list("--devices", request.devices, "Only launches on these devices");
   options.choice(
       "--replay-mode", request.replay_mode, {"auto", "kernel", "spread", "application"},
-      "Get the passes by replaying a launch, from its repeats, or from reruns of the program");
+      "Get the passes from a kernel's repeats (auto, spread), from replays of a launch, or from "
+      "reruns of the program");
   options.choice("--cache-control", flags.cache_control, {"none", "all"},
                  "With all, empty L2 before each pass");
   options.choice("--clock-control", flags.clock_control, {"none", "base", "boost", "reset"},
@@ -221,10 +227,15 @@ int run_kernels(Options& options) {
   // Opened first, since the new report may replace it.
   const std::unique_ptr<Report> baseline =
       flags.baseline.empty() ? nullptr : open_report(flags.baseline);
-  const Recorded recorded = record_launches(flags, plan);
   const bool asks_for_page = options.was_given("--page") || options.was_given("--format") ||
                              flags.pages.csv || !request.metrics.metrics.empty();
   const bool prints_page = !flags.log_file.empty() || (asks_for_page && !flags.is_interactive);
+  const bool needs_all = flags.is_interactive || flags.log_file.starts_with("/dev/") ||
+                         flags.log_file.starts_with("/proc/");
+  plan.kept_files = needs_all                 ? KeptFiles::kAll
+                    : prints_page || baseline ? KeptFiles::kOutput
+                                              : KeptFiles::kNone;
+  const Recorded recorded = record_launches(flags, plan);
   for (const Path& path : recorded.reports) {
     print_closing(Report(path), flags, prints_page, baseline.get());
   }

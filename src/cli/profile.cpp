@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/error.hpp"
 #include "cli/capture_options.hpp"
 #include "cli/closing.hpp"
@@ -63,13 +60,8 @@ int run_profile(Options& options) {
   }
   gpu_metrics.add_to(plan, prints_stats);
   session.add_to(plan);
+  plan.kept_files = prints_stats ? KeptFiles::kOutput : KeptFiles::kNone;
   ReportOutput output = capture.make_output();
-  // Whoever is at the other end of a pipe must see it close when the program closes it.
-  output.on_fork = [&] {
-    const FileDescriptor nowhere(open("/dev/null", O_RDWR));
-    dup2(nowhere.get(), STDIN_FILENO);
-    dup2(prints_stats ? STDOUT_FILENO : nowhere.get(), STDOUT_FILENO);
-  };
   output.on_report = [&](const Path& path) {
     const Report report(path);
     print_closing_summary(report, stderr);

@@ -157,9 +157,6 @@ Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output) {
             auto journal = output.extended ? names.claim_further_run(*output.extended)
                                            : names.claim(window, pid);
             builder.add(journal->path());
-            if (window == 1 && output.on_fork) {
-              output.on_fork();
-            }
             if (output.on_journal) {
               output.on_journal(journal->path());
             }

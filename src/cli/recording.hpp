@@ -11,8 +11,6 @@ struct ReportOutput {
   bool overwrites = false;
   // Adds the run to this finished report, and ignores the rest.
   std::optional<Path> extended;
-  // Runs once the program has its own copies of our open files.
-  std::function<void()> on_fork;
   // Runs as soon as a window's report is whole, on another thread, while the program may run on.
   std::function<void(const Path&)> on_report;
   // Told of each journal as it is created.

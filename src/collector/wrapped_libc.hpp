@@ -2,7 +2,6 @@
 #pragma once
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <spawn.h>
 #include <unistd.h>
 
@@ -14,7 +13,7 @@ namespace warpglass {
 #define WARPGLASS_WRAPPED_FUNCTIONS(X) \
   X(dlclose)                           \
   X(execve)                            \
-  X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(pthread_create) X(system)
+  X(execvpe) X(fexecve) X(popen) X(posix_spawn) X(posix_spawnp) X(system)
 
 struct WrappedLibc {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name

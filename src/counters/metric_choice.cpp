@@ -150,6 +150,7 @@ MetricChoice choose_metrics(const MetricRequest& request, const ChipMetrics& chi
   }
   // It shows whether repeats did the same work, and sets the sampling interval.
   counters.insert("gpu__time_duration.sum");
+  counters.insert(request.needed.begin(), request.needed.end());
   choice.counters.assign(counters.begin(), counters.end());
   choice.counter_passes = chip.passes(choice.counters);
   return choice;

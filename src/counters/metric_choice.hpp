@@ -12,6 +12,7 @@ struct MetricRequest {
   std::vector<std::string> sections;
   std::vector<std::string> metrics;  // Full, base or nvprof names, and regex:PATTERN.
   std::vector<std::string> section_folders;
+  std::vector<std::string> needed;  // Full names of counters that the way of measuring needs.
 };
 
 struct MetricChoice {

@@ -4,13 +4,16 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "counters/ingest/padded_ranges.hpp"
 #include "counters/local_chip.hpp"
 #include "gpu/counter_libraries.hpp"
 #include "gpu/launch_filter.hpp"
 #include "gpu/occupancy.hpp"
 #include "journal/counter_records.hpp"
 #include "recorder/program.hpp"
+#include "recorder/run_facts.hpp"
 #include "render/terminal.hpp"
+#include "report/schema.hpp"
 
 namespace warpglass {
 namespace {
@@ -98,56 +101,40 @@ void add_libraries(RecordingPlan& plan) {
   }
 }
 
-void announce(const MetricChoice& choice, const CounterRequest& request, const std::string& chip) {
-  const size_t passes = choice.passes();
-  std::string how =
-      "A launch is replayed where that is safe and fast; otherwise each repeat gets one pass";
-  if (request.replay_mode == "kernel") {
-    how = "Each chosen launch is replayed";
-  } else if (request.replay_mode == "spread") {
-    how = text("Each repeat gets one pass, so a kernel must run {} times", passes + 1);
-  } else if (request.replay_mode == "application") {
-    how = text("The program runs {}", format_counted(passes, "time"));
-  }
-  notice("{} for each kernel on {}. {}.", format_counted(passes, "pass", "passes"), chip, how);
+using Properties = std::map<std::string, std::string>;
+
+std::string mode_of(const CounterRequest& request) {
+  return request.replay_mode == "auto" ? "spread" : request.replay_mode;
 }
 
-}  // namespace
+MetricChoice choose(const CounterRequest& request, const ChipMetrics& chip) {
+  MetricRequest metrics = request.metrics;
+  if (mode_of(request) == "spread") {
+    metrics.needed = {kActiveCycles, kElapsedCycles};
+  }
+  return choose_metrics(metrics, chip);
+}
 
-void plan_counters(const CounterRequest& request, RecordingPlan& plan) {
-  check_filters(request);
-  const std::optional<std::string> present =
-      request.chip.empty() ? local_chip() : chip_named(request.chip);
-  const ChipMetrics chip(present.value_or(kChipForChecking));
-  const MetricChoice choice = choose_metrics(request.metrics, chip);
-
-  const auto progress = std::make_shared<Progress>(request);
+// Returns the properties of the counter run.
+Properties add_settings(const CounterRequest& request, const MetricChoice& choice,
+                        const Progress& files, RecordingPlan& plan) {
   std::vector<std::string> targets;
   targets.reserve(request.targets.size());
   for (const KernelTarget& target : request.targets) {
     targets.push_back(target_of(target.mangled_name, target.grid, target.block));
   }
-  plan.kind = "counters";
-  plan.preloads.clear();
-  plan.probes = {progress};
-  plan.notices.clear();
-  plan.properties = {{"replay_mode", request.replay_mode},
-                     {"cache_control", request.flushes_cache ? "all" : "none"},
-                     {"metrics", join(choice.named, ",").substr(0, kLongestTail / 2)}};
+  Properties properties = {{"replay_mode", mode_of(request)},
+                           {"cache_control", request.flushes_cache ? "all" : "none"}};
   if (choice.samples) {
-    plan.properties["pc_sampling"] = "true";
+    properties["pc_sampling"] = "true";
   }
   if (choice.instruction_counts) {
-    plan.properties["instruction_counts"] = "true";
+    properties["instruction_counts"] = "true";
   }
-  std::erase_if(plan.settings,
-                [](const auto& setting) { return !setting.first.starts_with("capture"); });
-  plan.settings.insert(plan.properties.begin(), plan.properties.end());
-  plan.settings.erase("metrics");
-  plan.settings.insert({{"needs_cupti", "true"},
-                        {"trace", "nvtx"},
-                        {"metrics_file", progress->write_list("metrics", choice.counters)},
-                        {"targets_file", progress->write_list("targets", targets)},
+  add_libraries(plan);
+  plan.settings.insert(properties.begin(), properties.end());
+  plan.settings.insert({{"metrics_file", files.write_list("metrics", choice.counters)},
+                        {"targets_file", files.write_list("targets", targets)},
                         {"kernel_name", request.name},
                         {"kernel_name_base", request.name_base},
                         {"nvtx_include", join(request.included_ranges, "\n")},
@@ -156,11 +143,64 @@ void plan_counters(const CounterRequest& request, RecordingPlan& plan) {
                         {"profile_from_start", request.starts_on ? "true" : "false"},
                         {"launch_skip", std::to_string(request.skip)},
                         {"launch_count", std::to_string(request.count)}});
-  add_libraries(plan);
+  properties["metrics"] = join(choice.named, ",").substr(0, kLongestTail / 2);
+  return properties;
+}
+
+void announce(const MetricChoice& choice, const CounterRequest& request, const std::string& chip) {
+  const size_t passes = choice.passes();
+  std::string how = text("Each repeat gets one pass, so a kernel must run {}",
+                         passes > 1 ? text("{} times", passes + 1) : "once");
+  if (request.replay_mode == "kernel") {
+    how = "Each chosen launch is replayed";
+  } else if (request.replay_mode == "application") {
+    how = text("The program runs {}", format_counted(passes, "time"));
+  }
+  notice("{} for each kernel on {}. {}.", format_counted(passes, "pass", "passes"), chip, how);
+}
+
+}  // namespace
+
+void plan_counters_after_timeline(RecordingPlan& plan) {
+  const CounterRequest request{.metrics = {.sets = {"full"}}, .shows_progress = false};
+  const std::optional<std::string> present = local_chip();
+  if (!present) {
+    plan.properties[kNoCountersProperty] = "they need a GPU of the Turing generation or later.";
+    return;
+  }
+  try {
+    const auto progress = std::make_shared<Progress>(request);
+    const Properties properties =
+        add_settings(request, choose(request, ChipMetrics(*present)), *progress, plan);
+    plan.probes.push_back(progress);
+    plan.properties[text("{}kind", kCounterRunPrefix)] = "counters";
+    for (const auto& [name, value] : properties) {
+      plan.properties[text("{}{}", kCounterRunPrefix, name)] = value;
+    }
+  } catch (const Error& error) {
+    plan.properties[kNoCountersProperty] = error.what();
+  }
+}
+
+void plan_counters(const CounterRequest& request, RecordingPlan& plan) {
+  check_filters(request);
+  const std::optional<std::string> present =
+      request.chip.empty() ? local_chip() : chip_named(request.chip);
+  const MetricChoice choice = choose(request, ChipMetrics(present.value_or(kChipForChecking)));
+
+  const auto progress = std::make_shared<Progress>(request);
+  plan.kind = "counters";
+  plan.preloads = {kCuptiShim};
+  plan.probes = {progress};
+  plan.notices.clear();
+  std::erase_if(plan.settings,
+                [](const auto& setting) { return !setting.first.starts_with("capture"); });
+  plan.settings.insert({{"needs_cupti", "true"}, {"trace", "nvtx"}});
+  plan.properties = add_settings(request, choice, *progress, plan);
   if (request.replay_mode == "application") {
     const char* search_path = std::getenv("PATH");
     find_program(plan.command.front(), search_path != nullptr ? search_path : "");
-    plan.properties["command"] = shell_command(plan.command);
+    plan.properties["command"] = stored_command(plan.command);
     plan.command.insert(plan.command.begin(),
                         {"/bin/sh", "-c", kRunAgain, "sh", std::to_string(choice.passes())});
   } else if (request.ends_program) {

@@ -30,12 +30,16 @@ struct CounterRequest {
   bool starts_on = true;
   int64_t skip = 0;
   int64_t count = 0;
-  bool ends_program = false;  // Once the targets, or `count` launches, are measured.
+  bool ends_program = false;  // Once `count` launches are measured.
   bool shows_progress = true;
 };
 
 // Makes `plan` a counter run, and says how many passes it takes. Of the plan, it keeps the command,
 // the environment and the capture window. Throws UsageError before anything has run.
 void plan_counters(const CounterRequest& request, RecordingPlan& plan);
+
+// Lets a timeline's processes go on to measure the kernels that they choose, with the set `full`.
+// Where that cannot be done, the report will say why.
+void plan_counters_after_timeline(RecordingPlan& plan);
 
 }  // namespace warpglass

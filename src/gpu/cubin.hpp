@@ -22,11 +22,16 @@ class Cubin {
     const auto content = [&](const Elf64_Shdr& section) {
       return from(bytes, section.sh_offset).substr(0, section.sh_size);
     };
+    // From version 8 of the format on, the architecture is in the flags' second byte.
+    architecture_ = file.e_flags >> (file.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff;
     const std::string_view names = content(header(file.e_shstrndx));
     for (size_t index = 0; index < file.e_shnum; ++index) {
       sections_[text_at(names, header(index).sh_name)] = content(header(index));
     }
   }
+
+  // 90 for sm_90.
+  unsigned architecture() const { return architecture_; }
 
   std::string_view section(std::string_view name) const {
     const auto found = sections_.find(name);
@@ -67,6 +72,7 @@ class Cubin {
     return value;
   }
 
+  unsigned architecture_ = 0;
   std::map<std::string_view, std::string_view> sections_;
 };
 

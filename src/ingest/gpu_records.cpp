@@ -13,6 +13,9 @@ constexpr std::array kOverheadKinds = {
     "Module loading",     "Lazy function loading", "Command buffer full",   "CUPTI buffer request"};
 
 std::string_view overhead_name(uint32_t kind) {
+  if (kind == OverheadRecord::kLoopSearch) {
+    return "Profiler's search for steps";
+  }
   return kind >> 16 < kOverheadKinds.size() ? kOverheadKinds[kind >> 16] : "Unknown";
 }
 

@@ -3,7 +3,10 @@
 #include "base/error.hpp"
 #include "ingest/record_reader.hpp"
 #include "journal/batches.hpp"
+#include "journal/counter_records.hpp"
+#include "journal/gpu_records.hpp"
 #include "journal/journal_file.hpp"
+#include "journal/phase_records.hpp"
 #include "report/schema.hpp"
 
 namespace warpglass {
@@ -14,9 +17,24 @@ std::vector<const ReaderKind*>& reader_kinds() {
   return kinds;
 }
 
+bool is_counters(RecordType type) {
+  return type == CounterPieceRecord::kType || type == MeasurementEventRecord::kType;
+}
+
+// A journal of `diagnose` holds a timeline and then counters, which are read as a second run.
+enum class Part { kFirst, kCounters };
+
+bool is_in_counter_run(RecordType type) {
+  constexpr std::array kShared = {
+      ClockRecord::kType,   WindowRecord::kType,     PropertyRecord::kType,
+      RunEndRecord::kType,  ProcessRecord::kType,    DeviceRecord::kType,
+      ContextRecord::kType, ProcessEndRecord::kType, StreamRecord::kType};
+  return is_counters(type) || std::ranges::count(kShared, type) > 0;
+}
+
 class Ingest {
  public:
-  Ingest(ReportWriter& report, bool is_live) : run_(report) {
+  Ingest(ReportWriter& report, bool is_live, Part part) : run_(report), part_(part) {
     run_.is_live = is_live;
     // DuckDB's own threads would only spin while they wait for each other, on the program's cores.
     // Without a limit, it would keep in memory all that it has written.
@@ -24,7 +42,9 @@ class Ingest {
     for (const ReaderKind* kind : reader_kinds()) {
       readers_.push_back(kind->make(run_));
       for (const RecordType type : kind->types) {
-        reader_of_.at(type) = readers_.back().get();
+        if (part == Part::kFirst || is_in_counter_run(type)) {
+          reader_of_.at(type) = readers_.back().get();
+        }
       }
     }
   }
@@ -34,7 +54,10 @@ class Ingest {
     for (std::string_view records; take_batch(block, origin, records);) {
       Source source(run_, origin);
       for (Record record; record.take_from(records);) {
-        if (record.type() < kRecordTypes && reader_of_[record.type()] != nullptr) {
+        if (is_counters(record.type()) && part_ == Part::kFirst &&
+            run_.properties.contains(text("{}kind", kCounterRunPrefix))) {
+          has_counter_run_ = true;
+        } else if (record.type() < kRecordTypes && reader_of_[record.type()] != nullptr) {
           reader_of_[record.type()]->read(record, source);
         }
         if (record.type() == ProcessEndRecord::kType) {
@@ -46,7 +69,10 @@ class Ingest {
     }
   }
 
+  bool has_counter_run() const { return has_counter_run_; }
+
   void finish(int64_t damaged_blocks, const std::string& failure) {
+    choose_properties();
     run_.count_loss("journal", damaged_blocks,
                     damaged_blocks < kMostDamagedBlocks
                         ? "blocks of the journal were damaged"
@@ -61,6 +87,21 @@ class Ingest {
   }
 
  private:
+  void choose_properties() {
+    for (const auto& [name, value] : std::map(run_.properties)) {
+      if (name.starts_with(kCounterRunPrefix)) {
+        run_.properties.erase(name);
+        if (part_ == Part::kCounters) {
+          run_.properties[name.substr(kCounterRunPrefix.size())] = value;
+        }
+      }
+    }
+    if (part_ == Part::kCounters) {
+      run_.window_end_ns.reset();
+      run_.forget_losses();
+    }
+  }
+
   void end_process(Process& process) {
     if (!std::exchange(process.is_finished, true)) {
       for (const auto& reader : readers_) {
@@ -74,6 +115,8 @@ class Ingest {
   }
 
   Run run_;
+  Part part_;
+  bool has_counter_run_ = false;
   std::vector<std::unique_ptr<RecordReader>> readers_;
   std::array<RecordReader*, kRecordTypes> reader_of_{};
 };
@@ -87,7 +130,7 @@ ReaderKind::ReaderKind(std::vector<RecordType> types, Make make)
 
 int64_t ingest_journal(const Path& journal, ReportWriter& report, const JournalEnd& wait_for_end) {
   JournalReader reader(journal);
-  Ingest ingest(report, wait_for_end != nullptr);
+  Ingest ingest(report, wait_for_end != nullptr, Part::kFirst);
   std::optional<std::string> end;
   while (true) {
     while (const auto block = reader.next_block(end.has_value())) {
@@ -99,6 +142,13 @@ int64_t ingest_journal(const Path& journal, ReportWriter& report, const JournalE
     end = wait_for_end ? wait_for_end() : "";
   }
   ingest.finish(reader.damaged_blocks(), *end);
+  if (ingest.has_counter_run()) {
+    Ingest counters(report, wait_for_end != nullptr, Part::kCounters);
+    for (JournalReader again(journal); const auto block = again.next_block(true);) {
+      counters.read_block(*block);
+    }
+    counters.finish(0, *end);
+  }
   return reader.damaged_blocks();
 }
 

@@ -90,6 +90,8 @@ class Run {
   // Repeats are said once.
   void tell_user(const std::string& sentence, Id process_id = 0);
   void count_loss(const std::string& source, int64_t count, const std::string& reason);
+  // For a second run of one journal, whose first has them.
+  void forget_losses() { losses_.clear(); }
 
   void finish(const std::string& failure);
 

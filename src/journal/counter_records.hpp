@@ -34,11 +34,16 @@ struct CounterPieceRecord {
 struct MeasurementEventRecord {
   static constexpr RecordType kType = 129;
   enum Event : uint32_t {
-    kLaunched,
-    kTimed,  // `value` is nanoseconds between two events around a launch.
+    kLaunched,  // `value` more times before.
+    kTimed,     // `value` is nanoseconds between two events around a launch.
     kReplayed,
     kSpread,
     kEnded,  // It is whole, or has been given up.
+    // Its passes come from ranges of one length, in which the GPU idled once the kernel had ended.
+    kPadded,
+    kUncounted,  // It may wait, so its instructions are not counted.
+    kHindered,   // A launch went unused, since the GPU did not fall idle before it.
+    kWithdrawn,  // `value` is the measurement that stands for its launches, or 0.
   };
   RecordHeader header;
   Event event;
@@ -46,6 +51,10 @@ struct MeasurementEventRecord {
   uint32_t unused;
   uint64_t value;
 };
+
+// The problem of a measurement whose launch was let go.
+constexpr const char* kWaitingKernel =
+    "it did not end by itself in time, and may be waiting for the host, a peer or a later launch";
 
 struct CounterSetUp {
   uint32_t device;

@@ -102,8 +102,9 @@ struct AllocationRecord {
 
 struct OverheadRecord {
   static constexpr RecordType kType = 39;
+  static constexpr uint32_t kLoopSearch = UINT32_MAX;
   RecordHeader header;
-  uint32_t kind;  // CUpti_ActivityOverheadKind
+  uint32_t kind;  // CUpti_ActivityOverheadKind, or ours.
   uint64_t start_unix_ns;
   uint64_t end_unix_ns;
   uint32_t tid;

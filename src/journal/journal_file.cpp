@@ -92,6 +92,7 @@ bool JournalWriter::append_block(std::string_view batches) {
     return false;
   }
   block_.replace(0, kBlockHeaderBytes, std::string(kMarker).append(bytes_of(size)));
+  bytes_ += kBlockHeaderBytes + size;
   return write_all(file_.get(), std::string_view(block_).substr(0, kBlockHeaderBytes + size));
 }
 

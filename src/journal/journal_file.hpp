@@ -30,6 +30,7 @@ class JournalWriter {
   bool append(std::string_view batches);
 
   const Path& path() const { return path_; }
+  uint64_t bytes() const { return bytes_; }
 
  private:
   JournalWriter(Path path, FileDescriptor file);
@@ -39,6 +40,7 @@ class JournalWriter {
   FileDescriptor file_;
   std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
   std::string block_;
+  uint64_t bytes_ = kJournalHeaderBytes;
 };
 
 class JournalReader {

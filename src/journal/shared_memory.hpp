@@ -45,6 +45,13 @@ struct ControlPage {
   uint32_t uses_tsc;
   // Rung after any change, for the processes that have a thread to wake.
   std::atomic<uint32_t> bell;
+  // The closing edge of the last window whose journal takes no more; see phase_records.hpp.
+  std::atomic<uint32_t> followed_up_edge;
+  // A GPU's counters serve one process at a time: the recorder's sampler, one of these pids, or a
+  // program that wants them for its own profiler.
+  std::atomic<uint32_t> is_sampling_gpu;
+  std::atomic<uint32_t> are_counters_wanted;
+  std::atomic<int32_t> counter_holders[64];
   std::atomic<Ticks> edge_ticks[kEdges];
   // NUL-separated names and values, up to an empty name.
   char settings[1 << 15];

@@ -40,6 +40,13 @@ Environment own_environment() {
 
 }  // namespace
 
+std::string injected_tool(const RecordingPlan& plan) {
+  Environment environment = plan.environment;
+  environment.merge(own_environment());
+  const Path tool = environment["CUDA_INJECTION64_PATH"];
+  return tool.filename() != kCollector ? tool : "";
+}
+
 Environment program_environment(const RecordingPlan& plan, const Path& recorder_folder) {
   Environment environment = plan.environment;
   environment.merge(own_environment());
@@ -48,7 +55,9 @@ Environment program_environment(const RecordingPlan& plan, const Path& recorder_
   for (const std::string& library : plan.preloads) {
     append_to_list(environment["LD_PRELOAD"], loadable_path(library, recorder_folder));
   }
-  environment["CUDA_INJECTION64_PATH"] = collector;
+  if (injected_tool(plan).empty()) {
+    environment["CUDA_INJECTION64_PATH"] = collector;
+  }
   environment["NVTX_INJECTION64_PATH"] = collector;
   environment[kRecorderFolderVariable] = recorder_folder;
   // The address sanitizer refuses to start behind any preloaded library.

@@ -7,6 +7,10 @@ namespace warpglass {
 
 using Environment = std::map<std::string, std::string>;
 
+// Another tool that the user has the CUDA driver load, which takes only one. Empty if there is
+// none.
+std::string injected_tool(const RecordingPlan& plan);
+
 // Ours, with the plan's additions and what loads the collector.
 Environment program_environment(const RecordingPlan& plan, const Path& recorder_folder);
 

@@ -21,13 +21,14 @@ constexpr int64_t kFlushPatienceNs = 2'000'000'000;
 
 }  // namespace
 
-std::vector<std::shared_ptr<GpuProbe>> GpuProbe::for_plan(const RecordingPlan& plan) {
+std::vector<std::shared_ptr<GpuProbe>> GpuProbe::for_plan(const RecordingPlan& plan,
+                                                          const ControlPage& control) {
   std::vector<std::shared_ptr<GpuProbe>> probes;
   if (has_nvml()) {
-    probes.push_back(std::make_shared<GpuProbe>(plan, false));
+    probes.push_back(std::make_shared<GpuProbe>(plan, control, false));
   }
   if (!plan.gpu_metrics.devices.empty()) {
-    probes.push_back(std::make_shared<GpuProbe>(plan, true));
+    probes.push_back(std::make_shared<GpuProbe>(plan, control, true));
   }
   return probes;
 }
@@ -66,7 +67,10 @@ void GpuProbe::start(int /*pid*/) {
 }
 
 void GpuProbe::poll() {
-  const bool is_wanted = sink_->is_recording() || (is_pm_ && plan_.capture.is_program_driven);
+  const bool awaits_program = plan_.capture.is_program_driven && control_.edge < control_.last_edge;
+  const bool is_wanted =
+      is_pm_ ? (sink_->is_recording() || awaits_program) && control_.are_counters_wanted == 0
+             : sink_->is_recording();
   if (is_wanted != std::exchange(is_running_, is_wanted)) {
     order(is_wanted ? SamplerOrder::kRun : SamplerOrder::kRest);
   }

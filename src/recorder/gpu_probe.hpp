@@ -10,12 +10,15 @@ namespace warpglass {
 class GpuProbe : public Probe {
  public:
   // One for NVML where it is installed, and one for PM sampling if the plan asks for that.
-  static std::vector<std::shared_ptr<GpuProbe>> for_plan(const RecordingPlan& plan);
+  static std::vector<std::shared_ptr<GpuProbe>> for_plan(const RecordingPlan& plan,
+                                                         const ControlPage& control);
 
-  GpuProbe(const RecordingPlan& plan, bool is_pm) : plan_(plan), is_pm_(is_pm) {}
+  GpuProbe(const RecordingPlan& plan, const ControlPage& control, bool is_pm)
+      : plan_(plan), control_(control), is_pm_(is_pm) {}
 
   int pid() const { return pid_; }
   bool is_behind() const { return is_pm_ && socket_ && open_orders_ > 0; }
+  bool holds_counters() const { return is_behind() || (is_pm_ && socket_ && is_running_); }
 
   void prepare(RecordSink& sink) override;
   void start(int pid) override;
@@ -31,6 +34,7 @@ class GpuProbe : public Probe {
   void pass_on(std::string_view records);
 
   const RecordingPlan& plan_;
+  const ControlPage& control_;
   bool is_pm_;
   RecordSink* sink_ = nullptr;
   FileDescriptor socket_;

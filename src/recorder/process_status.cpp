@@ -53,6 +53,8 @@ std::vector<int> all_processes() { return numbered_entries("/proc"); }
 
 std::vector<int> threads_of(int pid) { return numbered_entries(text("/proc/{}/task", pid)); }
 
+std::vector<int> own_descriptors() { return numbered_entries("/proc/self/fd"); }
+
 std::optional<ProcessStatus> status_of(int pid) {
   return read_status(pid, text("/proc/{}/stat", pid), false);
 }

@@ -24,6 +24,8 @@ struct ProcessStatus {
 
 std::vector<int> all_processes();
 std::vector<int> threads_of(int pid);
+// All but descriptor 0.
+std::vector<int> own_descriptors();
 
 // Empty for one that has ended.
 std::optional<ProcessStatus> status_of(int pid);

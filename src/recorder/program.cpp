@@ -51,6 +51,7 @@ HeldProgram::HeldProgram(const RecordingPlan& plan, const Environment& environme
   if (pid_ > 0) {
     close(ends[1]);
     channel_ = FileDescriptor(ends[0]);
+    release_inherited_files(plan.kept_files);
     return;
   }
   close(ends[0]);
@@ -61,6 +62,7 @@ HeldProgram::HeldProgram(const RecordingPlan& plan, const Environment& environme
       dup2(nowhere, STDOUT_FILENO);
       dup2(nowhere, STDERR_FILENO);
     }
+    pass_on_inherited_files();
     sigaction(SIGCHLD, &signals.child_action, nullptr);
     sigprocmask(SIG_SETMASK, &signals.mask, nullptr);
     execvpe(file.c_str(), arguments.data(), variables.data());

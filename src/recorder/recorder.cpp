@@ -55,11 +55,14 @@ class Recorder {
         control_file_(folder_.path().string().append(kControlName), collector_settings(plan)),
         control_(control_file_.page()),
         sink_(control_),
-        samplers_(GpuProbe::for_plan(plan)),
+        samplers_(GpuProbe::for_plan(plan, control_)),
         probes_(plan.probes),
         processes_(folder_.path().string().append(kSocketName), sink_, probes_,
                    remembered_s(plan)) {
     probes_.insert(probes_.begin(), samplers_.begin(), samplers_.end());
+    if (plan.phases) {
+      probes_.push_back(plan.phases);
+    }
   }
 
   ProgramEnd run() {
@@ -74,6 +77,9 @@ class Recorder {
                            .is_all_on = processes_.have_flushed(control_.edge) &&
                                         std::ranges::none_of(samplers_, &GpuProbe::is_behind)});
         sweep(sweeps % kSweepsPerLookForEnds == 0);
+        if (plan_.phases && plan_.phases->is_full(journals_->open_bytes())) {
+          control_.close_for_good();
+        }
         finish_closed_window();
       }
     } catch (...) {
@@ -89,6 +95,13 @@ class Recorder {
   void start_program() {
     const auto environment = program_environment(plan_, folder_.path());
     describe_run(plan_, environment, sink_);
+    if (const std::string tool = injected_tool(plan_); !tool.empty()) {
+      sink_.tell_user(
+          text("GPU work was not recorded: CUDA loads one tool, and CUDA_INJECTION64_PATH names "
+               "{}. Unset "
+               "it to see the GPU here.",
+               tool));
+    }
     // Orphans become ours, so that we know when the last has ended.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (const auto& probe : probes_) {
@@ -130,6 +143,7 @@ class Recorder {
     for (const auto& probe : probes_) {
       probe->poll();
     }
+    control_.is_sampling_gpu = std::ranges::any_of(samplers_, &GpuProbe::holds_counters) ? 1 : 0;
     const ClockRecord drained = read_clocks(control_);
     records_.clear();
     processes_.sweep(records_, is_thorough);
@@ -156,6 +170,10 @@ class Recorder {
         (!processes_.have_flushed(closing.edge) && closing.age_ns < kFlushPatienceNs)) {
       return;
     }
+    const bool has_phases = plan_.phases && closing.edge >= control_.last_edge;
+    if (has_phases && plan_.phases->is_following_up(closing.age_ns)) {
+      return;
+    }
     // The probes must see the window's last records, to name their stacks.
     sweep(false);
     for (const auto& probe : probes_) {
@@ -165,6 +183,10 @@ class Recorder {
       processes_.give_up_on_expected();
     }
     sweep(true);
+    if (has_phases) {
+      control_.last_edge += plan_.phases->conclude(closing.edge / 2) ? 2 : 0;
+      control_.followed_up_edge = closing.edge;
+    }
     if (!journals_->is_empty()) {
       journals_->finish_oldest({.exit_status = -1}, "");
     }
@@ -195,7 +217,7 @@ class Recorder {
       return false;
     }
     const double waited_s = seconds_now() - *ended_s_;
-    const bool is_recorded = schedule_->is_over() && !plan_.capture.starts_later;
+    const bool is_recorded = schedule_->is_over() && !plan_.capture.starts_later && !plan_.phases;
     if (plan_.wait_for == WaitFor::kProgram || stops_waiting_ ||
         (waited_s > kQuietWaitS && (end_.interrupt != 0 || end_.signal != 0 || is_recorded))) {
       return true;
@@ -289,6 +311,7 @@ class Recorder {
 }  // namespace
 
 ProgramEnd record(const RecordingPlan& plan, const JournalOutlet& outlet) {
+  hold_back_inherited_files();
   return Recorder(plan, outlet).run();
 }
 

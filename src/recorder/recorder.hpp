@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "journal/journal_file.hpp"
+#include "recorder/inherited_files.hpp"
+#include "recorder/phase_follower.hpp"
 #include "recorder/probe.hpp"
 #include "recorder/session.hpp"
 
@@ -46,6 +48,9 @@ enum class WaitFor {
   kAll,
 };
 
+// Lets a program's own profiler work beside the collector. Any recording may load CUPTI.
+constexpr const char* kCuptiShim = "libwarpglass-cupti.so";
+
 struct RecordingPlan {
   std::vector<std::string> command;
   std::string kind = "timeline";
@@ -61,6 +66,8 @@ struct RecordingPlan {
   std::shared_ptr<SessionServer> session;
   WaitFor wait_for = WaitFor::kWorkers;
   bool shows_output = true;
+  KeptFiles kept_files = KeptFiles::kNone;
+  std::shared_ptr<PhaseFollower> phases;  // For `diagnose`.
   std::vector<std::shared_ptr<Probe>> probes;
 };
 

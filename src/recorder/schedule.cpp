@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "recorder/run_facts.hpp"
 
 namespace warpglass {
 namespace {
@@ -79,7 +80,7 @@ void Schedule::serve(SessionRequest request) {
   if (request.order == "status") {
     const std::vector<std::string> fields = {
         state(), std::to_string(pid_), text("{:.0f}", seconds_now() - started_s_),
-        std::to_string(control_.edge / 2), shell_command(plan_.command)};
+        std::to_string(control_.edge / 2), stored_command(plan_.command)};
     request.answer({false, join(fields, {"\0", 1})});
   } else if (request.order == "start" && (is_open || resumes_)) {
     request.answer({true, text("session {0} is recording already. `warpglass stop --session {0}` "

@@ -25,6 +25,7 @@ constexpr int kWitnessPatienceMs = 50;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Not "warpglass", so that `pkill warpglass` counts as aimed at the recorder alone.
   prctl(PR_SET_NAME, "signal-witness");
+  release_inherited_files(KeptFiles::kNone);
   for (int fd = 0; fd < pipe; ++fd) {
     close(fd);
   }

@@ -106,6 +106,11 @@ WindowJournals::Closing WindowJournals::oldest_closing() const {
   return {windows_.front().number * 2, last_clocks_.monotonic_ns - windows_.front().closed_at_ns};
 }
 
+uint64_t WindowJournals::open_bytes() const {
+  return !windows_.empty() && windows_.back().closed_at_ns == 0 ? windows_.back().journal->bytes()
+                                                                : 0;
+}
+
 bool WindowJournals::has_alarm() const {
   return alarms_ < kMostAlarms && !windows_.empty() && windows_.back().history &&
          windows_.back().closed_at_ns == 0 && !windows_.back().history->alarm().empty();

@@ -36,6 +36,9 @@ class WindowJournals {
   // Whether the open window's history should be written now.
   bool has_alarm() const;
 
+  // What the open window's journal takes on disk, or 0 with none open.
+  uint64_t open_bytes() const;
+
   bool is_empty() const { return windows_.empty(); }
   bool has_failed() const { return has_failed_; }
 

@@ -9,6 +9,11 @@
 
 namespace warpglass {
 
+// Properties of a run that `diagnose` recorded: what ended its window, and why it could take no
+// counters.
+constexpr const char* kPhasesProperty = "phases";
+constexpr const char* kNoCountersProperty = "no_counters";
+
 constexpr int kReportFormat = 1;
 constexpr std::string_view kReportSuffix = ".warpglass";
 

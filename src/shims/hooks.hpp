@@ -38,6 +38,11 @@ struct ShimHooks {
 
   void (*push_operator)(const char* name);
   void (*pop_operator)();
+  void (*set_operator_switch)(void (*turn)(bool on));
+
+  // The function to call in place of the program's own copy of CUPTI's, or null.
+  void* (*route_cupti_call)(TracedFunction& function);
+  bool (*is_inside_collector)();
 
   int64_t (*timer_period_ns)();
   // From a signal handler, with its ucontext_t.

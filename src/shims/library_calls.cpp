@@ -146,7 +146,12 @@ void* find_function(const char* name, const void* caller) {
 }
 
 Lookup choose_lookup(void* /*handle*/, const char* name) {
-  return row_named(name) != nullptr ? traced_dlsym : nullptr;
+  if (row_named(name) == nullptr) {
+    return nullptr;
+  }
+  const bool is_ours = kLibrary.is_routed && &warpglass_shim_hooks != nullptr &&
+                       warpglass_shim_hooks.is_inside_collector();
+  return is_ours ? nullptr : traced_dlsym;
 }
 
 extern "C" Word warpglass_library_call(Word a, Word b, Word c, Word d, Word e, Word f, double x0,
@@ -155,10 +160,15 @@ extern "C" Word warpglass_library_call(Word a, Word b, Word c, Word d, Word e, W
   const auto tagged = std::bit_cast<uintptr_t>(tagged_row);
   auto& row = *reinterpret_cast<LibraryFunction*>(tagged & ~uintptr_t{1});
   const void* caller = __builtin_return_address(0);
-  const auto real = reinterpret_cast<Entry>((tagged & 1) != 0 ? row.handed_real.load()
-                                                              : real_function(row, caller));
-  const bool is_recorded = row.name_argument == kNoArgument && &warpglass_shim_hooks != nullptr &&
-                           warpglass_shim_hooks.enter_call(row.traced);
+  const bool has_collector = &warpglass_shim_hooks != nullptr;
+  void* routed = kLibrary.is_routed && has_collector
+                     ? warpglass_shim_hooks.route_cupti_call(row.traced)
+                     : nullptr;
+  const auto real = reinterpret_cast<Entry>(routed != nullptr   ? routed
+                                            : (tagged & 1) != 0 ? row.handed_real.load()
+                                                                : real_function(row, caller));
+  const bool is_recorded = row.name_argument == kNoArgument && !kLibrary.is_routed &&
+                           has_collector && warpglass_shim_hooks.enter_call(row.traced);
   const Word result = real(a, b, c, d, e, f, x0, x1, x2, x3, x4, x5, x6, stack);
 
   const std::array<Word, 6> arguments = {a, b, c, d, e, f};

@@ -19,6 +19,8 @@ struct Library {
   bool has_rival_versions;
   // The size of a message that was sent by `function`, or kNoValue.
   int64_t (*message_bytes)(long count, long type, const void* function) = nullptr;
+  // Its calls are not recorded. The collector uses the library too, and may send them to its copy.
+  bool is_routed = false;
 };
 extern const Library kLibrary;  // NOLINT(bugprone-dynamic-static-initializers): a constant.
 

@@ -26,13 +26,21 @@ struct Observer {
 
 const char* (*name_of_call)(const void* call) = nullptr;
 
-// The open calls, since an asynchronous one can end out of order or on another thread.
-thread_local std::array<const void*, 64> open_calls;
+using Switch = void (*)(uint64_t observer);
+uint64_t observer = 0;
+Switch disable = nullptr;
+Switch enable = nullptr;
+
+// The open calls, since an asynchronous one can end out of order or on another thread. Half an
+// address tells them apart, and keeps small what is cut out of every thread's stack.
+thread_local std::array<uint32_t, 64> open_calls;
 thread_local size_t open_count = 0;
+
+uint32_t key_of(const void* call) { return reinterpret_cast<uintptr_t>(call); }
 
 void** on_start(void** context, const void* call) {
   if (open_count < open_calls.size()) {
-    open_calls[open_count++] = call;
+    open_calls[open_count++] = key_of(call);
     warpglass_shim_hooks.push_operator(name_of_call(call));
   }
   *context = nullptr;
@@ -41,7 +49,7 @@ void** on_start(void** context, const void* call) {
 
 void on_end(const void* call, void* /*context*/) {
   size_t depth = open_count;
-  while (depth > 0 && open_calls[depth - 1] != call) {
+  while (depth > 0 && open_calls[depth - 1] != key_of(call)) {
     --depth;
   }
   for (; depth > 0 && open_count >= depth; --open_count) {
@@ -62,7 +70,13 @@ void on_end(const void* call, void* /*context*/) {
     name_of_call = reinterpret_cast<decltype(name_of_call)>(
         plain_dlsym(torch, "_ZNK2at14RecordFunction4nameEv"));
     if (add_observer != nullptr && name_of_call != nullptr) {
-      add_observer({on_start, on_end});
+      observer = add_observer({on_start, on_end});
+      disable = reinterpret_cast<Switch>(plain_dlsym(torch, "_ZN2at15disableCallbackEm"));
+      enable = reinterpret_cast<Switch>(plain_dlsym(torch, "_ZN2at16reenableCallbackEm"));
+      if (disable != nullptr && enable != nullptr) {
+        warpglass_shim_hooks.set_operator_switch(
+            [](bool on) { (on ? enable : disable)(observer); });
+      }
     } else {
       warpglass_shim_hooks.notice(
           "this version of PyTorch cannot be observed, so its operators are not shown. "

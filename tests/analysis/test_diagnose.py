@@ -11,13 +11,15 @@ COUNTING = ("sh", "-c", "echo ran >> count; echo hello; exit 7")
 def test_the_programs_output_and_status_are_its_own():
     result = warpglass("diagnose", *COUNTING, status=7)
     assert result.stdout == "hello\n"
-    assert result.stderr.index("a second time") < result.stderr.index("No GPU work was recorded")
+    assert "No GPU work was recorded" in result.stderr
     assert Path("count").read_text() == "ran\n"
 
 
-def test_one_run_is_announced_as_nothing_more():
+def test_only_a_second_run_that_was_asked_for_is_announced():
+    assert "second time" not in warpglass("diagnose", "true").stderr
     assert "second time" not in warpglass("diagnose", "--runs", "1", "true").stderr
-    assert "second time" not in warpglass("diagnose", "true", env={"WORLD_SIZE": "8"}).stderr
+    said = warpglass("diagnose", "--runs", "2", "true").stderr
+    assert said.index("a second time") < said.index("No GPU work was recorded")
 
 
 def test_results_go_to_standard_output_when_asked_for():
@@ -30,7 +32,7 @@ def test_an_interrupted_program_still_gets_its_report():
 
 
 def test_wrong_usage_is_refused_before_the_program_runs():
-    for flags in (["--runs", "3"], ["--what-if", "nonsense"]):
+    for flags in (["--runs", "3"], ["--replay-mode", "kernel"], ["--what-if", "nonsense"]):
         warpglass("diagnose", *flags, *COUNTING, status=2)
     assert not Path("count").exists()
 

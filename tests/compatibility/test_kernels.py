@@ -80,8 +80,9 @@ def test_short_flags_and_replay_modes(ncu, mode):
         --cache-control=none --clock-control=none --metrics=regex:^dram__bytes_(read|write).sum$"""
     plan, result = plan_of(ncu, flags)
     chosen = ["kernel_name", "launch_count", "launch_skip", "kernel_name_base", "replay_mode"]
-    assert [plan[name] for name in chosen] == ["gemm", "1", "4", "demangled", mode]
-    assert [name for name in plan["metrics"] if not name.startswith("gpu__time")] == [
+    taken = mode.replace("auto", "spread")
+    assert [plan[name] for name in chosen] == ["gemm", "1", "4", "demangled", taken]
+    assert [name for name in plan["metrics"] if not re.match("gpu__time|sm__cycles", name)] == [
         "dram__bytes_read.sum",
         "dram__bytes_write.sum",
     ]
@@ -90,7 +91,7 @@ def test_short_flags_and_replay_modes(ncu, mode):
 
 @pytest.mark.parametrize("flags", ["--nvtx", "--set=basic", "--set=detailed", "--set=roofline"])
 def test_sets(ncu, flags):
-    plan, _ = plan_of(ncu, flags)
+    plan, _ = plan_of(ncu, f"{flags} --replay-mode=kernel")
     name = flags.removeprefix("--set=").replace("--nvtx", "basic")
     listed = warpglass("metrics", "--chip", "gh100", "--set", name, "--format", "json").stdout
     assert len(plan["metrics"]) == json.loads(listed)[0]["Counters"]

@@ -76,7 +76,7 @@ def test_what_is_traced(nsys, traced, expected):
 def test_libraries_are_traced_on_request_and_other_values_get_a_notice(nsys):
     libraries = ["cublas", "cudnn", "nccl", "mpi", "openacc", "opengl", "vulkan"]
     result = nsys(f"{QUIET} --trace={','.join(libraries)},ucx,cuda-hw", "printenv", "LD_PRELOAD")
-    assert re.findall(r"libwarpglass-(\w+)\.so", result.stdout) == libraries
+    assert re.findall(r"libwarpglass-(\w+)\.so", result.stdout) == ["cupti", *libraries]
     assert without_effect(result) == ["-t cuda-hw", "-t ucx"]
 
 

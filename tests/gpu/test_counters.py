@@ -62,10 +62,20 @@ def test_textbook_gets_its_known_answers(mode, repeats):
     answers.check_guilty_lines(REPORT)
 
 
+def test_padded_ranges_give_the_same_answers():
+    sources = {"WARPGLASS_SOURCE_PATH": str(ROOT)}
+    measure("--set", "full", BUILD / "tests" / "gpu" / "padded_textbook", 24, env=sources)
+    answers.check_counts(REPORT)
+    answers.check_verdicts(REPORT)
+    answers.check_guilty_lines(REPORT)
+
+
 def test_library_triton_and_nvrtc_kernels():
     require_modules("torch", "triton", "cupy")
     program = ["python3", HERE / "libraries.py"]
-    result = measure("--set", "full", "--nvtx-include", "measured/", *program)
+    result = measure(
+        "--set", "full", "--replay-mode", "kernel", "--nvtx-include", "measured/", *program
+    )
     outcome, block = result.stdout.split()
     assert outcome == "right"
     variants = tuples(REPORT, "SELECT grid_x FROM kernels WHERE name = 'tuned_add'")
@@ -90,7 +100,7 @@ def test_the_top_kernels_of_a_training_step():
     kernels = answers.page(REPORT, "details").values()
     assert len(kernels) > 3
     assert all(kernel["bound"] != "unknown" for kernel in kernels)
-    assert "not measured" not in caveats()
+    assert "repeats ran out" not in caveats()
 
 
 @pytest.mark.parametrize("launch", ["plain", "graph"])
@@ -115,7 +125,6 @@ def test_application_mode_reruns_a_child_process(launches):
 def test_a_process_that_holds_70_gb_is_spread(launches):
     result = measure("--set", "full", launches, "held", 20)
     assert result.stdout == "right\n"
-    assert "too much device memory" in result.stderr
     assert tuples(REPORT, MEASURED) == [("count", "spread", 20), ("scale", "spread", 20)]
     assert caveats() == ""
 
@@ -123,7 +132,6 @@ def test_a_process_that_holds_70_gb_is_spread(launches):
 def test_pinned_memory_that_another_thread_fills_is_never_restored(launches):
     result = measure(launches, "filled", 12)
     assert result.stdout == "right\n"
-    assert "pinned" in result.stderr
     assert tuples(REPORT, MEASURED) == [("count", "spread", 12), ("scale", "spread", 12)]
 
 
@@ -145,8 +153,16 @@ def test_a_collective_is_not_replayed_and_ranges_choose(launches):
 
 
 def test_repeats_of_different_sizes_are_marked(launches):
-    measure("--replay-mode", "spread", "-k", "scale", launches, "varying", 12)
+    measure("-k", "scale", launches, "growing", 12)
     assert "different work" in caveats()
+
+
+def test_each_shape_of_a_kernel_is_measured_by_itself(launches):
+    measure(
+        "-k", "scale", "--metrics", f"{LOADS},lts__t_sector_hit_rate.pct", launches, "varying", 30
+    )
+    assert set(values(LOADS)) <= {2**20 / 8, 2**20 / 32}
+    assert caveats() == ""
 
 
 def test_a_cold_cache_reads_from_dram(launches):
@@ -160,6 +176,7 @@ def test_a_cold_cache_reads_from_dram(launches):
 
 def test_skip_count_and_kill(launches):
     flags = ["-k", "scale", "-s", 1, "-c", 2, "--kill", "yes", "--metrics", LOADS]
+    flags += ["--replay-mode", "kernel"]
     result = measure(*flags, launches, "varying", 10**9, status=None, timeout=30)
     assert "right" not in result.stdout
     assert values(LOADS) == [2**20 / 8, 2**20 / 32]

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, scalar, warpglass
+from harness import BUILD, ROOT, scalar, tuples, warpglass
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no NVIDIA GPU")
 
 EXAMPLES = BUILD / "examples"
+PROGRAMS = ROOT / "tests" / "gpu" / "programs"
 TOP_FINDINGS = {
     "sync": "needless-sync",
     "pageable": "pageable-copy",
@@ -42,20 +43,25 @@ def diagnose(*arguments):
 
 @pytest.mark.parametrize("case", TOP_FINDINGS)
 def test_a_pipeline_gets_its_finding_at_its_line(case):
-    found = diagnose("--runs", "1", "--range", "work", EXAMPLES / "pipelines", case)
+    found = diagnose("--range", "work", EXAMPLES / "pipelines", case)
     assert found["findings"][0]["rule"] == TOP_FINDINGS[case]
     assert found["findings"][0]["location"]["file"].endswith("pipelines.cu")
     assert found["replayed_ns"] == pytest.approx(found["wall_ns"], rel=0.03)
 
 
-def test_an_idle_gpu_is_not_measured_again():
-    found = diagnose(EXAMPLES / "pipelines", "launches")
-    assert any("counters were skipped: the GPU is busy only" in line for line in found["caveats"])
+def test_an_idle_gpu_gets_no_counters():
+    found = diagnose(EXAMPLES / "pipelines", "starved")
+    assert found["measuring_command"] is None
     assert scalar("r.warpglass", "SELECT count(*) FROM runs") == 1
 
 
-def test_each_textbook_kernel_gets_its_finding():
-    findings = diagnose(EXAMPLES / "textbook")["findings"]
+@pytest.mark.parametrize(
+    ("flags", "repeats"),
+    [([], 50), (["--runs", "2", "--replay-mode", "kernel"], 1)],
+    ids=["one-run", "two-runs"],
+)
+def test_each_textbook_kernel_gets_its_finding(flags, repeats):
+    findings = diagnose(*flags, EXAMPLES / "textbook", repeats)["findings"]
 
     def rules_of(kernel):
         return [finding["rule"] for finding in findings if f"{kernel}(" in finding["subject"]]
@@ -64,14 +70,27 @@ def test_each_textbook_kernel_gets_its_finding():
     assert {kernel: rules_of(kernel) for kernel in HEALTHY_KERNELS if rules_of(kernel)} == {}
 
 
-def test_a_large_product_and_a_tuned_attention_kernel_get_no_findings():
+@pytest.mark.parametrize("name", ["product", "attention"])
+def test_a_large_product_and_a_tuned_attention_kernel_get_no_findings(name):
     pytest.importorskip("triton")
-    program = ROOT / "tests" / "gpu" / "counters" / "libraries.py"
-    diagnose("--runs", "2", "python3", program, "product", "attention")
-    for name in ("product", "attention"):
-        found = json.loads(warpglass("analyze", "--range", name, "-f", "json", "r").stdout)
-        assert found["findings"] == []
-        assert found["kernels"][0]["bound"] != "unknown"
+    found = diagnose("--range", name, "python3", PROGRAMS / "repeated.py", name)
+    assert found["findings"] == []
+    assert found["kernels"][0]["bound"] != "unknown"
+    assert found["measuring_command"] is None
+
+
+@pytest.mark.parametrize("launch", ["eager", "graph"])
+def test_each_shape_of_one_configuration_is_measured(launch):
+    pytest.importorskip("torch")
+    found = diagnose("python3", PROGRAMS / "repeated.py", f"shapes-{launch}")
+    counted = tuples(
+        "r.warpglass",
+        "SELECT sum(value) FROM kernel_metrics WHERE metric LIKE 'sm__ops_path_tensor_src_bf16%.sum' "
+        "GROUP BY kernel_id HAVING sum(value) > 0 ORDER BY 1",
+    )
+    expected = [2 * 4096 * 4096 * depth for depth in (1024, 16384)]
+    assert [operations for (operations,) in counted] == pytest.approx(expected, rel=0.02)
+    assert "for the shape which takes" in found["kernels"][0]["outlook"]
 
 
 def test_reruns_pass_the_gate_and_a_slowdown_does_not():

@@ -1,20 +1,18 @@
 """Faults during real CUDA work: the program behaves as it would alone, and the report opens."""
 
-import importlib.util
 import os
 import random
 import shutil
 import signal
 import struct
 import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, WARPGLASS, rows, scalar, warpglass
+from harness import BUILD, WARPGLASS, rows, scalar, warpglass
 from recording.running import kill_program
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no GPU")
@@ -54,17 +52,6 @@ def assert_whole(output, folder="."):
     assert (status, verdict) == ("cudaSuccess", "right")
     facts = accounted(folder)
     assert (facts["kernels"], facts["unlinked"], facts["cut"]) == (int(launched), 0, None)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def rivals(tmp_path_factory):
-    """PyTorch is slow to start, so these run beside the other tests."""
-    runs = {}
-    for when in ("early", "late") if importlib.util.find_spec("torch") else ():
-        folder = tmp_path_factory.mktemp(when)
-        script = ROOT / "tests" / "gpu" / "programs" / "rival.py"
-        runs[when] = folder, start(folder, sys.executable, script, when)
-    return runs
 
 
 @pytest.mark.parametrize("mode", ["bad-address", "failed-assertion"])
@@ -132,17 +119,3 @@ def kill_once(folder, seed):
 def test_kills_at_random_moments(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda seed: kill_once(tmp_path / str(seed), seed), range(12)))
-
-
-@pytest.mark.parametrize(("when", "additions"), [("early", 200), ("late", 300)])
-def test_torch_profiler_in_the_same_program(rivals, when, additions):
-    if not rivals:
-        pytest.skip("PyTorch is not installed")
-    folder, recorder = rivals[when]
-    output, errors = recorder.communicate(timeout=120)
-    assert (recorder.returncode, int(output.split()[-2])) == (0, additions)
-    accounted(folder)
-    ours = scalar(folder / REPORT, "SELECT count(*) FROM kernels WHERE name LIKE '%Functor%add%'")
-    # Two tools cannot both have CUPTI, and torch.profiler says that it came second.
-    assert ours == additions
-    assert int(output.split()[-1]) == 100 or "MULTIPLE_SUBSCRIBERS" in errors

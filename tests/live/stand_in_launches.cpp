@@ -1,14 +1,19 @@
-// Stands in for a driver that launches kernels at once, and for the callbacks of its CUPTI. The
-// rest of CUPTI is the tape player's, with no tape. There are no counters, so a launch is only
-// timed: it takes 0.25 ms for each block.
+// Stands in for a driver with one queue of kernels, and for the callbacks of its CUPTI. The rest of
+// CUPTI is the tape player's, with no tape. There are no counters, so a launch is only timed:
+// events give it 0.25 ms for each block. A wait for the device that could never end aborts the
+// program.
 
 #include <cupti.h>
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
+
+#include "../recording/stand_in/tape.hpp"
 
 namespace {
 
@@ -30,6 +35,30 @@ std::atomic<uint32_t> last_correlation;
 std::atomic<int> missed_exits;
 unsigned last_blocks = 0;
 CUmodule module_in_use = nullptr;
+uint64_t queue_end_ns = 0;
+// Launches that wait for the host, and those of them that it has let go.
+int waiters = 0;
+int released = 0;
+
+struct Event {
+  uint64_t due_ns = 0;
+  int waiters = 0;
+};
+
+uint64_t now_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  return time.tv_sec * 1'000'000'000ULL + time.tv_nsec;
+}
+
+void drain() {
+  if (released < waiters) {
+    std::abort();
+  }
+  while (now_ns() < queue_end_ns) {
+    usleep((queue_end_ns - std::min(queue_end_ns, now_ns())) / 1000);
+  }
+}
 
 Call* find_call(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   for (Call& call : calls) {
@@ -74,11 +103,32 @@ void tell_of_module(CUpti_CallbackId event, const char* cubin, size_t size) {
 
 }  // namespace
 
-extern "C" void launch(char* kernel, unsigned blocks) {
+// The kernel takes that long, and has one argument.
+extern "C" void launch_for(char* kernel, unsigned blocks, unsigned duration_us, int size) {
+  void* arguments[] = {&size};
   const cuLaunchKernel_params parameters{
-      reinterpret_cast<CUfunction>(kernel), blocks, 1, 1, 32, 1, 1};
-  make_call(calls[0], &parameters, kernel, [&] { last_blocks = blocks; });
+      reinterpret_cast<CUfunction>(kernel), blocks, 1, 1, 32, 1, 1, 0, nullptr, arguments};
+  make_call(calls[0], &parameters, kernel, [&] {
+    last_blocks = blocks;
+    const uint64_t start_ns = std::max(queue_end_ns, now_ns());
+    queue_end_ns = start_ns + 1000ULL * duration_us;
+    emit_kernel(kernel, last_correlation, blocks, start_ns, queue_end_ns);
+  });
 }
+
+extern "C" void launch(char* kernel, unsigned blocks) { launch_for(kernel, blocks, 0, 0); }
+
+// The kernel ends only after `release`.
+extern "C" void launch_waiter(char* kernel) {
+  const cuLaunchKernel_params parameters{reinterpret_cast<CUfunction>(kernel), 1, 1, 1, 32, 1, 1};
+  make_call(calls[0], &parameters, kernel, [&] {
+    ++waiters;
+    queue_end_ns = std::max(queue_end_ns, now_ns());
+    emit_kernel(kernel, last_correlation, 1, queue_end_ns, queue_end_ns + 1);
+  });
+}
+
+extern "C" void release() { released = waiters; }
 
 // As the runtime does, with no call that CUPTI shows. A cubin's address is its module's handle.
 extern "C" void load_lazily(const char* cubin, size_t size) {
@@ -98,9 +148,7 @@ extern "C" void load(char* cubin, size_t size) {
 // The kernels that are launched from now on are this cubin's.
 extern "C" void use(char* cubin) { module_in_use = reinterpret_cast<CUmodule>(cubin); }
 
-extern "C" void synchronize() {
-  make_call(calls[1], nullptr, nullptr, [] {});
-}
+extern "C" void synchronize() { make_call(calls[1], nullptr, nullptr, drain); }
 
 // Once inside the call, it sends a byte over the socket and waits for one.
 extern "C" void synchronize_slowly(int socket) {
@@ -119,8 +167,17 @@ extern "C" int count_missed_exits() { return missed_exits; }
 
 CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
                               void* /*userdata*/, CUpti_SubscriberParams* /*pParams*/) {
+  if (subscriber != nullptr) {
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  }
   subscriber = callback;
   *handle = reinterpret_cast<CUpti_SubscriberHandle>(calls);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
+  std::ranges::for_each(calls, [](Call& call) { call.is_enabled = false; });
+  subscriber = nullptr;
   return CUPTI_SUCCESS;
 }
 
@@ -164,6 +221,39 @@ CUresult cuEventElapsedTime(float* pMilliseconds, CUevent /*hStart*/, CUevent /*
   return CUDA_SUCCESS;
 }
 
+CUresult cuFuncGetParamInfo(CUfunction /*func*/, size_t paramIndex, size_t* paramOffset,
+                            size_t* paramSize) {
+  *paramOffset = 0;
+  *paramSize = sizeof(int);
+  return paramIndex == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuCtxSynchronize() {
+  drain();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent* phEvent, unsigned /*Flags*/) {
+  *phEvent = reinterpret_cast<CUevent>(new Event);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream /*hStream*/) {
+  *reinterpret_cast<Event*>(hEvent) = {queue_end_ns, waiters};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent hEvent) {
+  const Event& event = *reinterpret_cast<Event*>(hEvent);
+  return event.waiters <= released && event.due_ns <= now_ns() ? CUDA_SUCCESS
+                                                               : CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuEventDestroy(CUevent hEvent) {
+  delete reinterpret_cast<Event*>(hEvent);
+  return CUDA_SUCCESS;
+}
+
 #define SUCCEEDS(function, ...) \
   CUresult function(__VA_ARGS__) { return CUDA_SUCCESS; }
 
@@ -173,7 +263,6 @@ SUCCEEDS(cuDeviceGetUuid, CUuuid*, CUdevice)
 SUCCEEDS(cuDeviceTotalMem, size_t*, CUdevice)
 SUCCEEDS(cuMemGetInfo, size_t*, size_t*)
 SUCCEEDS(cuFuncGetAttribute, int*, CUfunction_attribute, CUfunction)
-SUCCEEDS(cuEventCreate, CUevent*, unsigned)
-SUCCEEDS(cuEventRecord, CUevent, CUstream)
-SUCCEEDS(cuEventSynchronize, CUevent)
-SUCCEEDS(cuEventDestroy, CUevent)
+SUCCEEDS(cuCtxPushCurrent, CUcontext)
+SUCCEEDS(cuCtxPopCurrent, CUcontext*)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode*)

@@ -132,10 +132,10 @@ def test_a_kernel_that_faults_leaves_its_error_and_its_launch_is_counted():
     assert scalar(REPORT, "SELECT count(*) FROM memory_ops WHERE kind = 'Host-to-Device'") == 2
 
 
-def test_a_rival_subscriber_is_named_and_kernels_are_still_recorded():
+def test_a_rival_subscriber_is_named_and_left_alone():
     result = play("sh", "-c", f"{PLAY} {ALL_TAPE} && echo done", STAND_IN_RIVAL="Kineto")
     assert result.stdout == "done\n" and "Kineto" in result.stderr
-    assert tuples(REPORT, "SELECT count(*), count(api_call_id) FROM kernels") == [(12, 0)]
+    assert scalar(REPORT, "SELECT count(*) FROM kernels") == 0
 
 
 def test_a_cuda_12_driver_gets_the_users_cupti(tmp_path):

@@ -12,6 +12,16 @@
 
 namespace warpglass {
 
+// The caveats that an analysis acts on.
+constexpr const char* kFewRepeatsCaveat =
+    "not measured, because the kernel's repeats ran out; run more, or use --replay-mode kernel or "
+    "application";
+constexpr const char* kHinderedCaveat =
+    "not measured, because other work on the GPU did not end in time, and may have been waiting";
+constexpr const char* kUncountedCaveat =
+    "not measured, because counting instructions could hang a kernel that waits, as this one may; "
+    "use --replay-mode kernel if it does not";
+
 struct MetricValue {
   std::optional<double> value;  // In base units. Empty where it was asked for and not measured.
   std::string unit;

@@ -5,6 +5,7 @@
 
 #include "analysis/timeline/critical_path.hpp"
 #include "analysis/timeline/dependencies.hpp"
+#include "analysis/timeline/kernel_choice.hpp"
 #include "analysis/timeline/ranking.hpp"
 #include "analysis/timeline/steps.hpp"
 #include "analysis/timeline/summaries.hpp"
@@ -82,6 +83,7 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
   weigh_leads(find_leads(input, analysis), std::move(fixes), predictor, analysis);
   answer(options.what_if, report, input, predictor, analysis);
   analysis.limit = describe_limit(timeline, analysis);
+  note_missing_counters(timeline, analysis);
   return analysis;
 }
 

@@ -115,9 +115,16 @@ void add_caveats(const Database& report, const Timeline& timeline, Analysis& ana
         "With no CPU samples or OS calls in the report, a thread that waits looks like one that "
         "computes. `warpglass diagnose` records both.");
   }
-  if (is_large(Cause::kLaunch) && timeline.is_imported) {
+  // Tracing adds a microsecond or two to each operation.
+  constexpr double kDenseOpNs = 15'000;
+  const auto steady_ops = std::ranges::count_if(
+      timeline.ops, [&](const Op& op) { return analysis.steady.contains(op.time.start_ns); });
+  if ((is_large(Cause::kLaunch) || steady_ops * kDenseOpNs > steady_ns) && !timeline.untraced) {
     caveats.emplace_back(
-        "The other profiler's cost is still in these times, and makes launches look dearer.");
+        timeline.is_imported
+            ? "The other profiler's cost is still in these times, and makes launches look dearer."
+            : "Tracing makes launches look dearer, so savings on them are too high. `warpglass "
+              "diagnose` measures that cost, on a loop that runs for some seconds.");
   }
 }
 

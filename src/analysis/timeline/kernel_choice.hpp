@@ -1,7 +1,7 @@
 // Which kernels are worth measuring with counters.
 #pragma once
 
-#include "analysis/timeline/results.hpp"
+#include "analysis/timeline/timeline.hpp"
 
 namespace warpglass {
 
@@ -13,5 +13,8 @@ std::vector<std::string> longest_kernels(const Analysis& analysis);
 
 // The share of the steady state in which the busiest GPU works.
 double busy_share(const Analysis& analysis);
+
+// For a recording by `diagnose`: says which such kernels lack counters, and how to get them.
+void note_missing_counters(const Timeline& timeline, Analysis& analysis);
 
 }  // namespace warpglass

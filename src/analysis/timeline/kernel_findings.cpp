@@ -1,4 +1,4 @@
-// Joins the launches that have counters to the timeline's, by name and launch configuration.
+// Joins the launches that have counters to the timeline's, and makes findings of them.
 #include <algorithm>
 #include <set>
 
@@ -6,9 +6,10 @@
 #include "analysis/kernel/hot_spots.hpp"
 #include "analysis/kernel/rules.hpp"
 #include "analysis/stats/statistics.hpp"
-#include "analysis/timeline/fixes.hpp"
 #include "analysis/timeline/kernel_kinds.hpp"
+#include "analysis/timeline/measured_launches.hpp"
 #include "analysis/timeline/rules.hpp"
+#include "analysis/timeline/summaries.hpp"
 #include "base/error.hpp"
 #include "render/terminal.hpp"
 
@@ -23,7 +24,7 @@ constexpr const char* kTensorRule = "tensor-cores-unused";
 // decides.
 struct Merged {
   RankedFinding ranked;
-  std::vector<double> speedups;
+  std::vector<double> speedups;  // For each group of launches.
   std::set<std::string> kernels;
   std::string label;  // Of the one with the largest gain.
   double largest_ns = -1;
@@ -53,39 +54,41 @@ void add_sampled_verdicts(const Report& report, Analysis& analysis) {
 
 class KernelFindings {
  public:
-  KernelFindings(const Model& model, Analysis& analysis)
+  KernelFindings(const Model& model, Analysis& analysis,
+                 const std::vector<MeasuredKernel>& measured)
       : model_(model),
         timeline_(model.timeline),
         analysis_(analysis),
-        uses_(timeline_.op_types.size()) {
-    for (const Op& op : timeline_.ops) {
+        groups_(std::make_shared<std::vector<Index>>(match_launches(timeline_, measured))),
+        uses_(measured.size() + timeline_.op_types.size()) {
+    for (Index at = 0; at < count_of(timeline_.ops); ++at) {
+      const Op& op = timeline_.ops[at];
+      Index& group = (*groups_)[at];
+      group = group != kNone ? group : count_of(measured) + op.type;
       if (analysis.window.contains(op.time.start_ns)) {
-        Use& use = uses_[op.type];
+        Use& use = uses_[group];
         use = {use.total_ns + op.time.length(), use.launches + 1, &op};
       }
     }
   }
 
-  void add_measured(const Report& report, const MeasuredKernel& kernel) {
-    const std::vector<Index> types = types_of(kernel);
-    if (has_timeline() && types.empty()) {
+  void add_measured(const Report& report, const MeasuredKernel& kernel, Index group) {
+    if (has_timeline() && uses_[group].launches == 0) {
       return;
     }
-    double total_ns = has_timeline() ? 0 : kernel.duration_ns.value_or(0) * kernel.launches;
+    const double total_ns = has_timeline() ? static_cast<double>(uses_[group].total_ns)
+                                           : kernel.duration_ns.value_or(0) * kernel.launches;
     const KernelSource source = read_kernel_source(report, kernel);
     const KernelDiagnosis diagnosis = diagnose_kernel(kernel, source);
     const bool lacks_lines =
         !is_from_library(kernel.name) && !source.instructions.empty() && source.lines.empty();
-    for (const Index type : types) {
-      total_ns += static_cast<double>(uses_[type].total_ns);
-      uses_[type].is_judged |= diagnosis.verdict.bound != "unknown";
-    }
+    uses_[group].is_judged = diagnosis.verdict.bound != "unknown";
     summarize(kernel, diagnosis, total_ns);
     for (const auto& [finding, speedup] : diagnosis.findings) {
       add({.finding = finding,
            .assumes = "the speed-up that the counters suggest holds for every such launch",
            .measured_kernel_id = kernel.id},
-          types, total_ns, speedup)
+          group, total_ns, speedup)
           .lacks_lines = lacks_lines;
     }
   }
@@ -96,11 +99,13 @@ class KernelFindings {
     constexpr int64_t kShortestProductNs = 20'000;
     constexpr double kTensorSpeedup = 4;
     const KernelExplanation words = *explain_kernel_term(kTensorRule);
-    for (Index type = 0; type < count_of(uses_); ++type) {
-      const Use& use = uses_[type];
-      const OpFunction& function = timeline_.functions[timeline_.op_types[type].function];
-      if (use.launches == 0 || use.is_judged || use.total_ns < kShortestProductNs * use.launches ||
-          !is_from_library(function.name) || !has_word(function.name, "sgemm _ffma scudnn")) {
+    for (Index group = 0; group < count_of(uses_); ++group) {
+      const Use& use = uses_[group];
+      if (use.launches == 0 || use.is_judged || use.total_ns < kShortestProductNs * use.launches) {
+        continue;
+      }
+      const OpFunction& function = function_of(use);
+      if (!is_from_library(function.name) || !has_word(function.name, "sgemm _ffma scudnn")) {
         continue;
       }
       add({.finding = {.rule = kTensorRule,
@@ -110,7 +115,37 @@ class KernelFindings {
                        .advice = words.advice,
                        .evidence = {{"kernel_speedup", kTensorSpeedup, "x"}}},
            .assumes = "tensor cores are four times as fast for these shapes"},
-          {type}, static_cast<double>(use.total_ns), kTensorSpeedup);
+          group, static_cast<double>(use.total_ns), kTensorSpeedup);
+    }
+  }
+
+  // A kernel's verdict is that of the shapes which take most of its time.
+  void give_verdicts() {
+    for (KernelSummary& summary : analysis_.kernels) {
+      std::vector<Shape>& shapes = shapes_[summary.name];
+      if (shapes.empty()) {
+        continue;
+      }
+      std::map<std::string, double> bounds_ns;
+      double judged_ns = 0;
+      for (const Shape& shape : shapes) {
+        bounds_ns[shape.bound] += shape.bound != "unknown" ? shape.total_ns : 0;
+        judged_ns += shape.bound != "unknown" ? shape.total_ns : 0;
+      }
+      const Shape main = std::ranges::max(shapes, {}, [&](const Shape& shape) {
+        return std::pair(bounds_ns[shape.bound], shape.total_ns);
+      });
+      summary.measured_kernel_id = main.kernel_id;
+      const auto whole_ns = static_cast<double>(summary.total_ns);
+      if (main.bound == "unknown" ? summary.bound == "unknown" : judged_ns >= kMostly * whole_ns) {
+        constexpr double kNearlyAll = 0.8;
+        summary.bound = main.bound;
+        summary.outlook = main.outlook;
+        if (main.total_ns < kNearlyAll * whole_ns && !main.outlook.empty()) {
+          summary.outlook += text(" That is for the shape which takes {} of its time.",
+                                  format_share(main.total_ns, whole_ns));
+        }
+      }
     }
   }
 
@@ -131,15 +166,24 @@ class KernelFindings {
         finding.detail = text("They take {}. The largest is {}. {}", format_duration(all.total_ns),
                               shorten(all.label, 60), finding.detail);
       }
-      Fix fix = [&model = model_, speedups = std::move(all.speedups)](Costs& costs) {
-        speed_up_ops(model, speedups, costs);
+      Fix fix = [groups = groups_, speedups = std::move(all.speedups)](Costs& costs) {
+        for (size_t op = 0; op < groups->size(); ++op) {
+          costs.ops[op].duration_ns /= static_cast<float>(speedups[(*groups)[op]]);
+        }
       };
       proposals.push_back({std::move(all.ranked), has_timeline() ? std::move(fix) : nullptr, true});
     }
   }
 
  private:
-  // Of one type of operation, in the analysed time.
+  struct Shape {
+    int64_t kernel_id;
+    double total_ns;
+    std::string bound;
+    std::string outlook;
+  };
+
+  // Of one group of launches, in the analysed time.
   struct Use {
     int64_t total_ns = 0;
     int64_t launches = 0;
@@ -149,22 +193,8 @@ class KernelFindings {
 
   bool has_timeline() const { return !timeline_.ops.empty(); }
 
-  // The types in use with the kernel's configuration or, if the timeline has none, with its name.
-  std::vector<Index> types_of(const MeasuredKernel& kernel) const {
-    std::vector<Index> named;
-    std::vector<Index> alike;
-    for (Index index = 0; index < count_of(timeline_.op_types); ++index) {
-      const OpType& type = timeline_.op_types[index];
-      if (timeline_.functions[type.function].name == kernel.name) {
-        named.push_back(index);
-        if (type.grid == kernel.grid && type.block == kernel.block) {
-          alike.push_back(index);
-        }
-      }
-    }
-    std::vector<Index> types = alike.empty() ? named : alike;
-    std::erase_if(types, [&](Index type) { return uses_[type].launches == 0; });
-    return types;
+  const OpFunction& function_of(const Use& use) const {
+    return timeline_.functions[timeline_.type_of(*use.example).function];
   }
 
   void summarize(const MeasuredKernel& kernel, const KernelDiagnosis& diagnosis, double total_ns) {
@@ -179,34 +209,33 @@ class KernelFindings {
       summary.total_ns += static_cast<int64_t>(total_ns);
       analysis_.wall_ns += static_cast<int64_t>(total_ns);
     }
-    if (double& heaviest = heaviest_ns_[kernel.name]; total_ns >= heaviest) {
-      heaviest = total_ns;
-      summary.measured_kernel_id = kernel.id;
-      if (diagnosis.verdict.bound != "unknown" || summary.bound == "unknown") {
-        summary.bound = diagnosis.verdict.bound;
-        summary.outlook = diagnosis.outlook;
-      }
-    }
+    shapes_[kernel.name].push_back(
+        {kernel.id, total_ns, diagnosis.verdict.bound, diagnosis.outlook});
+    const bool lacks_repeats = std::ranges::any_of(kernel.metrics, [](const auto& metric) {
+      return metric.second.caveat == kFewRepeatsCaveat;
+    });
+    summary.settled_ns += lacks_repeats ? 0 : static_cast<int64_t>(total_ns);
     for (const std::string& warning : diagnosis.warnings) {
-      warned_[warning].insert(shorten(display_name(kernel), kTitleName));
+      // Beside a timeline, the first gets a note of its own, and the second changes no finding.
+      if (!has_timeline() || (warning.find(kFewRepeatsCaveat) == std::string::npos &&
+                              warning.find(kUncountedCaveat) == std::string::npos)) {
+        warned_[warning].insert(shorten(display_name(kernel), kTitleName));
+      }
     }
   }
 
-  Merged& add(RankedFinding ranked, const std::vector<Index>& types, double total_ns,
-              double speedup) {
+  Merged& add(RankedFinding ranked, Index group, double total_ns, double speedup) {
     const std::string kernel = ranked.finding.subject;
-    const std::string label =
-        types.empty() ? kernel : timeline_.functions[timeline_.op_types[types[0]].function].label;
+    const Op* example = uses_[group].example;
+    const std::string label = example == nullptr ? kernel : function_of(uses_[group]).label;
     const std::string& rule = ranked.finding.rule;
     Merged& all = merged_[{!is_from_library(kernel) ? kernel
                            : rule == kTensorRule    ? ""
                                                     : label,
                            rule}];
     all.kernels.insert(kernel);
-    all.speedups.resize(timeline_.op_types.size(), 1);
-    for (const Index type : types) {
-      all.speedups[type] = speedup;
-    }
+    all.speedups.resize(uses_.size(), 1);
+    all.speedups[group] = speedup;
     const double gain_ns = total_ns * (1 - 1 / speedup);
     all.total_ns += total_ns;
     all.saving_ns += static_cast<int64_t>(gain_ns);
@@ -214,9 +243,9 @@ class KernelFindings {
       all.largest_ns = gain_ns;
       all.ranked = std::move(ranked);
       all.label = label;
-      if (!types.empty()) {
-        all.ranked.moment = uses_[types[0]].example->time;
-        all.ranked.event = {true, uses_[types[0]].example->id};
+      if (example != nullptr) {
+        all.ranked.moment = example->time;
+        all.ranked.event = {true, example->id};
       }
     }
     return all;
@@ -230,8 +259,9 @@ class KernelFindings {
       return;
     }
     std::vector<Index> calls;
-    for (const Op& op : timeline_.ops) {
-      if (all.speedups[op.type] != 1 && op.call != kNone &&
+    for (Index at = 0; at < count_of(timeline_.ops); ++at) {
+      const Op& op = timeline_.ops[at];
+      if (all.speedups[(*groups_)[at]] != 1 && op.call != kNone &&
           analysis_.window.contains(op.time.start_ns)) {
         calls.push_back(op.call);
       }
@@ -247,9 +277,11 @@ class KernelFindings {
   const Model& model_;
   const Timeline& timeline_;
   Analysis& analysis_;
+  // Each operation's group: its measured kernel or, after all of those, its type.
+  std::shared_ptr<std::vector<Index>> groups_;
   std::vector<Use> uses_;
   std::map<std::pair<std::string, std::string>, Merged> merged_;
-  std::map<std::string, double> heaviest_ns_;
+  std::map<std::string, std::vector<Shape>> shapes_;
   std::map<std::string, std::set<std::string>> warned_;  // The kernels of each warning.
 };
 
@@ -258,12 +290,15 @@ class KernelFindings {
 void propose_for_kernels(const Report& report, const Model& model, Analysis& analysis,
                          Proposals& proposals) {
   add_sampled_verdicts(report, analysis);
-  KernelFindings findings(model, analysis);
-  if (is_known(report.scalar("SELECT 1 FROM stored.kernel_metrics LIMIT 1"))) {
-    for (const MeasuredKernel& kernel : read_measured_kernels(report)) {
-      findings.add_measured(report, kernel);
-    }
+  const std::vector<MeasuredKernel> measured =
+      is_known(report.scalar("SELECT 1 FROM stored.kernel_metrics LIMIT 1"))
+          ? read_measured_kernels(report)
+          : std::vector<MeasuredKernel>();
+  KernelFindings findings(model, analysis, measured);
+  for (Index index = 0; index < count_of(measured); ++index) {
+    findings.add_measured(report, measured[index], index);
   }
+  findings.give_verdicts();
   findings.add_products_by_name();
   findings.propose(proposals);
   std::ranges::stable_sort(analysis.kernels, std::greater(), &KernelSummary::total_ns);

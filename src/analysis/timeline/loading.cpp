@@ -100,6 +100,21 @@ class Loader {
       timeline_.threads.push_back({processes[as_integer(row[1])]});
     }
     load_streams(processes);
+    load_untraced_steps(processes);
+  }
+
+  // Those of the process that launched the most.
+  void load_untraced_steps(const IdMap& processes) {
+    const Table loops = report_.query(
+        "SELECT process_id, start_ns, end_ns, steps, step_launches, block_launches, step_ns, "
+        "traced_issue_ns, issue_ns FROM stored.untraced_steps "
+        "WHERE step_launches > 0 AND block_launches > 0 AND step_ns > 0 "
+        "ORDER BY step_launches / step_ns DESC, process_id LIMIT 1");
+    for (const Row& row : loops.rows) {
+      const auto at = [&](size_t column) { return as_integer(row[column]); };
+      timeline_.untraced = {
+          processes[at(0)], {at(1), at(2)}, at(3), at(4), at(5), at(6), at(7), at(8)};
+    }
   }
 
   void load_streams(const IdMap& processes) {

@@ -8,10 +8,8 @@
 namespace warpglass {
 namespace {
 
-constexpr size_t kLeastSteps = 3;
-// A step must hold this share of the launches, and a rival nearly as good may win by being longer.
+// A step must hold this share of the launches.
 constexpr double kLeastCoverage = 0.6;
-constexpr double kNearlyAsGood = 0.85;
 
 bool sounds_like_step(std::string_view name) { return has_word(name, "step iter batch frame"); }
 
@@ -104,56 +102,16 @@ std::optional<Loop> loop_by_range(const Timeline& timeline, const IntervalSet& w
 }
 
 std::optional<Loop> loop_by_pattern(const Timeline& timeline, std::span<const Index> calls) {
-  struct Recurrence {
-    Index last = kNone;
-    Index period = 0;
-    Index votes = 0;
-    Index matches = 0;
-    Index first_match = kNone;
-    Index last_match = kNone;
-
-    bool fits(Index distance) const { return is_about(distance, period); }
-    int64_t covered() const { return int64_t{matches} * period; }
-  };
   std::vector<Index> tokens(calls.size());
   std::ranges::transform(calls, tokens.begin(), [&](Index call) {
     return timeline.type_of(timeline.ops[timeline.ops_of(call).front()]).function;
   });
-  std::vector<Recurrence> functions(timeline.functions.size());
-  const auto for_each_recurrence = [&](const auto& visit) {
-    std::ranges::for_each(functions, [](Recurrence& function) { function.last = kNone; });
-    for (Index at = 0; at < count_of(tokens); ++at) {
-      Recurrence& function = functions[tokens[at]];
-      if (const Index last = std::exchange(function.last, at); last != kNone) {
-        visit(function, last, at - last);
-      }
-    }
-  };
-  for_each_recurrence([](Recurrence& function, Index, Index distance) {  // A majority vote.
-    function.period = function.votes == 0 ? distance : function.period;
-    function.votes += function.fits(distance) ? 1 : -1;
-  });
-  for_each_recurrence([](Recurrence& function, Index last, Index distance) {
-    if (function.fits(distance)) {
-      function.first_match = function.matches++ == 0 ? last : function.first_match;
-      function.last_match = last + distance;
-    }
-  });
-  const auto coverage = [&](const Recurrence& function) {
-    return function.matches + 1 < static_cast<Index>(kLeastSteps)
-               ? 0
-               : static_cast<double>(function.covered() + function.period) / tokens.size();
-  };
-  const double least =
-      std::max(kLeastCoverage,
-               kNearlyAsGood * std::min(1.0, coverage(std::ranges::max(functions, {}, coverage))));
-  const auto anchor = std::ranges::max_element(functions, {}, [&](const Recurrence& function) {
-    return std::tuple(coverage(function) >= least, function.period, -function.first_match);
-  });
-  if (coverage(*anchor) < least) {
+  const std::optional<LaunchPattern> anchor =
+      find_launch_pattern(tokens, timeline.functions.size(), kLeastCoverage);
+  if (!anchor) {
     return std::nullopt;
   }
-  const auto function = static_cast<Index>(anchor - functions.begin());
+  const Index function = anchor->kernel;
   Loop found{.name = timeline.functions[function].label, .launches = anchor->period};
   const Index end = std::min(count_of(tokens), anchor->last_match + anchor->period);
   for (Index at = anchor->first_match; at < end; ++at) {

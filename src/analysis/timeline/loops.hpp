@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/timeline.hpp"
+#include "gpu/launch_pattern.hpp"
 
 namespace warpglass {
 
@@ -10,11 +11,6 @@ struct Loop {
   std::vector<Interval> hosts;  // When the host began and ended each step.
   Index launches = 0;           // In each step, where the loop was found by their pattern.
 };
-
-// Steps may differ by a tenth of their launches.
-inline bool is_about(Index launches, Index usual) {
-  return std::abs(launches - usual) <= usual / 10;
-}
 
 // A range that repeats around most of the calls, or the only step that a profiler recorded.
 std::optional<Loop> loop_by_range(const Timeline& timeline, const IntervalSet& window,

@@ -3,15 +3,28 @@
 #include <algorithm>
 
 #include "analysis/timeline/profiler_cost.hpp"
+#include "analysis/timeline/quantile.hpp"
 
 namespace warpglass {
 
 Predictor::Predictor(const Model& model, Analysis& analysis)
     : model_(model), replayer_(model.timeline, model.graph), unprofiled_(model.graph.measured) {
   analysis.replayed_ns = replayer_.replay(unprofiled_);
-  remove_profiler_cost(model, unprofiled_);
+  const auto calibration = remove_profiler_cost(model, replayer_, unprofiled_);
   analysis.unprofiled_ns = replayer_.replay(unprofiled_);
-  analysis.steady_unprofiled_ns = std::min(analysis.unprofiled_ns, steady_length());
+  int64_t steady_ns = 0;
+  for (const Interval& part : model.steady.intervals()) {
+    steady_ns += replayed_length(part);
+  }
+  analysis.steady_unprofiled_ns = std::min(analysis.unprofiled_ns, steady_ns);
+  if (calibration && analysis.steps) {
+    std::vector<double> steps_ns;
+    for (const Interval& step : std::span(analysis.steps->steps).subspan(analysis.steps->warm_up)) {
+      const bool is_timed_loop = shared_length(step, calibration->loop) > 0;
+      steps_ns.push_back(replayed_length(step) * (is_timed_loop ? calibration->correction : 1));
+    }
+    analysis.step_ns = std::llround(median(std::move(steps_ns)));
+  }
 }
 
 int64_t Predictor::predict(std::span<const Fix> fixes) {
@@ -26,8 +39,7 @@ int64_t Predictor::predict(std::span<const Fix> fixes) {
 }
 
 bool Predictor::surely_saves(const Fix& fix, double saving_ns, double least_ns, double steady_ns) {
-  if (std::ranges::none_of(model_.timeline.processes, &HostProcess::is_framework) ||
-      saving_ns >= least_ns + doubtful_share(model_.timeline) * steady_ns) {
+  if (saving_ns >= least_ns + doubtful_share(model_.timeline) * steady_ns) {
     return true;
   }
   const Fix fixes[] = {[this](Costs& costs) { remove_doubtful_cost(model_, costs); }, fix};
@@ -35,8 +47,8 @@ bool Predictor::surely_saves(const Fix& fix, double saving_ns, double least_ns, 
   return static_cast<double>(before_ns - predict(fixes)) >= least_ns;
 }
 
-// The steady state as the last replay had it, going by how far the operations near its ends moved.
-int64_t Predictor::steady_length() const {
+// As the last replay had it, going by how far the operations near its ends moved.
+int64_t Predictor::replayed_length(Interval time) const {
   const std::vector<Op>& ops = model_.timeline.ops;
   const auto replayed = [&](int64_t time_ns) {
     const auto op = std::ranges::lower_bound(ops, time_ns, {},
@@ -44,11 +56,7 @@ int64_t Predictor::steady_length() const {
     const Index near = std::min(static_cast<Index>(op - ops.begin()), count_of(ops) - 1);
     return near == kNone ? time_ns : time_ns + replayer_.op_end_ns(near) - ops[near].time.end_ns;
   };
-  int64_t length_ns = 0;
-  for (const Interval& part : model_.steady.intervals()) {
-    length_ns += std::max<int64_t>(0, replayed(part.end_ns) - replayed(part.start_ns));
-  }
-  return length_ns;
+  return std::max<int64_t>(0, replayed(time.end_ns) - replayed(time.start_ns));
 }
 
 }  // namespace warpglass

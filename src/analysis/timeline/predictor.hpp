@@ -8,7 +8,7 @@ namespace warpglass {
 
 class Predictor {
  public:
-  // Fills in `replayed_ns`, `unprofiled_ns` and `steady_unprofiled_ns`.
+  // Fills in `replayed_ns`, `unprofiled_ns`, `steady_unprofiled_ns` and `step_ns`.
   Predictor(const Model& model, Analysis& analysis);
 
   // The analysed time with these fixes made.
@@ -18,7 +18,7 @@ class Predictor {
   bool surely_saves(const Fix& fix, double saving_ns, double least_ns, double steady_ns);
 
  private:
-  int64_t steady_length() const;
+  int64_t replayed_length(Interval time) const;
 
   const Model& model_;
   Replayer replayer_;

@@ -73,8 +73,12 @@ std::string split_lines(const Analysis& analysis) {
   return lines;
 }
 
-std::string steps_sentence(const Steps& steps) {
-  std::string sentence =
+std::string steps_sentence(const Analysis& analysis) {
+  const Steps& steps = *analysis.steps;
+  std::string sentence = analysis.step_ns ? text("A step takes {} with no profiler. Traced: ",
+                                                 format_duration(*analysis.step_ns))
+                                          : "";
+  sentence +=
       text("{} of {} each ({} to {}), {} {}.",
            format_counted(std::ssize(steps.steps) - steps.warm_up, "step"),
            format_duration(steps.median_ns), format_duration(steps.lower_quartile_ns),
@@ -218,10 +222,14 @@ std::string short_command(const std::string& command) {
 
 std::string analysis_text(const Analysis& analysis, const Style& style, bool in_full) {
   std::string screen = style.bold(printable(headline(analysis))) + '\n' + split_lines(analysis);
-  screen += analysis.steps ? wrap(steps_sentence(*analysis.steps)) : "";
+  screen += analysis.steps ? wrap(steps_sentence(analysis)) : "";
   for (const std::string& caveat : analysis.caveats) {
     screen += style.yellow(wrap(caveat, "Note: "));
   }
+  // On one line, so that it can be copied.
+  screen += analysis.measuring_command.empty()
+                ? ""
+                : "      " + printable(analysis.measuring_command) + '\n';
   for (const Prediction& prediction : analysis.predictions) {
     screen += '\n' + style.bold(printable("What if " + prediction.question)) + '\n' +
               wrap(answer_sentence(analysis, prediction), "   ");
@@ -254,10 +262,13 @@ std::string top_findings_text(const Analysis& analysis, const Style& style, size
 std::string analysis_markdown(const Analysis& analysis) {
   std::string page = "# " + markdown_text(headline(analysis)) + "\n\n";
   page += analysis.devices.empty() ? "" : "```\n" + split_lines(analysis) + "```\n\n";
-  page += analysis.steps ? markdown_text(steps_sentence(*analysis.steps)) + "\n\n" : "";
+  page += analysis.steps ? markdown_text(steps_sentence(analysis)) + "\n\n" : "";
   for (const std::string& caveat : analysis.caveats) {
     page += "> " + markdown_text(caveat) + "\n\n";
   }
+  page += analysis.measuring_command.empty()
+              ? ""
+              : "    " + printable(analysis.measuring_command) + "\n\n";
   page += analysis.findings.empty() ? markdown_text(analysis.limit) + "\n\n" : "";
   for (const Prediction& prediction : analysis.predictions) {
     page += text("**What if {}:** {}\n\n", markdown_text(prediction.question),

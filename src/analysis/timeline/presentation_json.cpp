@@ -107,6 +107,8 @@ Json analysis_json(const Analysis& analysis) {
       .set("replayed_ns", analysis.replayed_ns)
       .set("unprofiled_ns", analysis.unprofiled_ns)
       .set("steady_unprofiled_ns", analysis.steady_unprofiled_ns)
+      .set("step_ns", analysis.step_ns)
+      .set("measuring_command", text_or_null(analysis.measuring_command))
       .set("combined_saving_ns", analysis.combined_saving_ns)
       .set("caveats", json_list(analysis.caveats))
       .set("limit", analysis.limit)

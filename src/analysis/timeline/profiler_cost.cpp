@@ -5,77 +5,29 @@
 
 #include "analysis/timeline/host_time.hpp"
 #include "analysis/timeline/idle.hpp"
+#include "analysis/timeline/quantile.hpp"
 
 namespace warpglass {
 namespace {
 
-// What tracing adds, from comparing traced and bare runs on an H100. A launch's added time follows
-// the speed of the host, so it is a share of the call, up to the length at which something else
-// held the call up. The GPU also pauses longer before each operation, to write its time stamps.
-constexpr float kLaunchCostShare = 0.4F;
-constexpr float kLongestUnhinderedLaunch = 4;  // Times the usual one.
-constexpr float kCallCostNs = 300;
-// An allocation has a record of its own, and the system calls inside it are traced too.
-constexpr float kAllocationCostShare = 0.25F;
-constexpr float kMostAllocationCostNs = 15'000;
-constexpr float kRangeCostNs = 100;
-constexpr float kOperatorCostNs = 600;
-constexpr float kKernelPauseNs = 600;
-constexpr float kCopyPauseNs = 1300;
-constexpr float kGraphNodePauseNs = 280;
-// Tracing makes a graph's launch cost over a microsecond a node. Bare, it costs a small part of
-// that.
-constexpr float kGraphLaunchCostShare = 0.85F;
+// A launch or a gap of more than so many times the usual one holds something else than issuing
+// work.
+constexpr float kLongestLaunch = 4;
+constexpr float kLongestGap = 8;
+constexpr float kLargestShare = 0.9F;
+// A loop that halving the host's time speeds up by less than this says little about the host.
+constexpr double kTellingGain = 0.05;
+// CUPTI's hooks stay in the driver while tracing is off, and cannot be taken out safely. So no step
+// is ever timed without them, and this share of a launch is the one cost that is assumed.
+constexpr float kIdleCuptiShare = 0.18F;
 
-// CPU samples and traced OS calls slow all of a framework's code, through interrupts and caches.
-constexpr float kHostTracingShare = 0.08F;
-
-float added_to_call(const Model& model, Index call, float own_ns) {
-  const CallType& type = model.timeline.type_of(model.timeline.calls[call]);
-  if (type.category == CallCategory::kAllocate && !type.is_async) {
-    return std::min(kAllocationCostShare * own_ns, kMostAllocationCostNs);
-  }
-  if (model.timeline.ops_of(call).empty()) {
-    return kCallCostNs;
-  }
-  if (model.timeline.ops_of(call).size() > 1) {
-    return kGraphLaunchCostShare * own_ns;
-  }
-  return kLaunchCostShare * std::min(own_ns, kLongestUnhinderedLaunch * model.graph.usual.call_ns);
-}
-
-// Takes a share from the calls of each framework, and from its running time between them.
-void hasten_frameworks(const Model& model, float share, Costs& costs) {
-  const Timeline& timeline = model.timeline;
-  for (Index call = 0; call < count_of(timeline.calls); ++call) {
-    const Index thread = timeline.calls[call].thread;
-    if (!timeline.processes[timeline.threads[thread].process].is_framework ||
-        model.roles[call] == Role::kOutside) {
-      continue;
-    }
-    int64_t running_ns = 0;
-    for_each_activity(timeline, model.graph, call, gap_before(timeline, model.graph, call),
-                      [&](Cause, Interval time, const HostSpan* span, Index) {
-                        running_ns += span == nullptr ? time.length() : 0;
-                      });
-    Costs::OfCall& cost = costs.calls[call];
-    shorten_gap(call, share * std::min(cost.gap_ns, static_cast<float>(running_ns)), costs);
-    take(cost.own_ns, share * kLongestUnhinderedLaunch * model.graph.usual.call_ns, share);
-  }
-}
-
-}  // namespace
-
-void remove_profiler_cost(const Model& model, Costs& costs) {
+void remove_reported_cost(const Model& model, Costs& costs) {
   const Timeline& timeline = model.timeline;
   const auto stack_cost = timeline.properties.find("stack_cost_ns");
   const float stack_ns = stack_cost == timeline.properties.end()
                              ? 0
                              : std::strtof(stack_cost->second.c_str(), nullptr);
-  // Of another profiler's cost, only what it reported is known.
-  const bool is_ours = !timeline.is_imported;
   for (const HostThread& thread : timeline.threads) {
-    auto range = thread.ranges.begin();
     for (const Index index : thread.calls) {
       const Call& call = timeline.calls[index];
       Costs::OfCall& cost = costs.calls[index];
@@ -84,43 +36,170 @@ void remove_profiler_cost(const Model& model, Costs& costs) {
         gap_ns += thread.profiler.length_within(gap_before(timeline, model.graph, index));
         take(cost.own_ns, thread.profiler.length_within(call.time));
       }
-      for (; is_ours && range != thread.ranges.end() && range->time.start_ns < call.time.start_ns;
-           ++range) {
-        gap_ns += timeline.range_types[range->type].is_operator ? kOperatorCostNs : kRangeCostNs;
-      }
-      if (is_ours && call.type != Call::kMarkType) {
-        take(cost.own_ns, added_to_call(model, index, cost.own_ns));
-        gap_ns += call.stack != 0 ? take(cost.own_ns, stack_ns, kLaunchCostShare) : 0;
-      }
+      // That cost is an average, and no call is all stack.
+      constexpr float kMostOfCall = 0.5F;
+      gap_ns += call.stack != 0 ? take(cost.own_ns, stack_ns, kMostOfCall) : 0;
       shorten_gap(index, gap_ns, costs);
     }
   }
-  if (!is_ours) {
-    return;
+}
+
+// The part of each call, and of the gap before it, that went into issuing work.
+class IssueTimes {
+ public:
+  IssueTimes(const Model& model, const Costs& costs) : times_(costs.calls.size()) {
+    const Timeline& timeline = model.timeline;
+    std::vector<float> gaps_ns;
+    std::vector<float> graph_launches_ns;
+    for (Index call = 0; call < count_of(timeline.calls); ++call) {
+      float running_ns = 0;
+      for_each_activity(timeline, model.graph, call, gap_before(timeline, model.graph, call),
+                        [&](Cause, Interval time, const HostSpan* span, Index) {
+                          running_ns += span == nullptr ? static_cast<float>(time.length()) : 0;
+                        });
+      times_[call] = {std::min(running_ns, costs.calls[call].gap_ns), costs.calls[call].own_ns};
+      if (!timeline.ops_of(call).empty()) {
+        gaps_ns.push_back(times_[call].gap_ns);
+      }
+      if (timeline.ops_of(call).size() > 1) {
+        graph_launches_ns.push_back(times_[call].own_ns);
+      }
+    }
+    const float longest_gap_ns = kLongestGap * median(std::move(gaps_ns));
+    const float graph_launch_ns = median(std::move(graph_launches_ns));
+    for (Index call = 0; call < count_of(timeline.calls); ++call) {
+      const float usual_ns =
+          timeline.ops_of(call).size() > 1 ? graph_launch_ns : model.graph.usual.call_ns;
+      times_[call].gap_ns = std::min(times_[call].gap_ns, longest_gap_ns);
+      times_[call].own_ns = std::min(times_[call].own_ns, kLongestLaunch * usual_ns);
+    }
   }
-  if (!timeline.samples.empty()) {
-    hasten_frameworks(model, kHostTracingShare, costs);
+
+  void shorten(float share, Costs& costs) const {
+    for (Index call = 0; call < count_of(times_); ++call) {
+      shorten_gap(call, share * times_[call].gap_ns, costs);
+      take(costs.calls[call].own_ns, share * times_[call].own_ns);
+    }
   }
-  for (Index index = 0; index < count_of(timeline.ops); ++index) {
-    const Op& op = timeline.ops[index];
-    const bool is_node = op.call != kNone && timeline.ops_of(op.call).size() > 1;
-    take(costs.ops[index].stream_ns, is_node                          ? kGraphNodePauseNs
-                                     : timeline.type_of(op).is_copy() ? kCopyPauseNs
-                                                                      : kKernelPauseNs);
+
+  // Of what `share` has left of each launch.
+  void shorten_launches(const Timeline& timeline, float share, float further, Costs& costs) const {
+    for (Index call = 0; call < count_of(times_); ++call) {
+      if (!timeline.ops_of(call).empty()) {
+        take(costs.calls[call].own_ns, further * (1 - share) * times_[call].own_ns);
+      }
+    }
+  }
+
+ private:
+  struct Times {
+    float gap_ns = 0;
+    float own_ns = 0;
+  };
+  std::vector<Times> times_;
+};
+
+// The GPU pauses before each operation to write its time stamps.
+void shorten_pauses(const Model& model, float share, Costs& costs) {
+  for (Costs::OfOp& op : costs.ops) {
+    take(op.stream_ns,
+         share * std::min(op.stream_ns, kLongestLaunch * model.graph.usual.stream_ns));
   }
 }
 
-// Processes of one PyTorch program differ by a tenth, traced or not. With samples and operators, or
-// under another profiler, a training step has been seen to slow by a third more than is modelled.
+// The last operation of each block of the loop's launches, as its untraced steps were timed.
+std::vector<Index> block_ends(const Timeline& timeline, const UntracedSteps& loop,
+                              int64_t& block_launches) {
+  std::vector<Index> ends;
+  for (Index index = 0; index < count_of(timeline.calls); ++index) {
+    const Call& call = timeline.calls[index];
+    const CallCategory category = timeline.type_of(call).category;
+    if ((category == CallCategory::kLaunch || category == CallCategory::kGraphLaunch) &&
+        !timeline.ops_of(index).empty() && timeline.process_of(call) == loop.process &&
+        loop.time.contains(call.time.start_ns)) {
+      ends.push_back(timeline.ops_of(index).back());
+    }
+  }
+  const int64_t steps = (std::ssize(ends) - 1) / loop.step_launches;
+  block_launches =
+      std::min(loop.block_launches, std::max<int64_t>(1, steps / 3) * loop.step_launches);
+  std::vector<Index> chosen;
+  for (int64_t at = 0; at < std::ssize(ends); at += block_launches) {
+    chosen.push_back(ends[at]);
+  }
+  return chosen;
+}
+
+// The least share with which `ratio` is no more than 1.
+float solve(const auto& ratio) {
+  constexpr int kHalvings = 8;
+  float low = 0;
+  float high = ratio(0) > 1 ? kLargestShare : 0;
+  for (int halving = 0; halving < kHalvings && high > 0; ++halving) {
+    const float middle = (low + high) / 2;
+    (ratio(middle) > 1 ? low : high) = middle;
+  }
+  return high;
+}
+
+}  // namespace
+
+std::optional<Calibration> remove_profiler_cost(const Model& model, Replayer& replayer,
+                                                Costs& costs) {
+  remove_reported_cost(model, costs);
+  if (!model.timeline.untraced) {
+    return std::nullopt;
+  }
+  const UntracedSteps& loop = *model.timeline.untraced;
+  int64_t block_launches = 0;
+  const std::vector<Index> ends = block_ends(model.timeline, loop, block_launches);
+  if (ends.size() < 2) {
+    return std::nullopt;
+  }
+  const IssueTimes issuing(model, costs);
+  Costs tried;
+  // The replayed step over the untraced one.
+  const auto ratio = [&](float host_share, float pause_share) {
+    tried = costs;
+    issuing.shorten(host_share, tried);
+    shorten_pauses(model, pause_share, tried);
+    replayer.replay(tried);
+    std::vector<double> blocks_ns;
+    for (size_t block = 1; block < ends.size(); ++block) {
+      blocks_ns.push_back(replayer.op_end_ns(ends[block]) - replayer.op_end_ns(ends[block - 1]));
+    }
+    return std::max(1.0, median(blocks_ns)) * loop.step_launches / block_launches / loop.step_ns;
+  };
+  // Where the GPU sets the pace, or comes to, only the time between launches tells the host's
+  // share.
+  float host_share =
+      std::clamp(1 - static_cast<float>(loop.issue_ns) /
+                         static_cast<float>(std::max<int64_t>(1, loop.traced_issue_ns)),
+                 0.0F, kLargestShare);
+  if (ratio(0.5F, 0) < (1 - kTellingGain) * ratio(0, 0) && ratio(kLargestShare, 0) <= 1) {
+    host_share = solve([&](float share) { return ratio(share, 0); });
+  }
+  const float pause_share = solve([&](float share) { return ratio(host_share, share); });
+  const Calibration calibration{loop.time, 1 / ratio(host_share, pause_share)};
+  costs = std::move(tried);
+  issuing.shorten_launches(model.timeline, host_share, kIdleCuptiShare, costs);
+  return calibration;
+}
+
+// Two processes of one PyTorch program differ by a tenth, traced or not. With no untraced steps the
+// whole cost is in doubt.
 float doubtful_share(const Timeline& timeline) {
-  constexpr float kAfterLightTracing = 0.1F;
-  constexpr float kAfterHeavyTracing = 0.3F;
-  return timeline.is_imported || !timeline.samples.empty() ? kAfterHeavyTracing
-                                                           : kAfterLightTracing;
+  constexpr float kOnceCalibrated = 0.1F;
+  constexpr float kAfterLightTracing = 0.25F;
+  constexpr float kAfterHeavyTracing = 0.35F;
+  const bool is_heavy = timeline.is_imported || !timeline.samples.empty();
+  return timeline.untraced ? kOnceCalibrated : is_heavy ? kAfterHeavyTracing : kAfterLightTracing;
 }
 
 void remove_doubtful_cost(const Model& model, Costs& costs) {
-  hasten_frameworks(model, doubtful_share(model.timeline), costs);
+  const float share = doubtful_share(model.timeline);
+  IssueTimes(model, costs).shorten(share, costs);
+  shorten_pauses(model, share, costs);
 }
 
 }  // namespace warpglass

@@ -1,15 +1,28 @@
-// What recording added to the program's time, as a model fitted to runs on an H100.
+// What recording added to the program's time.
+//
+// Some of it the profiler reported itself. The rest is spread over the host's issuing of work and
+// the GPU's pauses between operations, and is known only where the same loop was also timed with
+// tracing off: each loses the share that makes the loop's replay take that time.
 #pragma once
 
 #include "analysis/timeline/model.hpp"
+#include "analysis/timeline/replay.hpp"
 
 namespace warpglass {
 
-// Takes out what was added to every call, range and operation, in the whole run.
-void remove_profiler_cost(const Model& model, Costs& costs);
+struct Calibration {
+  Interval loop;
+  // The untraced step over the replayed one. It holds what the two shares could not explain, such
+  // as kernels that run slower when they are traced.
+  double correction = 1;
+};
 
-// The share of a framework's time to issue work that the model may have missed. A finding that
-// vanishes without it may be the profiler's own doing.
+// Takes the cost out of every call and operation of the run. Empty with no untraced steps.
+std::optional<Calibration> remove_profiler_cost(const Model& model, Replayer& replayer,
+                                                Costs& costs);
+
+// The share of the time to issue work that may still be the profiler's. A finding that vanishes
+// without it may be the profiler's own doing.
 float doubtful_share(const Timeline& timeline);
 void remove_doubtful_cost(const Model& model, Costs& costs);
 

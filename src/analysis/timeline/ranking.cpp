@@ -53,7 +53,7 @@ std::vector<Fix> rank_findings(Proposals& proposals, Predictor& predictor, Analy
   if (has_doubt) {
     analysis.caveats.emplace_back(
         "The host barely keeps up with the GPU, and profiling may be all that makes it fall "
-        "behind. `warpglass profile -t cuda,nvtx -s none` disturbs it less.");
+        "behind.");
   }
   if (!kept.empty()) {
     analysis.combined_saving_ns = kept.size() == 1

@@ -129,6 +129,8 @@ struct KernelSummary {
   std::string bound = "unknown";
   std::string outlook;
   std::optional<int64_t> measured_kernel_id;
+  int64_t settled_ns =
+      0;  // The part of its time for which more repeats would give no more counters.
 };
 
 struct NamedTime {
@@ -154,8 +156,11 @@ struct Analysis {
   int64_t unprofiled_ns = 0;  // Replayed with the profiler's cost taken out.
   // The steady state's part of that, which savings are shares of.
   int64_t steady_unprofiled_ns = 0;
+  // The median steady step with no profiler. Known only from steps that ran with tracing off.
+  std::optional<int64_t> step_ns;
 
   std::vector<std::string> caveats;  // What spoils the measurement or is missing from it.
+  std::string measuring_command;     // It would measure the kernels that lack counters.
   size_t spoiling_caveats = 0;       // How many of them, the first, are of the former sort.
   std::string limit;                 // What limits the program, in a sentence.
   std::vector<TimeSplit> devices;

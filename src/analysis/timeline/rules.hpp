@@ -14,7 +14,7 @@ struct Proposal {
   bool is_about_kernel = false;
   // CPU work is to blame only for what is left once the other rules' fixes have hidden their part.
   bool comes_last = false;
-  // Under a framework, the sign may be the profiler's own doing.
+  // The sign may be the profiler's own doing.
   bool is_doubtful = false;
 };
 using Proposals = std::vector<Proposal>;

@@ -145,6 +145,18 @@ struct Instance {
   std::vector<Index> last_ops;  // For each stream, the last one issued in between.
 };
 
+// A loop that was also timed with tracing off; see `stored.untraced_steps`.
+struct UntracedSteps {
+  Index process = 0;
+  Interval time;
+  int64_t steps = 0;
+  int64_t step_launches = 1;
+  int64_t block_launches = 1;
+  int64_t step_ns = 1;
+  int64_t traced_issue_ns = 0;
+  int64_t issue_ns = 0;
+};
+
 struct Timeline {
   std::string command;
   bool is_imported = false;
@@ -154,6 +166,7 @@ struct Timeline {
   // part.
   Interval uncut{INT64_MIN, INT64_MAX};
   std::unordered_map<std::string, std::string> properties;
+  std::optional<UntracedSteps> untraced;
 
   std::vector<HostProcess> processes;
   std::vector<HostThread> threads;

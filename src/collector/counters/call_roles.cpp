@@ -8,20 +8,23 @@ namespace warpglass {
 Role role_of(std::string_view name) {
   using enum Role;
   // The first match counts.
-  constexpr std::pair<std::string_view, Role> kRoles[] = {
+  const std::pair<std::string_view, Role> roles[] = {
       {"cuLaunchKernel", kLaunch},
+      {"cuLaunchCooperativeKernelMultiDevice", kOldLaunch},
       {"cuLaunchCooperativeKernel", kLaunch},
+      {"cuLaunchHostFunc", kWaits},
+      {"cuLaunch", kOldLaunch},
       {"cuGraphLaunch", kGraphLaunch},
-      {"cuMemAllocManaged", kSharesMemory},
-      {"cuIpcGetMemHandle", kSharesMemory},
-      {"cuIpcOpenMemHandle", kSharesMemory},
-      {"cuMemExportToShareableHandle", kSharesMemory},
-      {"cuMemImportFromShareableHandle", kSharesMemory},
-      {"cuCtxEnablePeerAccess", kSharesMemory},
-      {"cuMemHostAlloc", kPinsMemory},
-      {"cuMemAllocHost", kPinsMemory},
-      {"cuMemHostRegister", kPinsMemory},
-      {"cuMemcpy", kWritesMemory},
+      {"cuStreamAddCallback", kWaits},
+      {"cuStreamBatchMemOp", kWaits},
+      {"cuStreamWait", kWaits},
+      {"cuWaitExternalSemaphoresAsync", kWaitsForOutside},
+      {"cuStreamDestroy", kDestroyStream},
+      {"cuMemcpyDtoHAsync_v2", kMayReadBackAsync},
+      {"cuMemcpyDtoH_v2", kMayReadBack},
+      {"cuMemcpyAsync", kMayReadBackAsync},
+      {"cuMemcpy_ptds", kMayReadBack},
+      {"cuMemcpy", name == "cuMemcpy" ? kMayReadBack : kWritesMemory},
       {"cuMemset", kWritesMemory},
       {"cuMemAlloc", kWritesMemory},
       {"cuMemFree", kWritesMemory},
@@ -41,8 +44,8 @@ Role role_of(std::string_view name) {
       {"cuProfilerStart", kProfilerStart},
       {"cuProfilerStop", kProfilerStop}};
   const auto* found =
-      std::ranges::find_if(kRoles, [&](const auto& role) { return name.starts_with(role.first); });
-  return found != std::end(kRoles) ? found->second : kNone;
+      std::ranges::find_if(roles, [&](const auto& role) { return name.starts_with(role.first); });
+  return found != std::end(roles) ? found->second : kNone;
 }
 
 }  // namespace warpglass

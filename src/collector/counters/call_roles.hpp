@@ -8,13 +8,19 @@ namespace warpglass {
 
 enum class Role : uint8_t {
   kNone,
+  // These pass the gate of gate.hpp.
   kLaunch,
   kGraphLaunch,
-  kWritesMemory,  // It must not run on another thread while memory is being restored.
-  kSharesMemory,
-  kPinsMemory,
+  kOldLaunch,         // By a call whose kernel and stream are not read.
+  kWaits,             // It enqueues a wait, on the stream that is its first argument.
+  kWaitsForOutside,   // The same, with the stream as its fourth.
+  kWritesMemory,      // It must not run on another thread while memory is being restored.
+  kMayReadBack,       // The same. Its arguments are a destination, a source and a size.
+  kMayReadBackAsync,  // And then a stream.
   kBeginCapture,
+  // These do not.
   kEndCapture,
+  kDestroyStream,
   kInstantiate,
   kUpdateGraph,
   kChangeGraph,
@@ -24,6 +30,11 @@ enum class Role : uint8_t {
   kProfilerStart,
   kProfilerStop,
 };
+
+inline bool passes_gate(Role role) { return role >= Role::kLaunch && role <= Role::kBeginCapture; }
+inline bool may_enqueue_waiter(Role role) {
+  return role >= Role::kLaunch && role <= Role::kWaitsForOutside;
+}
 
 // By CUPTI's name for the call.
 Role role_of(std::string_view name);

@@ -18,6 +18,7 @@ struct Shared {
   std::mutex mutex;
   std::map<uint32_t, NamedRange> start_end_ranges;
   std::set<std::string> passed_over;
+  std::set<std::string, std::less<>> targets = plan().targets;
 };
 
 Shared& shared() {
@@ -25,6 +26,7 @@ Shared& shared() {
   return all;
 }
 
+constinit std::atomic<bool> has_late_targets;
 constinit std::atomic<bool> was_started;
 constinit std::atomic<bool> was_stopped;
 constinit std::atomic<uint64_t> matching_launches;
@@ -54,6 +56,11 @@ bool is_in_chosen_ranges() {
          std::ranges::none_of(plan().excluded_ranges, matches);
 }
 
+bool is_target(const Function& function, const LaunchShape& shape) {
+  const std::lock_guard lock(shared().mutex);
+  return shared().targets.contains(target_of(function.mangled_name, shape.grid, shape.block));
+}
+
 void list_name(const std::string& name) {
   const std::lock_guard lock(shared().mutex);
   if (shared().passed_over.size() < kMostNamesListed && shared().passed_over.insert(name).second) {
@@ -79,17 +86,27 @@ void set_profiler_started(bool started) {
   was_stopped = !started;
 }
 
+void choose_targets(std::set<std::string, std::less<>> targets) {
+  const std::lock_guard lock(shared().mutex);
+  has_late_targets = !targets.empty();
+  shared().targets = std::move(targets);
+}
+
+bool is_choosing() { return plan().follows_timeline ? has_late_targets.load() : is_recording(); }
+
 bool matches_filters(const Function& function, const LaunchShape& shape) {
   const CounterPlan& chosen = plan();
-  if (!is_recording()) {
+  if (!is_choosing()) {
     return false;
+  }
+  if (chosen.follows_timeline) {
+    return is_target(function, shape);
   }
   if (begun == 0) {
     list_name(function.mangled_name);
   }
   return function.has_chosen_name && (chosen.starts_on ? !was_stopped : was_started.load()) &&
-         (chosen.targets.empty() ||
-          chosen.targets.contains(target_of(function.mangled_name, shape.grid, shape.block))) &&
+         (chosen.targets.empty() || is_target(function, shape)) &&
          (chosen.devices.empty() ||
           std::ranges::count(chosen.devices, std::to_string(shape.device)) > 0) &&
          is_in_chosen_ranges();
@@ -114,9 +131,7 @@ void note_measurement_ended() { ++ended; }
 
 void end_recording_if_done() {
   const CounterPlan& chosen = plan();
-  const bool none_to_come =
-      chosen.targets.empty() ? chosen.count > 0 && matching_launches >= chosen.skip + chosen.count
-                             : begun >= chosen.targets.size();
+  const bool none_to_come = chosen.count > 0 && matching_launches >= chosen.skip + chosen.count;
   if (ended == begun && none_to_come && chosen.ends_when_done) {
     control->close_for_good();
   }

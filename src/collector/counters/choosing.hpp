@@ -1,12 +1,21 @@
 // Which launches the user chose. Any thread may call these.
 #pragma once
 
+#include <set>
+
 #include "collector/counters/functions.hpp"
 
 namespace warpglass {
 
 void follow_start_end_ranges();
 void set_profiler_started(bool started);
+
+// For a plan that follows a timeline: from now on these, as `target_of` writes them. Call it while
+// the GPU is quiet.
+void choose_targets(std::set<std::string, std::less<>> targets);
+
+// False where no launch can match, which is quick to ask.
+bool is_choosing();
 
 // Whether the launch passes the filters on names, devices, ranges and profiler start and stop.
 bool matches_filters(const Function& function, const LaunchShape& shape);

@@ -16,8 +16,10 @@ class PcSampler {
   // Frees the hardware for another instrument, but stays enabled. CUPTI drops the samples of a
   // kernel that another instrument measured while sampling was not enabled.
   void stand_by(CUcontext context);
-  // `sm_ns` is the launch's expected time over all SMs, which sets the interval.
-  void begin_launch(CUcontext context, double sm_ns);
+  // `sm_ns` is the launch's expected time over all SMs, which sets the interval. Unless the kernel
+  // may wait, CUPTI blocks its launch until it has ended.
+  void begin_launch(CUcontext context, double sm_ns, bool may_wait);
+  // With the id 0, the samples are thrown away.
   void end_launch(uint32_t id);
   void release() noexcept;
 
@@ -35,12 +37,14 @@ class PcSampler {
 
   CUcontext context_ = nullptr;  // Null while it is off.
   uint32_t interval_ = 0;        // 0 until sampling has started.
+  bool is_continuous_ = false;
   std::map<uint32_t, std::string> reasons_;
   // CUPTI loses what is read into the buffer that it was configured with.
   Buffer configured_;
   Buffer read_;
 };
 
+// While it counts, later launches wait for this one. So it is only for kernels that cannot wait.
 class InstructionCounter {
  public:
   void begin_launch(CUcontext context, CUdevice device, const std::string& chip);

@@ -1,51 +1,27 @@
 #include "collector/counters/device_measurements.hpp"
 
-#include "collector/counters/choosing.hpp"
 #include "collector/counters/messages.hpp"
-#include "collector/counters/pinned_memory.hpp"
 #include "collector/counters/plan.hpp"
-#include "collector/stepping/step_points.hpp"
 #include "collector/writing.hpp"
-#include "journal/gpu_records.hpp"
 
 namespace warpglass {
 namespace {
 
 using Event = MeasurementEventRecord::Event;
 
-// A copy of this much takes about 10 ms on the device, which is half the cost of a pass.
-constexpr size_t kMostMemoryReplayed = size_t{16} << 30;
-// A program with many kernels is measured much faster by spreading, once it is seen to repeat them.
-constexpr int64_t kReplayAllowanceNs = 10'000'000'000;
 constexpr int kTimedReplays = 5;
 constexpr double kLongKernelNs = 100e6;
+// What has not been timed is taken to be this long.
+constexpr double kUntimedNs = 1e6;
+constexpr int kMostMissedTurns = 4096;
+constexpr int kMostRepeatedStages = 4;
 
-constinit std::atomic<uint32_t> last_id;
-constinit std::atomic<const char*> replay_hazard;
+constinit std::atomic<uint64_t> turns;
+constinit std::atomic<bool> are_instruments_held;
+constinit std::atomic<bool> was_let_go;
 
-void describe_device(CUdevice device) {
-  const auto attribute = [&](CUdevice_attribute name) {
-    int value = 0;
-    TRY_DRIVER(cuDeviceGetAttribute, &value, name, device);
-    return static_cast<uint32_t>(value);
-  };
-  DeviceRecord record{
-      .device = static_cast<uint32_t>(device),
-      // Two transfers a cycle, of the bus's width in bits.
-      .memory_kilobytes_per_second = uint64_t{attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)} *
-                                     attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 4,
-      .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-      .clock_khz = attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
-      .copy_engines = attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
-      .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-      .compute_major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-      .compute_minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)};
-  char name[256] = {};
-  TRY_DRIVER(cuDeviceGetName, name, sizeof name - 1, device);
-  TRY_DRIVER(cuDeviceGetUuid, reinterpret_cast<CUuuid*>(record.uuid), device);
-  TRY_DRIVER(cuDeviceTotalMem, &record.memory_bytes, device);
-  define(record, name);
-}
+// The other modes are for users who know that their kernels end by themselves.
+bool is_careful() { return plan().replay_mode == "spread"; }
 
 }  // namespace
 
@@ -54,11 +30,12 @@ class DeviceMeasurements::LaunchTimer {
  public:
   explicit LaunchTimer(CUstream stream) : stream_(stream), start_(record()) {}
 
+  void stop() { end_ = record(); }
+
+  // Once the device is idle.
   void finish(Measurement& measurement) const {
-    const std::shared_ptr<CUevent_st> end = record();
     float ms = 0;
-    DRIVER(cuEventSynchronize, end.get());
-    DRIVER(cuEventElapsedTime, &ms, start_.get(), end.get());
+    DRIVER(cuEventElapsedTime, &ms, start_.get(), end_.get());
     measurement.expected_ns = ms * 1e6;
     send_event(Event::kTimed, measurement.id, measurement.expected_ns);
   }
@@ -74,101 +51,16 @@ class DeviceMeasurements::LaunchTimer {
 
   CUstream stream_;
   std::shared_ptr<CUevent_st> start_;
+  std::shared_ptr<CUevent_st> end_;
 };
 
-void forbid_automatic_replay(const char* reason) { replay_hazard = reason; }
+uint64_t turns_taken() { return turns; }
 
-DeviceMeasurements::DeviceMeasurements(CUdevice device) : device_(device) {
-  describe_device(device);
-}
+bool holds_instruments() { return are_instruments_held; }
 
-const char* DeviceMeasurements::why_not_replay(const Function& function) const {
-  const std::string& mode = plan().replay_mode;
-  if (mode == "spread" || mode == "application") {
-    return "";
-  }
-  if (function.is_collective) {
-    return "a collective is never replayed";
-  }
-  if (!MemorySnapshot::is_available()) {
-    return "CUPTI's libcheckpoint.so, which saves memory for a replay, was not found";
-  }
-  if (mode == "kernel") {
-    return nullptr;
-  }
-  if (const char* hazard = replay_hazard) {
-    return hazard;
-  }
-  if (may_other_thread_write_pinned_memory()) {
-    return "another thread may fill pinned memory, which a replay would restore";
-  }
-  size_t free = 0;
-  size_t total = 0;
-  DRIVER(cuMemGetInfo, &free, &total);
-  if (total - free > std::min(free, kMostMemoryReplayed)) {
-    return "too much device memory is in use to copy it for each pass";
-  }
-  const bool has_few_to_measure = plan().count > 0 || !plan().targets.empty();
-  const bool is_slow =
-      replayed_ns_ > kReplayAllowanceNs && has_seen_repeats_ && !has_few_to_measure;
-  return is_slow ? "the program repeats its kernels, and replaying the first had taken 10 s"
-                 : nullptr;
-}
+bool has_let_go() { return was_let_go; }
 
-DeviceMeasurements::Measurement* DeviceMeasurements::measurement_of(CUcontext context,
-                                                                    const Launch& launch) {
-  std::shared_ptr<const Function> function =
-      describe_function(context, launch.function, launch.name);
-  LaunchShape shape = shape_of(launch, *function, device_);
-  if (function->is_collective) {
-    forbid_automatic_replay("the program uses collectives, whose peers may write its memory");
-  }
-  if (!matches_filters(*function, shape) || is_autotuning()) {
-    return nullptr;
-  }
-  const uint64_t number =
-      hold_at_launch(function->mangled_name, shape.grid, shape.block) ? choose_launch() : 0;
-  const auto known = by_shape_.find({function->mangled_name, shape});
-  Measurement* measurement = known != by_shape_.end() ? known->second : nullptr;
-  has_seen_repeats_ |= measurement != nullptr;
-  if (measurement == nullptr && number != 0) {
-    const char* reason = why_not_replay(*function);
-    if (reason != nullptr && *reason != '\0' && told_.insert(reason).second) {
-      tell_user(std::string("Passes were spread over repeats, because ") + reason + ".");
-    }
-    // With a count, each chosen launch is measured by itself, unless that takes its repeats.
-    const bool stands_alone = plan().count > 0 && (reason == nullptr || plan().program_run != 0);
-    shape.launch_number = stands_alone ? number : 0;
-    measurement = &begin_measurement(context, launch, function, shape, reason == nullptr);
-    if (!stands_alone) {
-      by_shape_[{function->mangled_name, shape}] = measurement;
-    }
-  }
-  if (measurement != nullptr) {
-    send_event(Event::kLaunched, measurement->id);
-  }
-  return measurement != nullptr && !measurement->has_ended ? measurement : nullptr;
-}
-
-DeviceMeasurements::Measurement& DeviceMeasurements::begin_measurement(
-    CUcontext context, const Launch& launch, std::shared_ptr<const Function> function,
-    const LaunchShape& shape, bool is_replayed) {
-  LoadedCubin* cubin = function->cubin.get();
-  MeasurementFacts facts{.shape = shape,
-                         .ticks = now(),
-                         .cubin_hash = cubin != nullptr ? cubin->hash : 0,
-                         .id = ++last_id,
-                         .program_run = plan().program_run};
-  cupti.GetContextId(context, &facts.context);
-  cupti.GetStreamIdEx(context, launch.config.hStream, 0, &facts.stream);
-  send_message(CounterMessage::kMeasurement, {bytes_of(facts), function->mangled_name});
-  if (cubin != nullptr && !cubin->bytes.empty() && !cubin->is_sent.exchange(true)) {
-    send_message(CounterMessage::kCubin, {bytes_of(cubin->hash), cubin->bytes});
-  }
-  send_event(is_replayed ? Event::kReplayed : Event::kSpread, facts.id);
-  note_measurement_begun();
-  return measurements_[facts.id] = {facts.id, std::move(function), is_replayed};
-}
+void note_all_rested() { are_instruments_held = was_let_go = false; }
 
 void DeviceMeasurements::refuse_counters(const Refusal& refusal) {
   refusal_ = refusal.reason;
@@ -178,7 +70,7 @@ void DeviceMeasurements::refuse_counters(const Refusal& refusal) {
 bool DeviceMeasurements::set_up() {
   if (!instruments_ && refusal_.empty()) {
     try {
-      instruments_.emplace(device_, [this](uint32_t id) { count_stage(measurements_.at(id)); });
+      instruments_.emplace(device_, std::bind_front(&DeviceMeasurements::note_stage, this));
       schedule_ = SpreadSchedule(instruments_->passes());
     } catch (const Refusal& refusal) {
       refuse_counters(refusal);
@@ -187,60 +79,134 @@ bool DeviceMeasurements::set_up() {
   return refusal_.empty();
 }
 
-void DeviceMeasurements::before_launch(Measurement& measurement, CUcontext context,
-                                       const Launch& launch) {
-  if (measurement.has_ended) {
+// Where one launch gives all that this run of the program is for, a cold one is better than none.
+// The second launch, if there is one, replaces it.
+bool DeviceMeasurements::takes_first_launch() const {
+  return plan().program_run != 0 || instruments_->stages() == 1;
+}
+
+std::optional<DeviceMeasurements::Turn> DeviceMeasurements::turn_for(Measurement& measurement) {
+  SpreadProgress& progress = measurement.progress;
+  // Its first launch sets the instruments up, and shows that it ends and how long it takes.
+  if (measurement.is_replayed || !refusal_.empty() || progress.has_stage.empty()) {
+    return Turn{&measurement};
+  }
+  if (progress.is_whole()) {
+    return std::nullopt;
+  }
+  const std::optional<size_t> stage =
+      takes_first_launch() ? std::max(plan().program_run, 1U) - 1 : schedule_.stage_for(progress);
+  return stage ? std::optional(Turn{&measurement, stage}) : std::nullopt;
+}
+
+void DeviceMeasurements::miss_turn(Measurement& measurement) {
+  if (measurement.missed_turns++ == 0) {
+    send_event(Event::kHindered, measurement.id);
+  } else if (measurement.missed_turns > kMostMissedTurns) {
+    end_measurement(measurement);
+  }
+}
+
+void DeviceMeasurements::before_launch(const Turn& turn, CUcontext context, const Launch& launch) {
+  Measurement& measurement = *turn.measurement;
+  SpreadProgress& progress = measurement.progress;
+  current_ = {};
+  // Another thread may have had the same turn.
+  if (measurement.has_ended || (turn.stage ? progress.has_stage[*turn.stage]
+                                           : !progress.has_stage.empty() && refusal_.empty())) {
     return;
   }
+  ++turns;
+  std::optional<size_t> stage = turn.stage;
   try {
     if (set_up() && measurement.is_replayed) {
       replay(measurement, context, launch);
-    } else if (refusal_.empty()) {
-      spread(measurement, context, launch);
+      return;
+    }
+    if (refusal_.empty() && !stage) {
+      stage = plan_stages(measurement);
+    }
+    if (stage) {
+      begin_stage(measurement, *stage, context, launch);
+      current_ = {&measurement, stage};
+      return;
     }
   } catch (const Refusal& refusal) {
-    recover(measurement, refusal);
+    recover(measurement, stage, refusal);
     give_up(measurement, refusal.reason);
   }
   // With no counters, a launch can still be timed.
   if (!refusal_.empty()) {
     give_up(measurement, refusal_);
-    attempt([&] {
-      timer_ = std::make_shared<LaunchTimer>(launch.config.hStream);
-      current_ = &measurement;
-      current_stage_.reset();
-    });
   }
+  attempt([&] {
+    timer_ = std::make_shared<LaunchTimer>(launch.config.hStream);
+    current_ = {&measurement};
+  });
+}
+
+// At a measurement's first launch. Returns the stage that this launch gets, if any.
+std::optional<size_t> DeviceMeasurements::plan_stages(Measurement& measurement) {
+  std::vector<bool>& has_stage = measurement.progress.has_stage;
+  has_stage.resize(instruments_->stages());
+  const size_t only_stage = std::max(plan().program_run, 1U) - 1;
+  const size_t last = has_stage.size() - 1;
+  if (measurement.function->may_wait && is_careful() &&
+      instruments_->counts_instructions_in(last)) {
+    send_event(Event::kUncounted, measurement.id);
+    has_stage[last] = true;
+    measurement.saved_stages = takes_first_launch() ? 0 : 1;
+  }
+  if (!takes_first_launch()) {
+    schedule_.stage_for(measurement.progress);
+    return std::nullopt;
+  }
+  if (only_stage > last || has_stage[only_stage]) {
+    end_measurement(measurement);
+    return std::nullopt;
+  }
+  return only_stage;
 }
 
 void DeviceMeasurements::begin_stage(Measurement& measurement, size_t stage, CUcontext context,
                                      const Launch& launch) {
-  const auto is_spreading = [](const auto& entry) {
-    return !entry.second.is_replayed && !entry.second.has_ended;
-  };
-  const bool is_alone = measurement.is_replayed || plan().program_run != 0;
+  size_t spreading = 0;
+  bool any_may_wait = false;
+  for (const auto& [id, other] : shapes_.all()) {
+    const bool spreads = !other.is_replayed && !other.has_ended;
+    spreading += spreads ? 1 : 0;
+    any_may_wait |= spreads && other.function->may_wait;
+  }
+  // Changing between the two kinds of range is slow, so the kernels of one loop share a kind.
+  if (!measurement.is_padded) {
+    measurement.is_padded = is_careful() && any_may_wait;
+    if (*measurement.is_padded) {
+      send_event(Event::kPadded, measurement.id);
+    }
+  }
+  are_instruments_held = true;
   instruments_->begin(
-      {stage,
-       context,
-       {measurement.id, hash_of_sizes(launch, *measurement.function)},
-       measurement.expected_ns,
-       is_alone ? 1 : static_cast<size_t>(std::ranges::count_if(measurements_, is_spreading))});
+      {.index = stage,
+       .context = context,
+       .launch = {measurement.id, hash_of_sizes(launch, *measurement.function)},
+       .expected_ns = measurement.expected_ns > 0 ? measurement.expected_ns : kUntimedNs,
+       .expected_launches = measurement.is_replayed || plan().program_run != 0 ? 1 : spreading,
+       .is_padded = *measurement.is_padded});
 }
 
 void DeviceMeasurements::replay(Measurement& measurement, CUcontext context, const Launch& launch) {
-  const int64_t start_ns = monotonic_now_ns();
   instruments_->close_pass();
   instruments_->prepare(context);
-  DRIVER(cuCtxSynchronize);
   MemorySnapshot snapshot(context);
   // The first of these warms up.
   for (int round = 0;
        round <= kTimedReplays && (round < 2 || measurement.expected_ns < kLongKernelNs); ++round) {
-    const LaunchTimer timer(launch.config.hStream);
+    LaunchTimer timer(launch.config.hStream);
     run(launch);
-    const bool is_timed = round > 0 && attempt([&] { timer.finish(measurement); });
-    if (!is_timed) {
-      DRIVER(cuCtxSynchronize);
+    timer.stop();
+    DRIVER(cuCtxSynchronize);
+    if (round > 0) {
+      attempt([&] { timer.finish(measurement); });
     }
     snapshot.restore();
   }
@@ -250,81 +216,65 @@ void DeviceMeasurements::replay(Measurement& measurement, CUcontext context, con
     try {
       begin_stage(measurement, stage, context, launch);
       run(launch);
+      DRIVER(cuCtxSynchronize);
       instruments_->end(true);
       instruments_->close_pass();
     } catch (const Refusal& refusal) {
-      current_stage_ = stage;
-      recover(measurement, refusal);
+      recover(measurement, stage, refusal);
     }
     snapshot.restore();
   }
-  replayed_ns_ += monotonic_now_ns() - start_ns;
 }
 
-void DeviceMeasurements::spread(Measurement& measurement, CUcontext context, const Launch& launch) {
-  SpreadProgress& progress = measurement.progress;
-  progress.has_stage.resize(instruments_->stages());
-  if (progress.is_whole()) {
-    return;
-  }
-  const bool is_first = progress.last_seen == 0;
-  if (const uint32_t run = plan().program_run; run == 0) {
-    current_stage_ = schedule_.stage_for(progress);
-  } else if (run <= instruments_->stages()) {
-    // The second launch, if there is one, replaces the cold first.
-    current_stage_ = run - 1;
-    progress.has_stage.assign(progress.has_stage.size(), ++progress.last_seen > 1);
-  } else {
-    return;
-  }
-  if (current_stage_) {
-    // Nothing has timed it in this run of the program, so take it to be long.
-    constexpr double kUntimedNs = 1e6;
-    measurement.expected_ns = measurement.expected_ns > 0 ? measurement.expected_ns : kUntimedNs;
-    begin_stage(measurement, *current_stage_, context, launch);
-  } else if (is_first) {
-    timer_ = std::make_shared<LaunchTimer>(launch.config.hStream);
-  } else {
-    return;
-  }
-  current_ = &measurement;
-}
-
-void DeviceMeasurements::after_launch(bool was_launched) {
-  Measurement* measurement = std::exchange(current_, nullptr);
+void DeviceMeasurements::after_launch(bool was_launched, QuietGpu& quiet) {
+  const auto [measurement, stage] = std::exchange(current_, {});
+  const std::shared_ptr<LaunchTimer> timer = std::exchange(timer_, nullptr);
   if (measurement == nullptr) {
     return;
   }
-  if (!current_stage_) {
-    attempt([&] { std::exchange(timer_, nullptr)->finish(*measurement); });
-    return;
+  const bool is_timed = timer && was_launched && attempt([&] { timer->stop(); });
+  if (!quiet.wait_again(measurement->expected_ns)) {
+    give_up(*measurement, kWaitingKernel);
+    has_stage_to_end_ = stage.has_value();
+    was_let_go = was_let_go || has_stage_to_end_;
+  } else if (stage) {
+    end_stage(*measurement, *stage, was_launched);
+  } else if (is_timed && attempt([&] { timer->finish(*measurement); }) && !measurement->has_ended) {
+    shapes_.merge_with_its_like(*measurement);
   }
+}
+
+void DeviceMeasurements::end_stage(Measurement& measurement, size_t stage, bool was_launched) {
   try {
-    std::vector<bool>& has_stage = measurement->progress.has_stage;
-    has_stage[*current_stage_] = was_launched;
-    instruments_->end(was_launched);
+    std::vector<bool>& has_stage = measurement.progress.has_stage;
+    // A stage that is saved at once may end the measurement.
+    has_stage[stage] = !takes_first_launch();
+    if (!instruments_->end(was_launched, takes_first_launch() ||
+                                             measurement.repeated_stages >= kMostRepeatedStages)) {
+      has_stage[stage] = false;
+      ++measurement.repeated_stages;
+    }
     // Closing a pass early costs a latecomer much, so do it only for a kernel's last.
     const auto passes_end = has_stage.begin() + instruments_->passes();
-    if (plan().program_run != 0 || (std::find(has_stage.begin(), passes_end, false) == passes_end &&
-                                    !schedule_.is_stage_awaited(measurement->progress))) {
+    if (takes_first_launch() || (std::find(has_stage.begin(), passes_end, false) == passes_end &&
+                                 !schedule_.is_stage_awaited(measurement.progress))) {
       instruments_->close_pass();
     }
   } catch (const Refusal& refusal) {
-    recover(*measurement, refusal);
+    recover(measurement, stage, refusal);
   }
-  current_stage_.reset();
 }
 
 // A failed pass ends the measurement. After another stage, the rest can still be had.
-void DeviceMeasurements::recover(Measurement& measurement, const Refusal& refusal) {
+void DeviceMeasurements::recover(Measurement& measurement, std::optional<size_t> stage,
+                                 const Refusal& refusal) {
   if (!instruments_) {
     return;
   }
   instruments_->release();
-  const std::optional<size_t> stage = std::exchange(current_stage_, {});
   if (stage >= instruments_->passes()) {
     send_message(CounterMessage::kProblem, {bytes_of(measurement.id), refusal.reason});
-    count_stage(measurement);
+    note_stage(measurement.id, *stage, true);
     return;
   }
   give_up(measurement, refusal.reason);
@@ -333,31 +283,33 @@ void DeviceMeasurements::recover(Measurement& measurement, const Refusal& refusa
   }
 }
 
-void DeviceMeasurements::count_stage(Measurement& measurement) {
-  if (plan().program_run == 0 ? ++measurement.saved_stages == instruments_->stages()
-                              : plan().count > 0 || ++measurement.saved_stages == 2) {
-    end_measurement(measurement);
+void DeviceMeasurements::note_stage(uint32_t id, size_t stage, bool is_sent) {
+  const auto found = shapes_.all().find(id);
+  if (found == shapes_.all().end() || found->second.has_ended) {
+    return;
   }
-}
-
-void DeviceMeasurements::give_up(Measurement& measurement, const std::string& reason) {
-  if (!measurement.has_ended) {
-    send_message(CounterMessage::kProblem, {bytes_of(measurement.id), reason});
-    end_measurement(measurement);
+  Measurement& measurement = found->second;
+  if (!is_sent) {
+    if (stage < measurement.progress.has_stage.size()) {
+      measurement.progress.has_stage[stage] = false;
+    }
+    return;
   }
-}
-
-void DeviceMeasurements::end_measurement(Measurement& measurement) {
-  if (!std::exchange(measurement.has_ended, true)) {
-    measurement.progress.has_stage.assign(measurement.progress.has_stage.size(), true);
-    send_event(Event::kEnded, measurement.id);
-    note_measurement_ended();
+  const bool takes_two = !measurement.is_replayed && takes_first_launch();
+  const size_t wanted = !takes_two ? instruments_->stages() : plan().count > 0 ? 1 : 2;
+  if (++measurement.saved_stages >= wanted) {
+    end_measurement(measurement);
   }
 }
 
 void DeviceMeasurements::rest(CUcontext ending) {
   if (instruments_) {
-    attempt([&] { instruments_->close_pass(); });
+    attempt([&] {
+      if (std::exchange(has_stage_to_end_, false)) {
+        instruments_->end(false);
+      }
+      instruments_->close_pass();
+    });
     instruments_->release();
     instruments_->forget(ending);
   }

@@ -1,5 +1,7 @@
 // The measurements on one device: which launch gets which stage, by replay or spread over repeats.
-// Hold `mutex` for every call, and from `before_launch` to `after_launch`.
+//
+// `measurement_of` and `turn_for` are called inside the gate of gate.hpp, with `mutex` held,
+// or under a QuietGpu. All the rest needs a QuietGpu.
 #pragma once
 
 #include <mutex>
@@ -7,72 +9,73 @@
 
 #include "collector/counters/instruments.hpp"
 #include "collector/counters/launch.hpp"
+#include "collector/counters/measured_shapes.hpp"
+#include "collector/counters/quiet_gpu.hpp"
 #include "collector/counters/vendor_calls.hpp"
-#include "gpu/spread_schedule.hpp"
 
 namespace warpglass {
 
-// Says that something besides this process's own GPU work may write its memory, which restoring
-// would undo. `reason` is a literal that follows "because".
-void forbid_automatic_replay(const char* reason);
-
 class DeviceMeasurements {
  public:
-  struct Measurement {
-    uint32_t id = 0;
-    std::shared_ptr<const Function> function;
-    bool is_replayed = false;
-    bool has_ended = false;
-    double expected_ns = 0;
-    size_t saved_stages = 0;  // Or given up.
-    SpreadProgress progress;
+  // What one launch is used for. With no stage, it is replayed or only timed.
+  struct Turn {
+    Measurement* measurement = nullptr;
+    std::optional<size_t> stage;
   };
 
-  explicit DeviceMeasurements(CUdevice device);
+  explicit DeviceMeasurements(CUdevice device) : shapes_(device), device_(device) {}
 
   std::mutex mutex;
 
   // Counts the launch. Null unless it belongs to a measurement that still needs launches.
-  Measurement* measurement_of(CUcontext context, const Launch& launch);
+  Measurement* measurement_of(CUcontext context, const Launch& launch) {
+    return shapes_.measurement_of(context, launch);
+  }
+
+  // Empty where the launch is to run undisturbed.
+  std::optional<Turn> turn_for(Measurement& measurement);
+  // The GPU did not fall quiet for it. Needs `mutex`.
+  static void miss_turn(Measurement& measurement);
 
   // A replay happens inside `before_launch`, and leaves the program's own launch to run unmeasured.
-  void before_launch(Measurement& measurement, CUcontext context, const Launch& launch);
-  void after_launch(bool was_launched);
+  // A launch that does not end in time is let go, and `quiet` is then false.
+  void before_launch(const Turn& turn, CUcontext context, const Launch& launch);
+  void after_launch(bool was_launched, QuietGpu& quiet);
 
-  void give_up(Measurement& measurement, const std::string& reason);
-
-  // Saves what is open and frees the hardware, as a context or the process ends.
-  void rest(CUcontext ending);
+  // Saves what is open and frees the hardware.
+  void rest(CUcontext ending = nullptr);
 
  private:
-  Measurement& begin_measurement(CUcontext context, const Launch& launch,
-                                 std::shared_ptr<const Function> function, const LaunchShape& shape,
-                                 bool is_replayed);
-  const char* why_not_replay(const Function& function) const;
+  class LaunchTimer;
+
   void refuse_counters(const Refusal& refusal);
   bool set_up();
+  std::optional<size_t> plan_stages(Measurement& measurement);
   void replay(Measurement& measurement, CUcontext context, const Launch& launch);
-  void spread(Measurement& measurement, CUcontext context, const Launch& launch);
   void begin_stage(Measurement& measurement, size_t stage, CUcontext context, const Launch& launch);
-  void count_stage(Measurement& measurement);
-  void end_measurement(Measurement& measurement);
-  void recover(Measurement& measurement, const Refusal& refusal);
+  void end_stage(Measurement& measurement, size_t stage, bool was_launched);
+  void note_stage(uint32_t id, size_t stage, bool is_sent);
+  void recover(Measurement& measurement, std::optional<size_t> stage, const Refusal& refusal);
+  bool takes_first_launch() const;
 
+  MeasuredShapes shapes_;
   CUdevice device_;
   std::optional<Instruments> instruments_;
   std::string refusal_;  // Why this device gives no counters.
   SpreadSchedule schedule_;
-  std::map<uint32_t, Measurement> measurements_;
-  std::map<std::pair<std::string, LaunchShape>, Measurement*> by_shape_;
-  int64_t replayed_ns_ = 0;
-  bool has_seen_repeats_ = false;
-  std::set<std::string> told_;
 
-  // The launch under way.
-  Measurement* current_ = nullptr;
-  std::optional<size_t> current_stage_;  // Empty if it is only timed.
-  class LaunchTimer;
+  Turn current_;
   std::shared_ptr<LaunchTimer> timer_;
+  bool has_stage_to_end_ = false;  // That of a launch which was let go.
 };
+
+// How many launches have had a turn, on all devices.
+uint64_t turns_taken();
+
+// Whether some instrument holds the hardware, and whether one was left running by a launch that was
+// let go. Both last until every device has rested.
+bool holds_instruments();
+bool has_let_go();
+void note_all_rested();
 
 }  // namespace warpglass

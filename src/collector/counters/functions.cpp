@@ -8,6 +8,7 @@
 #include "collector/counters/vendor_calls.hpp"
 #include "gpu/cubin.hpp"
 #include "gpu/launch_filter.hpp"
+#include "gpu/polling_code.hpp"
 
 namespace warpglass {
 namespace {
@@ -19,6 +20,8 @@ struct Known {
   std::map<std::string, SharedCubin, std::less<>> newest;  // By the name of a kernel in it.
   std::map<std::thread::id, SharedCubin> loading;          // For the threads that load a module.
   std::map<CUmodule, SharedCubin> modules;
+  std::map<std::string, int32_t> numbers;
+  std::set<std::string, std::less<>> may_wait;
   std::map<CUfunction, std::pair<std::string, SharedCubin>> settled;
   std::map<std::pair<CUcontext, CUfunction>, std::shared_ptr<const Function>> functions;
 };
@@ -68,12 +71,17 @@ void note_cubin(uint32_t module_id, std::string_view bytes) {
   const auto loaded = std::make_shared<LoadedCubin>(
       module_id, hash(bytes), std::string(plan().has_code_stages() ? bytes : ""));
   const Cubin cubin(bytes);
+  const std::set<std::string_view> self_ending = self_ending_kernels(cubin);
+  loaded->works_on_graphs = cubin.section(".strtab").find({"\0cudaGraph", 10}) != std::string::npos;
   const std::lock_guard lock(known().mutex);
   for (const auto& [section, code] : cubin.sections()) {
     if (section.starts_with(Cubin::kCodePrefix)) {
       const std::string name(section.substr(Cubin::kCodePrefix.size()));
       loaded->code_hashes[name] = hash(code);
       known().newest[name] = loaded;
+      if (!self_ending.contains(name)) {
+        known().may_wait.insert(name);
+      }
     }
   }
   if (const auto load = known().loading.find(std::this_thread::get_id());
@@ -109,6 +117,18 @@ void forget_module(uint32_t module_id) {
                 [&](const auto& link) { return link.second->module_id == module_id; });
 }
 
+void forget_all_code() {
+  const std::lock_guard lock(known().mutex);
+  known().newest.clear();
+  known().modules.clear();
+  known().settled.clear();
+  for (auto& [handle, function] : known().functions) {
+    Function bare = *function;
+    bare.cubin = nullptr;
+    function = std::make_shared<Function>(std::move(bare));
+  }
+}
+
 std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction handle,
                                                   const char* name) {
   std::unique_lock lock(known().mutex);
@@ -141,6 +161,10 @@ std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction 
   const bool is_settled = settled != known().settled.end() && settled->second.first == name;
   function.cubin = is_settled ? settled->second.second : cubin_of(module, name);
   function.code_hash = function.cubin ? function.cubin->code_hashes.at(name) : 0;
+  // A cubin that is only a guess may be another kernel's, so all of that name must end by
+  // themselves.
+  function.may_wait = !function.cubin || known().may_wait.contains(name);
+  function.number = known().numbers.try_emplace(name, known().numbers.size()).first->second;
   return known().functions[{context, handle}] = std::make_shared<Function>(std::move(function));
 }
 

@@ -3,7 +3,6 @@
 
 #include <cuda.h>
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -18,11 +17,12 @@ struct LoadedCubin {
   uint64_t hash = 0;
   std::string bytes;  // Kept only where instructions are measured.
   std::map<std::string, uint64_t, std::less<>> code_hashes;  // By mangled name.
-  std::atomic<bool> is_sent;
+  bool works_on_graphs = false;  // Its code calls the device's functions for graphs.
 };
 
 struct Function {
   std::string mangled_name;
+  int32_t number = 0;  // The same for all kernels of its name.
   uint64_t code_hash = 0;
   std::shared_ptr<LoadedCubin> cubin;  // Null where its loading was not seen.
   uint32_t registers = 0;
@@ -31,6 +31,7 @@ struct Function {
   std::vector<size_t> parameter_bytes;
   bool has_chosen_name = false;
   bool is_collective = false;
+  bool may_wait = true;  // For the host, a peer or another launch.
 };
 
 void note_cubin(uint32_t module_id, std::string_view bytes);
@@ -46,6 +47,9 @@ void note_function(CUfunction handle, CUmodule module, const char* name);
 
 // The handles of an unloaded module may be used again.
 void forget_module(uint32_t module_id);
+
+// Frees the copies of the machine code, once nothing more will be measured.
+void forget_all_code();
 
 // `name` may be null. Throws Refusal.
 std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction handle,

@@ -9,7 +9,7 @@ namespace {
 
 struct Graphs {
   std::mutex mutex;
-  std::map<CUgraphExec, std::shared_ptr<const UnrolledGraph>> unrolled;
+  std::map<CUgraphExec, std::shared_ptr<UnrolledGraph>> unrolled;
   std::map<CUgraphExec, std::string> left_out;  // With the reason.
   std::map<CUcontext, GraphStandIn> stand_ins;
 };
@@ -19,7 +19,7 @@ Graphs& graphs() {
   return all;
 }
 
-std::shared_ptr<const UnrolledGraph> find_unrolled(CUgraphExec handle) {
+std::shared_ptr<UnrolledGraph> find_unrolled(CUgraphExec handle) {
   const std::lock_guard lock(graphs().mutex);
   if (const auto reason = graphs().left_out.extract(handle)) {
     tell_user("The kernels of a graph were not measured, because " + reason.mapped() +
@@ -53,14 +53,26 @@ void leave_graph_out(CUgraphExec handle, const std::string& reason) {
   graphs().left_out[handle] = reason;
 }
 
+void forget_graph(CUgraphExec handle) {
+  const std::lock_guard lock(graphs().mutex);
+  graphs().unrolled.erase(handle);
+  graphs().left_out.erase(handle);
+}
+
+void forget_all_graphs() {
+  const std::lock_guard lock(graphs().mutex);
+  graphs().unrolled.clear();
+  graphs().left_out.clear();
+}
+
 void forget_graph_stand_in(CUcontext ending) {
   const std::lock_guard lock(graphs().mutex);
   graphs().stand_ins.erase(ending);
 }
 
-std::optional<DivertedLaunch> divert_graph_launch(DeviceMeasurements& device,
-                                                  cuGraphLaunch_params& parameters,
-                                                  const CUpti_CallbackData& call) {
+std::optional<DivertedLaunch> measured_graph_launch(DeviceMeasurements& device,
+                                                    const cuGraphLaunch_params& parameters,
+                                                    const CUpti_CallbackData& call) {
   DivertedLaunch launch{.handle = parameters.hGraph,
                         .context = call.context,
                         .stream = explicit_stream(parameters.hStream, call),
@@ -68,35 +80,53 @@ std::optional<DivertedLaunch> divert_graph_launch(DeviceMeasurements& device,
   if (!launch.graph) {
     return std::nullopt;
   }
-  for (const GraphStep& step : launch.graph->steps()) {
+  try {
+    launch.graph->steps(launch.context);
+  } catch (const Refusal& refusal) {
+    leave_graph_out(launch.handle, refusal.reason);
+    find_unrolled(launch.handle);
+    return std::nullopt;
+  }
+  for (const GraphStep& step : launch.graph->steps(launch.context)) {
     const bool is_kernel = step.type == CU_GRAPH_NODE_TYPE_KERNEL;
     launch.measurements.push_back(
         is_kernel ? device.measurement_of(launch.context, launch_of(step, launch.stream))
                   : nullptr);
   }
-  if (std::ranges::none_of(launch.measurements, std::identity())) {
-    return std::nullopt;
-  }
+  return std::ranges::any_of(launch.measurements, std::identity()) ? std::optional(launch)
+                                                                   : std::nullopt;
+}
+
+void divert(DivertedLaunch& launch, cuGraphLaunch_params& parameters) {
   GraphStandIn& stand_in = stand_in_for(launch.context);
   parameters.hGraph = stand_in.arm();
   launch.stand_in = &stand_in;
-  return launch;
 }
 
 void run_diverted_launch(DeviceMeasurements& device, const DivertedLaunch& launch,
-                         cuGraphLaunch_params& parameters, bool succeeded) {
+                         cuGraphLaunch_params& parameters, bool succeeded, QuietGpu& quiet) {
   parameters.hGraph = launch.handle;
   if (!succeeded || !launch.stand_in->did_run()) {
     leave_graph_out(launch.handle, "this driver launches a graph only as a whole");
+    note_possible_waiter(launch.context, launch.stream);
     return;
   }
   for (size_t i = 0; i < launch.measurements.size(); ++i) {
-    const GraphStep& step = launch.graph->steps()[i];
-    if (launch.measurements[i] != nullptr) {
-      device.before_launch(*launch.measurements[i], launch.context, launch_of(step, launch.stream));
+    const GraphStep& step = launch.graph->steps(launch.context)[i];
+    Measurement* measurement = launch.measurements[i];
+    const auto turn = measurement != nullptr && !measurement->has_ended
+                          ? device.turn_for(*measurement)
+                          : std::nullopt;
+    if (turn && quiet.wait_again()) {
+      device.before_launch(*turn, launch.context, launch_of(step, launch.stream));
+    } else if (turn) {
+      DeviceMeasurements::miss_turn(*measurement);
     }
     const bool ran = attempt([&] { run(step, launch.stream); });
-    device.after_launch(ran);
+    if (step.may_wait) {
+      note_possible_waiter(launch.context, launch.stream);
+    }
+    device.after_launch(ran, quiet);
     if (!ran) {
       tell_user(
           "The program's results may be wrong, because a node of a graph failed when it was run by "

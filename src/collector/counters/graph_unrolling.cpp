@@ -2,12 +2,13 @@
 
 #include <map>
 
+#include "collector/counters/plan.hpp"
 #include "collector/counters/vendor_calls.hpp"
 
 namespace warpglass {
 namespace {
 
-std::vector<CUgraphNode> nodes_in_order(CUgraph graph) {
+std::vector<CUgraphNode> nodes_in_order(CUgraph graph, bool& has_branches) {
   size_t count = 0;
   DRIVER(cuGraphGetNodes, graph, nullptr, &count);
   std::vector<CUgraphNode> nodes(count);
@@ -30,6 +31,7 @@ std::vector<CUgraphNode> nodes_in_order(CUgraph graph) {
   }
   std::erase_if(nodes, [&](CUgraphNode node) { return waits.contains(node); });
   for (size_t i = 0; i < nodes.size(); ++i) {
+    has_branches |= i + 1 < nodes.size();
     for (auto [edge, end] = followers.equal_range(nodes[i]); edge != end; ++edge) {
       if (--waits[edge->second] == 0) {
         nodes.push_back(edge->second);
@@ -81,11 +83,35 @@ UnrolledGraph::UnrolledGraph(CUgraph graph) {
     throw Refusal{"it allocates memory or has conditional nodes"};
   }
   copy_.reset(copy, WARPGLASS_FUNCTION(cupti.driver, cuGraphDestroy));
-  add_steps(copy);
+}
+
+const std::vector<GraphStep>& UnrolledGraph::steps(CUcontext context) {
+  if (is_read_) {
+    return steps_;
+  }
+  steps_.clear();
+  add_steps(copy_.get());
+  for (GraphStep& step : steps_) {
+    step.may_wait =
+        step.type == CU_GRAPH_NODE_TYPE_HOST || step.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+    if (step.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+      const auto function = describe_function(context, step.launch.function, nullptr);
+      if (function->cubin && function->cubin->works_on_graphs) {
+        throw Refusal{"its kernels launch or change graphs"};
+      }
+      step.may_wait = function->may_wait;
+    }
+    if (step.may_wait && has_branches_ && plan().replay_mode == "spread") {
+      throw Refusal{
+          "its branches may wait for each other (--replay-mode kernel runs them in turn)"};
+    }
+  }
+  is_read_ = true;
+  return steps_;
 }
 
 void UnrolledGraph::add_steps(CUgraph graph) {
-  for (CUgraphNode node : nodes_in_order(graph)) {
+  for (CUgraphNode node : nodes_in_order(graph, has_branches_)) {
     GraphStep step{.node = node};
     DRIVER(cuGraphNodeGetType, node, &step.type);
     CUgraph child = nullptr;

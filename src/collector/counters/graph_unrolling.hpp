@@ -12,22 +12,24 @@ struct GraphStep {
   CUgraphNodeType type{};
   Launch launch;  // For a kernel. Its stream is not set.
   std::vector<CUlaunchAttribute> attributes;
+  bool may_wait = false;
 };
 
-// Our copy of an executable graph.
+// Our copy of an executable graph. Both throw Refusal for one that only the driver can run.
 class UnrolledGraph {
  public:
-  // Throws Refusal for a graph with nodes that only the driver can run.
   explicit UnrolledGraph(CUgraph graph);
 
-  // In an order that keeps their dependencies.
-  const std::vector<GraphStep>& steps() const { return steps_; }
+  // In an order that keeps their dependencies. They are read at the first call.
+  const std::vector<GraphStep>& steps(CUcontext context);
 
  private:
   void add_steps(CUgraph graph);
 
   std::shared_ptr<CUgraph_st> copy_;
   std::vector<GraphStep> steps_;
+  bool is_read_ = false;
+  bool has_branches_ = false;
 };
 
 Launch launch_of(const GraphStep& step, CUstream stream);

@@ -1,5 +1,6 @@
 // One device's instruments, behind one interface: a stage of a measurement, around one launch. The
-// hardware serves one instrument at a time. All members but `release` throw Refusal.
+// hardware serves one instrument at a time. All members but `release` throw Refusal, and may wait
+// for the device.
 #pragma once
 
 #include <functional>
@@ -12,13 +13,14 @@ namespace warpglass {
 
 class Instruments {
  public:
-  // Called once a stage's data has been sent, which for a pass is when it closes.
-  using Saved = std::function<void(uint32_t id)>;
+  // Called once a stage's data has been sent, which for a pass is when it closes, or has been lost.
+  using Saved = std::function<void(uint32_t id, size_t stage, bool is_sent)>;
 
   Instruments(CUdevice device, Saved saved);
 
   size_t passes() const { return profiler_.passes(); }
   size_t stages() const;
+  bool counts_instructions_in(size_t stage) const;
 
   struct Stage {
     size_t index = 0;
@@ -26,11 +28,13 @@ class Instruments {
     RangeFacts launch{};
     double expected_ns = 0;
     size_t expected_launches = 1;  // In this stage, with those of other kernels.
+    bool is_padded = false;        // The launch must not block; see pass_profiler.hpp.
   };
 
-  // These wait for the device.
+  // The device must be idle for both. `end` returns false for a launch that outlasted its padding,
+  // which is thrown away unless `takes_any` is set.
   void begin(const Stage& stage);
-  void end(bool was_launched);
+  bool end(bool was_launched, bool takes_any = true);
 
   void close_pass();
   void release() noexcept;

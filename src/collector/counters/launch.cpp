@@ -3,6 +3,7 @@
 #include <span>
 
 #include "collector/counters/vendor_calls.hpp"
+#include "gpu/recurring_shapes.hpp"
 
 namespace warpglass {
 
@@ -39,6 +40,22 @@ uint32_t hash_of_sizes(const Launch& launch, const Function& function) {
     sizes += std::to_string(value < (bytes == 4 ? kLargest32 : kLargest64) ? value : 0) + ' ';
   }
   return std::hash<std::string>()(sizes);
+}
+
+uint64_t hash_of_shape(const Launch& launch, const Function& function) {
+  uint64_t hash = 1;
+  for (size_t i = 0; launch.parameters != nullptr && i < function.parameter_bytes.size(); ++i) {
+    hash = hash_sizes(
+        hash, {static_cast<const char*>(launch.parameters[i]), function.parameter_bytes[i]});
+  }
+  // The arguments may also come packed in one buffer.
+  const char* buffer = nullptr;
+  size_t size = 0;
+  for (void** extra = launch.extra; extra != nullptr && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+    buffer = *extra == CU_LAUNCH_PARAM_BUFFER_POINTER ? static_cast<char*>(extra[1]) : buffer;
+    size = *extra == CU_LAUNCH_PARAM_BUFFER_SIZE ? *static_cast<size_t*>(extra[1]) : size;
+  }
+  return buffer != nullptr ? hash_sizes(hash, {buffer, size}) : hash;
 }
 
 void run(const Launch& launch) {

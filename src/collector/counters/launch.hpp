@@ -11,6 +11,9 @@ LaunchShape shape_of(const Launch& launch, const Function& function, CUdevice de
 // A hash of the arguments that may be sizes: not addresses, reals or structures.
 uint32_t hash_of_sizes(const Launch& launch, const Function& function);
 
+// The same with those inside structures, as gpu/recurring_shapes.hpp takes it.
+uint64_t hash_of_shape(const Launch& launch, const Function& function);
+
 void run(const Launch& launch);
 
 }  // namespace warpglass

@@ -134,9 +134,9 @@ void PassProfiler::begin_session(CUcontext context, size_t capacity) {
         .pCounterDataScratchBuffer = scratch_.data());
   PROFILER(BeginSession, .ctx = context, .counterDataImageSize = image_.size(),
            .pCounterDataImage = data_of(image_), .counterDataScratchBufferSize = scratch_.size(),
-           .pCounterDataScratchBuffer = scratch_.data(), .range = CUPTI_AutoRange,
-           .replayMode = CUPTI_UserReplay, .maxRangesPerPass = capacity,
-           .maxLaunchesPerPass = capacity);
+           .pCounterDataScratchBuffer = scratch_.data(),
+           .range = is_padded_ ? CUPTI_UserRange : CUPTI_AutoRange, .replayMode = CUPTI_UserReplay,
+           .maxRangesPerPass = capacity, .maxLaunchesPerPass = capacity);
   context_ = context;
 }
 
@@ -151,10 +151,11 @@ void PassProfiler::rewind() {
   next_pass_ = 0;
 }
 
-void PassProfiler::open_pass(CUcontext context, size_t pass, size_t launches) {
+void PassProfiler::open_pass(CUcontext context, size_t pass, bool is_padded, size_t launches) {
   const size_t wanted = std::min(launches, kMostRanges);
-  if (context != context_ || wanted > capacity_) {
+  if (context != context_ || wanted > capacity_ || is_padded != is_padded_) {
     release();
+    is_padded_ = is_padded;
     // Leave room for more, unless there is only ever one.
     begin_session(context,
                   wanted <= capacity_ ? capacity_ : std::min(wanted + wanted / 2, kMostRanges));
@@ -166,15 +167,24 @@ void PassProfiler::open_pass(CUcontext context, size_t pass, size_t launches) {
        PROFILER(BeginPass, .ctx = context_)) {
     end_pass();
   }
-  open_pass_ = pass;
+  open_pass_ = last_pass_ = pass;
 }
 
-void PassProfiler::begin_launch() const { PROFILER(EnableProfiling, .ctx = context_); }
+void PassProfiler::begin_launch() const {
+  PROFILER(EnableProfiling, .ctx = context_);
+  if (is_padded_) {
+    const std::string name = std::to_string(ranges_.size());
+    PROFILER(PushRange, .ctx = context_, .pRangeName = name.c_str());
+  }
+}
 
 void PassProfiler::end_launch(const std::optional<RangeFacts>& launched) {
+  if (is_padded_) {
+    PROFILER(PopRange, .ctx = context_);
+  }
   PROFILER(DisableProfiling, .ctx = context_);
-  if (launched) {
-    ranges_.push_back(*launched);
+  if (launched || is_padded_) {
+    ranges_.push_back(launched.value_or(RangeFacts{}));
   }
 }
 
@@ -188,7 +198,7 @@ std::vector<RangeFacts> PassProfiler::close_pass() {
   if (!open_pass_) {
     return {};
   }
-  std::vector<RangeFacts> ranges = std::exchange(ranges_, {});
+  const std::vector<RangeFacts>& ranges = ranges_;
   const PassFacts facts{static_cast<uint32_t>(device_),
                         static_cast<uint32_t>(*std::exchange(open_pass_, {})),
                         static_cast<uint32_t>(ranges.size())};
@@ -204,8 +214,7 @@ std::vector<RangeFacts> PassProfiler::close_pass() {
                {bytes_of(facts),
                 {reinterpret_cast<const char*>(ranges.data()), std::span(ranges).size_bytes()},
                 take_changes(image_, empty_image_)});
-
-  return ranges;
+  return std::exchange(ranges_, {});
 }
 
 void PassProfiler::release() noexcept {

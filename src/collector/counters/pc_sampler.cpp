@@ -77,8 +77,13 @@ void PcSampler::enable(CUcontext context) {
              ATTRIBUTE(WORKER_THREAD_PERIODIC_SLEEP_SPAN, workerThreadPeriodicSleepSpanData, 1)});
 }
 
-void PcSampler::begin_launch(CUcontext context, double sm_ns) {
+void PcSampler::begin_launch(CUcontext context, double sm_ns, bool may_wait) {
   enable(context);
+  if (may_wait != std::exchange(is_continuous_, may_wait)) {
+    configure({ATTRIBUTE(COLLECTION_MODE, collectionModeData,
+                         may_wait ? CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS
+                                  : CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED)});
+  }
 
   const double cycles = sm_ns * kCyclesPerNs;
   const auto interval = static_cast<uint32_t>(std::clamp(
@@ -107,6 +112,9 @@ void PcSampler::end_launch(uint32_t id) {
       }
     }
   } while (read_.data.totalNumPcs > 0);
+  if (id == 0) {
+    return;
+  }
   if (body.empty()) {
     throw Refusal{"CUPTI returned no samples"};
   }
@@ -122,6 +130,7 @@ void PcSampler::stand_by(CUcontext context) {
 
 void PcSampler::release() noexcept {
   interval_ = 0;
+  is_continuous_ = false;
   if (CUcontext context = std::exchange(context_, nullptr)) {
     attempt([&] { SAMPLING(Disable, .ctx = context); });
   }

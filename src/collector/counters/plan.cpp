@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "collector/recorder_link.hpp"
+#include "journal/phase_records.hpp"
 #include "report/kernel_names.hpp"
 
 namespace warpglass {
@@ -50,7 +51,8 @@ CounterPlan read_plan() {
           .starts_on = setting("profile_from_start") != "false",
           .skip = number_setting("launch_skip"),
           .count = number_setting("launch_count"),
-          .ends_when_done = !setting("ends_when_done").empty()};
+          .ends_when_done = !setting("ends_when_done").empty(),
+          .follows_timeline = !setting(kPhasesSetting).empty()};
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace warpglass {
 
 struct CounterPlan {
-  std::string replay_mode;  // auto, kernel, spread or application.
+  std::string replay_mode;  // kernel, spread or application.
   std::vector<std::string> metrics;
   bool samples = false;
   bool counts_instructions = false;
@@ -28,6 +28,7 @@ struct CounterPlan {
   uint64_t skip = 0;
   uint64_t count = 0;  // 0 for one of each kernel and configuration.
   bool ends_when_done = false;
+  bool follows_timeline = false;  // Its targets are chosen while the program runs.
 
   bool has_code_stages() const { return samples || counts_instructions; }
   bool chooses_name(const std::string& mangled) const;

@@ -29,8 +29,9 @@ void record(const Kernel& kernel) {
   const auto wide = [](auto... sizes) { return std::array{static_cast<uint32_t>(sizes)...}; };
   const auto narrow = [](auto... sizes) { return std::array{static_cast<uint16_t>(sizes)...}; };
   // By content, since a name's address is used again after its module unloads.
-  write(KernelRecord{
-      .name = intern(kernel.name ? kernel.name : "").id,
+  const Text& name = intern(kernel.name ? kernel.name : "");
+  const KernelRecord found{
+      .name = name.id,
       .span = span_of(kernel, kernel.graphNodeId),
       .grid = wide(kernel.gridX, kernel.gridY, kernel.gridZ),
       .block = narrow(kernel.blockX, kernel.blockY, kernel.blockZ),
@@ -39,7 +40,11 @@ void record(const Kernel& kernel) {
       .static_shared_bytes = static_cast<uint32_t>(kernel.staticSharedMemory),
       .dynamic_shared_bytes = static_cast<uint32_t>(kernel.dynamicSharedMemory),
       .local_bytes_per_thread = kernel.localMemoryPerThread,
-  });
+  };
+  write(found);
+  if (kernel_observer != nullptr) {
+    kernel_observer(name, found);
+  }
 }
 
 MemoryOpRecord copy_of(const auto& copy) {
@@ -118,6 +123,8 @@ void switch_kind(CUpti_ActivityKind kind, bool on) {
 }
 
 }  // namespace
+
+constinit void (*kernel_observer)(const Text&, const KernelRecord&) = nullptr;
 
 void enable_activities(bool on, ExistingObjects existing) {
   for (const auto kind :

@@ -3,6 +3,9 @@
 
 #include <cupti.h>
 
+#include "collector/texts.hpp"
+#include "journal/gpu_records.hpp"
+
 namespace warpglass {
 
 // Whether devices, contexts and streams exist that CUPTI has not told us of.
@@ -14,5 +17,8 @@ void enable_activities(bool on, ExistingObjects existing);
 bool is_finished(const CUpti_Activity& activity);
 
 void record_activity(const CUpti_Activity& activity);
+
+// For a part of the collector that chooses kernels by their time. Set before CUDA starts.
+extern constinit void (*kernel_observer)(const Text& name, const KernelRecord& kernel);
 
 }  // namespace warpglass

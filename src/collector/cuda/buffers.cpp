@@ -76,23 +76,36 @@ void read_records(Buffer& buffer, size_t used, bool only_finished) {
   }
 }
 
-void take_back(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* records, size_t /*size*/,
-               size_t used) {
-  if (records == nullptr) {
-    return;
-  }
-  const KeepErrno keep;
-  const InsideCollector inside;
-  auto* buffer = reinterpret_cast<Buffer*>(records - Buffer::kHeaderBytes);
-  const std::lock_guard read_lock(reading);
-  guarded([&] { read_records(*buffer, used, false); });
-  std::memset(records, 0, used);
-  std::unique_lock lock(lists);
+// Points to null for memory that is not ours. Hold `lists`.
+Buffer** link_to(const uint8_t* records) {
   Buffer** link = &lent;
-  while (*link != buffer) {
+  while (*link != nullptr && (*link)->records() != records) {
     link = &(*link)->next;
   }
-  *link = buffer->next;
+  return link;
+}
+
+void promise_zeroed_buffers(uint8_t are_zeroed) {
+  size_t size = sizeof are_zeroed;
+  cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &are_zeroed);
+}
+
+void take_back(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* records, size_t /*size*/,
+               size_t used) {
+  const KeepErrno keep;
+  const InsideCollector inside;
+  const std::lock_guard read_lock(reading);
+  std::unique_lock lock(lists);
+  // Another client of this CUPTI may have lent it, before we took its place.
+  Buffer* buffer = *link_to(records);
+  lock.unlock();
+  if (buffer == nullptr) {
+    return;
+  }
+  guarded([&] { read_records(*buffer, used, false); });
+  std::memset(records, 0, used);
+  lock.lock();
+  *link_to(records) = buffer->next;
   if (spare_count < kMostSpareBuffers) {
     buffer->next = spare;
     spare = buffer;
@@ -106,11 +119,11 @@ void take_back(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* records, siz
 }  // namespace
 
 CUptiResult lend_buffers() {
-  uint8_t is_zeroed = 1;
-  size_t size = sizeof is_zeroed;
-  cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &is_zeroed);
+  promise_zeroed_buffers(1);
   return cupti.ActivityRegisterCallbacks(lend, take_back);
 }
+
+void stop_lending_buffers() { promise_zeroed_buffers(0); }
 
 bool has_buffers_out() {
   const std::lock_guard lock(lists);

@@ -6,6 +6,8 @@
 namespace warpglass {
 
 CUptiResult lend_buffers();
+// Before another client lends its own.
+void stop_lending_buffers();
 
 // Whether CUPTI holds any, which after a flush means that some work is unfinished.
 bool has_buffers_out();

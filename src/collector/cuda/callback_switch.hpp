@@ -19,6 +19,8 @@ class CallbackSwitch {
   // It goes off once the call has been made again, or has returned.
   void let_go() { is_wanted_ = false; }
 
+  bool is_in_use() const { return threads_inside_ > 0; }
+
   void entered(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     if (++threads_inside_ > 1 && !is_shared_) [[unlikely]] {
       is_shared_ = true;

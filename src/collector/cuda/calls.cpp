@@ -185,6 +185,18 @@ void keep_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   }
 }
 
+void release_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  calls_of(domain)[id % kMostIds].callback.let_go();
+}
+
+bool is_any_call_open() {
+  bool is_open = false;
+  for_each_call([&](CUpti_CallbackDomain, CUpti_CallbackId, const Call& call) {
+    is_open |= call.callback.is_in_use();
+  });
+  return is_open;
+}
+
 void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   Call& call = calls_of(domain)[id % kMostIds];
   if (data.callbackSite == CUPTI_API_ENTER) {

@@ -22,6 +22,11 @@ void enable_call_tracing(bool on);
 
 // Enables a callback for good, whatever the window does.
 void keep_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+// Takes that back, once no window will open again.
+void release_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
+// Whether some thread is between the two callbacks of a call.
+bool is_any_call_open();
 
 void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data);
 

@@ -28,12 +28,25 @@ void* open_setting(const std::string& name) {
   return path.empty() ? nullptr : dlopen(std::string(path).c_str(), RTLD_NOW);
 }
 
-// The user's; ours; one already in the process; one that the recorder found on this machine.
+// The program's own profiler will be served by our copy, which so must be no older than its own.
+void* open_newer_copy() {
+  void* handle =
+      dlopen(("libcupti.so." + std::to_string(kOwnCuda)).c_str(), RTLD_NOW | RTLD_NOLOAD);
+  const auto get = reinterpret_cast<decltype(&cuptiGetVersion)>(
+      handle != nullptr ? dlsym(handle, "cuptiGetVersion") : nullptr);
+  uint32_t version = 0;
+  return get != nullptr && get(&version) == CUPTI_SUCCESS && version > CUPTI_API_VERSION ? handle
+                                                                                         : nullptr;
+}
+
+// The user's; ours, unless the process has a newer one; one already in the process; one that the
+// recorder found on this machine.
 void* open_cupti(int cuda) {
   if (!setting("cupti").empty()) {
     return open_setting("cupti");
   }
-  void* handle = cuda >= kOwnCuda ? open_setting("cupti_own") : nullptr;
+  void* handle = cuda >= kOwnCuda ? open_newer_copy() : nullptr;
+  handle = handle == nullptr && cuda >= kOwnCuda ? open_setting("cupti_own") : handle;
   for (int major = cuda; handle == nullptr && major >= kOldestCuda; --major) {
     handle = dlopen(("libcupti.so." + std::to_string(major)).c_str(), RTLD_NOW | RTLD_NOLOAD);
     handle = handle ? handle : open_setting("cupti_" + std::to_string(major));
@@ -92,15 +105,16 @@ bool subscribe(CUpti_CallbackFunc callback) {
                                  ? subscribe_by_name(&cupti.subscriber, callback, nullptr, &names)
                                  : cupti.Subscribe(&cupti.subscriber, callback, nullptr);
   if (result == CUPTI_SUCCESS) {
+    cupti.is_attached = true;
     return true;
   }
   cupti.subscriber = nullptr;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    tell_user(std::string("CUDA calls were not recorded: CUPTI serves one tool at a time, and ") +
+    tell_user(std::string("GPU work was not recorded: CUPTI serves one tool at a time, and ") +
               (rival[0] ? rival : "another profiler, such as torch.profiler,") +
               " came first. Turn that one off.");
   } else {
-    tell_user("CUDA calls were not recorded: " + describe(result) + ". Run `warpglass doctor`.");
+    tell_user("GPU work was not recorded: " + describe(result) + ". Run `warpglass doctor`.");
   }
   return false;
 }

@@ -3,6 +3,7 @@
 
 #include <cupti.h>
 
+#include <atomic>
 #include <string>
 
 namespace warpglass {
@@ -25,13 +26,15 @@ namespace warpglass {
   X(GetStreamIdEx)                   \
   X(GetVersion)                      \
   X(SetThreadIdType)                 \
-  X(Subscribe)
+  X(Subscribe)                       \
+  X(Unsubscribe)
 
 struct CuptiLibrary {
   void* handle;  // For dlsym of further functions.
   void* driver;  // The same for libcuda.
   uint32_t version;
   CUpti_SubscriberHandle subscriber;  // Null if another tool holds the callbacks.
+  std::atomic<bool> is_attached;      // The driver serves this copy and no other.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name
 #define WARPGLASS_DECLARE(name) decltype(&cupti##name) name;
   WARPGLASS_CUPTI_FUNCTIONS(WARPGLASS_DECLARE)

@@ -9,6 +9,7 @@
 #include "collector/cuda/cupti_library.hpp"
 #include "collector/cuda/tracing.hpp"
 #include "collector/guest.hpp"
+#include "collector/sandbox.hpp"
 #include "collector/writing.hpp"
 
 namespace warpglass {
@@ -52,7 +53,7 @@ void serve() {
   Pool& pool = *this_process->pool;
   uint32_t last_edge = 0;
   int64_t next_flush_ns = monotonic_now_ns() + kFlushPeriodNs;
-  while (true) {
+  while (!is_sandboxed()) {
     const uint32_t bell = control->bell;
     const bool is_last = flushing_pid == 0;
     const uint32_t asked = ends_asked;
@@ -86,7 +87,7 @@ void serve() {
 }
 
 void flush_and_wait(bool is_last) {
-  if (flushing_pid != getpid()) {
+  if (is_sandboxed() || flushing_pid != getpid()) {
     return;
   }
   const uint32_t asked = ++ends_asked;
@@ -137,5 +138,14 @@ bool start_flushing() {
 }
 
 void flush_before_end() { flush_and_wait(false); }
+
+void stop_flushing() {
+  if (flushing_pid == getpid()) {
+    flush_and_wait(true);
+    this_process->pool->flushed_edge = UINT32_MAX;
+    stop_lending_buffers();
+    cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+  }
+}
 
 }  // namespace warpglass

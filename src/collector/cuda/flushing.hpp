@@ -10,4 +10,7 @@ bool start_flushing();
 // handler. It does nothing in a process without the thread.
 void flush_before_end();
 
+// The same, after which the thread ends, and CUPTI's settings are as we found them.
+void stop_flushing();
+
 }  // namespace warpglass

@@ -13,6 +13,7 @@ namespace {
 constexpr uint32_t kRememberedGraphs = 4096;
 
 constinit std::atomic<Ticks> graph_made_at[kRememberedGraphs];
+constinit std::atomic<bool> has_stopped;
 constinit std::atomic<bool> any_node_has_ranges;
 
 uint64_t id_of(CUgraphNode node) {
@@ -59,7 +60,13 @@ void follow_graphs() {
   }
 }
 
+void stop_following_graphs() { has_stopped = true; }
+
 void on_graph_event(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  // We make graphs too.
+  if (has_stopped || this_thread.is_inside_collector) {
+    return;
+  }
   const auto* event = static_cast<const CUpti_GraphData*>(data.resourceDescriptor);
   if (id == CUPTI_CBID_RESOURCE_GRAPH_CREATED) {
     made_at(event->graph) = now();

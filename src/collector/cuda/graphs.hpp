@@ -7,6 +7,8 @@
 namespace warpglass {
 
 void follow_graphs();
+// Once no window will open again.
+void stop_following_graphs();
 void on_graph_event(CUpti_CallbackId id, const CUpti_ResourceData& data);
 
 }  // namespace warpglass

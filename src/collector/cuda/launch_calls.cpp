@@ -61,7 +61,9 @@ cuGraphLaunch_params* graph_launch_of(CUpti_CallbackId id, const CUpti_CallbackD
 }
 
 bool uses_per_thread_stream(const char* call_name) {
-  return std::string_view(call_name).find("_ptsz") != std::string_view::npos;
+  const std::string_view name = call_name;
+  return name.find("_ptsz") != std::string_view::npos ||
+         name.find("_ptds") != std::string_view::npos;
 }
 
 CUstream explicit_stream(CUstream stream, const CUpti_CallbackData& call) {

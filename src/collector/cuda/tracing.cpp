@@ -11,6 +11,7 @@
 #include "collector/cuda/flushing.hpp"
 #include "collector/cuda/graphs.hpp"
 #include "collector/guest.hpp"
+#include "collector/patience.hpp"
 #include "collector/writing.hpp"
 
 namespace warpglass {
@@ -20,8 +21,12 @@ constinit CuptiClient* defined_clients = nullptr;
 constinit CuptiClient* active_clients = nullptr;
 // A forked child inherits CUPTI's state, but none of its threads, and must leave it alone.
 constinit std::atomic<pid_t> tracing_pid;
+constinit pid_t subscribed_pid = 0;
 constinit bool is_on = false;
 constinit std::mutex switching;
+// Held while we take CUPTI, and while we leave it.
+constinit std::mutex handing_over;
+constinit bool is_left_to_program = false;
 
 void on_callback(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                  const void* data) {
@@ -62,14 +67,24 @@ void start_tracing() {
   // Also with no CUDA tracing, CUPTI may be needed to see cudaProfilerStart, or by a client.
   const bool is_needed =
       traces_cuda || setting("capture") == "cudaProfilerApi" || !setting("needs_cupti").empty();
-  if (cupti.handle != nullptr || !is_needed || attach() == nullptr || !load_cupti()) {
+  const std::lock_guard handing(handing_over);
+  if (cupti.handle != nullptr || !is_needed || attach() == nullptr) {
     return;
   }
-  if (subscribe(on_callback)) {
-    list_calls();
-    keep_callback(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
-    start_clients();
+  if (is_left_to_program) {
+    tell_user(
+        "GPU work was not recorded: CUPTI serves one tool at a time, and the program started a "
+        "profiler of its own first. Turn that one off to see the GPU here.");
+    return;
   }
+  // Without the callbacks, enabling records would take the buffers of the tool that has them.
+  if (!load_cupti() || !subscribe(on_callback)) {
+    return;
+  }
+  subscribed_pid = getpid();
+  list_calls();
+  keep_callback(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  start_clients();
   if (traces_cuda && start_flushing()) {
     follow_graphs();
     const std::lock_guard lock(switching);
@@ -80,8 +95,8 @@ void start_tracing() {
 
 }  // namespace
 
-CuptiClient::CuptiClient(Start start, Callback callback) noexcept
-    : start(start), callback(callback), next(std::exchange(defined_clients, this)) {}
+CuptiClient::CuptiClient(Start start, Callback callback, Stop stop) noexcept
+    : start(start), callback(callback), stop(stop), next(std::exchange(defined_clients, this)) {}
 
 uint32_t follow_window() {
   if (tracing_pid != getpid()) {
@@ -89,7 +104,7 @@ uint32_t follow_window() {
   }
   const std::lock_guard lock(switching);
   const uint32_t edge = control->edge;
-  switch_tracing(edge % 2 == 1, ExistingObjects::kList);
+  switch_tracing(edge % 2 == 1 && tracing_pid != 0, ExistingObjects::kList);
   return edge;
 }
 
@@ -105,6 +120,31 @@ bool set_capture_window(bool open) noexcept {
     guarded(follow_window);
   }
   return changed;
+}
+
+void leave_cupti_to_program() {
+  const std::lock_guard handing(handing_over);
+  if (std::exchange(is_left_to_program, true) || subscribed_pid != getpid()) {
+    return;
+  }
+  for (const CuptiClient* client = active_clients; client != nullptr; client = client->next) {
+    if (client->stop != nullptr) {
+      client->stop();
+    }
+  }
+  {
+    const std::lock_guard lock(switching);
+    tracing_pid = 0;
+    switch_tracing(false, ExistingObjects::kNone);
+  }
+  stop_flushing();
+  // CUPTI loses track of a thread whose call it saw begin and not end.
+  constexpr int64_t kPatienceNs = 1'000'000'000;
+  wait_until(kPatienceNs, [] { return !is_any_call_open(); });
+  cupti.Unsubscribe(std::exchange(cupti.subscriber, nullptr));
+  tell_user(
+      "GPU work is missing from when the program started a profiler of its own, since CUPTI serves "
+      "one tool at a time. Turn that one off to see the rest here.");
 }
 
 void name_cuda_stream(void* stream, std::string_view name) {

@@ -13,6 +13,9 @@ bool set_capture_window(bool open) noexcept;
 // Turns CUPTI on or off to match the window, and returns the edge that it now matches.
 uint32_t follow_window();
 
+// Saves what CUPTI holds and leaves it for good, or never starts it.
+void leave_cupti_to_program();
+
 void name_cuda_stream(void* stream, std::string_view name);
 
 // Another part of the collector that needs CUPTI, which serves only one subscriber. Define one at
@@ -24,10 +27,14 @@ struct CuptiClient {
   // Gets every callback that is enabled, for whomever. It may throw.
   using Callback = void (*)(uint32_t domain, uint32_t id, const void* data);
 
-  CuptiClient(Start start, Callback callback) noexcept;
+  // Runs before CUPTI is left to the program.
+  using Stop = void (*)();
+
+  CuptiClient(Start start, Callback callback, Stop stop = nullptr) noexcept;
 
   Start start;
   Callback callback;
+  Stop stop;
   CuptiClient* next;
 };
 

@@ -4,11 +4,13 @@
 #include <dlfcn.h>
 #include <sched.h>
 
+#include "collector/cuda/programs_cupti.hpp"
 #include "collector/cuda/tracing.hpp"
 #include "collector/guest.hpp"
 #include "collector/host/call_stacks.hpp"
 #include "collector/host/host_settings.hpp"
 #include "collector/host/loaded_code.hpp"
+#include "collector/host/operators.hpp"
 #include "collector/host/os_calls.hpp"
 #include "collector/host/python.hpp"
 #include "collector/nvtx/ranges.hpp"
@@ -44,18 +46,6 @@ void exit_call(int64_t result, int64_t bytes) {
   write(CallExitRecord{.result = result == kNoValue ? 0 : static_cast<int32_t>(result),
                        .ticks = ticks});
 }
-
-const Text* operator_domain() {
-  static constinit std::atomic<const Text*> domain;
-  if (domain == nullptr) {
-    prepare_ranges();
-    guarded([] { domain = &intern("PyTorch"); });
-  }
-  return domain;
-}
-
-void push_operator(const char* name) { push_range(operator_domain(), name, {}); }
-void pop_operator() { pop_range(operator_domain()); }
 
 int64_t timer_period_ns() {
   return find_recorder() ? static_cast<int64_t>(number_setting("timer_period_ns")) : 0;
@@ -113,6 +103,9 @@ extern "C" constinit const warpglass::ShimHooks warpglass_shim_hooks = {
     warpglass::exit_call,
     warpglass::push_operator,
     warpglass::pop_operator,
+    warpglass::set_operator_switch,
+    warpglass::route_cupti_call,
+    [] { return warpglass::this_thread.is_inside_collector; },
     warpglass::timer_period_ns,
     warpglass::take_sample,
     [](const char* text) { warpglass::tell_user(text); }};

@@ -183,7 +183,8 @@ class CodeWriter {
       }
       std::string caveat;
       if (!(of_samples ? measurement.samples : measurement.instruction_counts)) {
-        caveat = why_incomplete(measurement);
+        caveat = measurement.is_uncounted && !of_samples ? kUncountedCaveat
+                                                         : why_incomplete(measurement);
       } else if (metric.needs_opcodes && !has_opcodes) {
         caveat = "not measured, because the kernel could not be disassembled";
       }

@@ -47,6 +47,10 @@ struct Measurement {
   std::string replay_mode;
   std::vector<double> timed_ns;  // Between events, with no counters on.
   std::string problem;
+  bool is_padded = false;
+  bool is_uncounted = false;
+  bool was_hindered = false;
+  bool is_withdrawn = false;
 
   std::shared_ptr<const CounterPlan> plan;
   std::map<uint32_t, Range> passes;  // A later range replaces an earlier one of the same pass.

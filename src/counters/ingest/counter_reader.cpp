@@ -77,7 +77,7 @@ class CounterReader : public RecordReader {
       message.is_whole = piece.is_last != 0;
     } else if (const auto event = record.as<MeasurementEventRecord>();
                event.event == MeasurementEventRecord::kLaunched) {
-      ++sender.launches[event.id];
+      sender.launches[event.id] += 1 + static_cast<uint32_t>(event.value);
     } else {
       sender.events.push_back(event);
     }
@@ -184,7 +184,16 @@ class CounterReader : public RecordReader {
         measurement.replay_mode = "kernel";
       } else if (event.event == MeasurementEventRecord::kSpread) {
         measurement.replay_mode = measurement.facts.program_run != 0 ? "application" : "spread";
+      } else if (event.event == MeasurementEventRecord::kWithdrawn) {
+        measurement.is_withdrawn = true;
+        if (const auto heir = sender.measurements.find(event.value);
+            heir != sender.measurements.end()) {
+          heir->second->launches += measurement.launches;
+        }
       }
+      measurement.is_padded |= event.event == MeasurementEventRecord::kPadded;
+      measurement.is_uncounted |= event.event == MeasurementEventRecord::kUncounted;
+      measurement.was_hindered |= event.event == MeasurementEventRecord::kHindered;
     }
   }
 
@@ -208,6 +217,8 @@ class CounterReader : public RecordReader {
   }
 
   void write_measurements() {
+    std::erase_if(collected_.measurements,
+                  [](const Measurement& each) { return each.is_withdrawn; });
     Counters counters = evaluate_counters(collected_);
     KernelIds kernels;
     for (const Measurement& measurement : collected_.measurements) {
@@ -270,10 +281,9 @@ std::string why_incomplete(const Measurement& measurement) {
   if (!measurement.problem.empty()) {
     return "not measured, because " + measurement.problem;
   }
-  return measurement.replay_mode == "spread"
-             ? "not measured, because the kernel's repeats ran "
-               "out; run more, or use --replay-mode kernel or application"
-             : "not measured, because the program ended first";
+  return measurement.was_hindered              ? kHinderedCaveat
+         : measurement.replay_mode == "spread" ? kFewRepeatsCaveat
+                                               : "not measured, because the program ended first";
 }
 
 TableWriter& metric_rows(Run& run) {

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "counters/ingest/collected.hpp"
 #include "counters/ingest/odd_repeats.hpp"
+#include "counters/ingest/padded_ranges.hpp"
 #include "gpu/chip_metrics.hpp"
 #include "gpu/merged_image.hpp"
 #include "journal/changed_blocks.hpp"
@@ -94,6 +95,9 @@ class Evaluator {
                  (!sound_values[i] || chip.is_throughput(name))) {
         metric.caveat = kInDoubt;
       }
+    }
+    if (measurement.is_padded) {
+      remove_padding(metrics, why_incomplete(measurement));
     }
     return metrics;
   }

@@ -10,6 +10,8 @@ namespace {
 constexpr double kSameWorkShare = 0.25;
 // The host's clock sees a profiled launch only to within this.
 constexpr double kJitterNs = 400'000;
+// A pass with counters of the SMs takes the host this long for any kernel, and others take less.
+constexpr double kSlowestSetUpNs = 1'000'000;
 // A virtual machine also holds up the odd launch, by as much as 1.1 ms in 1,200 passes on an H100.
 constexpr double kLongestPauseNs = 2'000'000;
 constexpr double kMostPausedShare = 0.25;
@@ -17,6 +19,7 @@ constexpr double kMostPausedShare = 0.25;
 constexpr double kTimeTellsNs = 4'000'000;
 
 bool is_longer(double ns, double than_ns) {
+  than_ns = std::max(than_ns, kSlowestSetUpNs);
   return ns - than_ns > kSameWorkShare * than_ns + kJitterNs;
 }
 

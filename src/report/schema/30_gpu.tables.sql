@@ -91,3 +91,16 @@ CREATE TABLE stored.gpu_samples (
   metric VARCHAR,
   value DOUBLE
 );
+
+-- A process's loop, timed once tracing was off. start_ns and end_ns hold it on the timeline.
+CREATE TABLE stored.untraced_steps (
+  process_id INTEGER,
+  start_ns BIGINT,
+  end_ns BIGINT,
+  steps BIGINT,
+  step_launches BIGINT,      -- of kernels and graphs
+  block_launches BIGINT,     -- step_ns is from the median of blocks of this many
+  step_ns BIGINT,
+  traced_issue_ns BIGINT,    -- from one launch to the next, where the host waits for nothing
+  issue_ns BIGINT
+);

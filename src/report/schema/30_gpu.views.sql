@@ -94,3 +94,5 @@ SELECT a.time_ns, p.pid, a.device, a.memory, a.address, a.bytes,
 FROM stored.allocations a JOIN stored.processes p ON p.id = a.process_id;
 
 CREATE VIEW gpu_samples AS SELECT time_ns, device, metric, value, run_id FROM stored.gpu_samples;
+
+CREATE VIEW untraced_steps AS SELECT * FROM stored.untraced_steps;

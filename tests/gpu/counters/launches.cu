@@ -87,7 +87,9 @@ int main(int argc, char** argv) {
     if (graph != nullptr) {
       cudaGraphLaunch(graph, stream);
     } else {
-      step(mode == "varying" && repeat % 2 == 0 ? kValues / 4 : kValues);
+      step(mode == "growing"                      ? kValues - 1024 * (repeats - 1 - repeat)
+           : mode == "varying" && repeat % 2 == 0 ? kValues / 4
+                                                  : kValues);
     }
     if (mode == "ranges") {
       fake_all_reduce<<<1, 1, 0, stream>>>(on_device);

@@ -1,9 +1,4 @@
-"""Kernels of cuBLAS, Triton and NVRTC whose work is known. It prints "right" if the results are.
-
-With the argument `product` or `attention`, it first repeats that kernel in a range of that name.
-"""
-
-import sys
+"""Kernels of cuBLAS, Triton and NVRTC whose work is known. It prints "right" if the results are."""
 
 import cupy
 import torch
@@ -57,18 +52,18 @@ def attend():
     attention[TOKENS // 128, HEADS](q, k, v, out, TOKENS, WIDTH, 128, 64, num_warps=8, num_stages=3)
 
 
-large = torch.randn(2 * SIZE, 2 * SIZE, device="cuda").bfloat16()
-for name in sys.argv[1:]:
-    repeated = {"product": lambda: large @ large, "attention": attend}[name]
-    repeated()
-    with torch.cuda.nvtx.range(name):
-        for _ in range(600):
-            repeated()
-        torch.cuda.synchronize()
-with torch.cuda.nvtx.range("measured"):
-    products = [half @ half, single @ single]
-    tuned_add[lambda meta: (SIZE * SIZE // meta["BLOCK"],)](single, added)
-    attend()
-    cupy.RawKernel(COMPILED, "compiled_double", options=("-lineinfo",))((4096,), (256,), (doubled,))
-results = [product[0, 0].item() for product in products] + [added[5, 5].item(), float(doubled[7])]
-print("right" if results == [SIZE, SIZE, 2, 2] else "wrong", tuned_add.best_config.kwargs["BLOCK"])
+if __name__ == "__main__":
+    with torch.cuda.nvtx.range("measured"):
+        products = [half @ half, single @ single]
+        tuned_add[lambda meta: (SIZE * SIZE // meta["BLOCK"],)](single, added)
+        attend()
+        cupy.RawKernel(COMPILED, "compiled_double", options=("-lineinfo",))(
+            (4096,), (256,), (doubled,)
+        )
+    results = [product[0, 0].item() for product in products] + [
+        added[5, 5].item(),
+        float(doubled[7]),
+    ]
+    print(
+        "right" if results == [SIZE, SIZE, 2, 2] else "wrong", tuned_add.best_config.kwargs["BLOCK"]
+    )

@@ -94,6 +94,10 @@ void emit(const TapeLine& record, int64_t shift_ns) {
     reinterpret_cast<CUpti_ActivityOverhead3*>(bytes)->start += shift_ns;
     reinterpret_cast<CUpti_ActivityOverhead3*>(bytes)->end += shift_ns;
   }
+  if (!state.buffers.empty()) {
+    Buffer& last = state.buffers.back();
+    last.is_retired |= last.used + record.bytes.size() > last.size;
+  }
   if (state.buffers.empty() || state.buffers.back().is_retired) {
     Buffer& buffer = state.buffers.emplace_back();
     size_t most_records = 0;
@@ -183,6 +187,26 @@ void insert_tape(const std::vector<TapeLine>& tape) {
   }
 }
 
+void emit_kernel(const char* name, uint32_t correlation, unsigned blocks, uint64_t start_ns,
+                 uint64_t end_ns) {
+  const std::lock_guard lock(state.mutex);
+  if (!state.kinds.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) {
+    return;
+  }
+  CUpti_ActivityKernel11 kernel{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL};
+  kernel.start = start_ns;
+  kernel.end = end_ns;
+  kernel.correlationId = correlation;
+  kernel.gridX = static_cast<int32_t>(blocks);
+  kernel.blockX = 32;
+  kernel.gridY = kernel.gridZ = kernel.blockY = kernel.blockZ = 1;
+  static std::map<std::string, TapeLine>& lines = *new std::map<std::string, TapeLine>;
+  TapeLine& line = lines.try_emplace(name, TapeLine{.name = name}).first->second;
+  line.bytes.assign(reinterpret_cast<const char*>(&kernel), sizeof kernel);
+  state.record_sizes[kernel.kind] = sizeof kernel;
+  emit(line, 0);
+}
+
 void play_callback(const TapeLine& line) {
   line.kind == "call" ? play_call(line) : play_graph_event(line);
 }
@@ -210,6 +234,12 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   }
   return cuptiSubscribe(handle, callback, user);
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
+  const std::lock_guard lock(state.mutex);
+  state.callbacks.clear();
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle,

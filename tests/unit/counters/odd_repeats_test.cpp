@@ -22,6 +22,8 @@ TEST(OddRepeats, APauseOfTheHostIsNoOtherWork) {
   EXPECT_EQ(odd_of({2411, 1250, 1211, 1235, 2170, 1222, 1238, 1255, 1213}), Passes{});
 }
 
+TEST(OddRepeats, APassThatIsQuickToSetUpIsNoOtherWork) { EXPECT_EQ(odd_of({975, 92}), Passes{}); }
+
 TEST(OddRepeats, OneMuchLongerRepeatIs) {
   EXPECT_EQ(odd_of({1400, 1400, 4000, 1400, 1400}), Passes{2});
   EXPECT_EQ(odd_of({4000, 1400, 1400, 1400}), (Passes{1, 2, 3}));
