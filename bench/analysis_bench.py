@@ -47,7 +47,7 @@ def bare_ms(command: Command, runs: int = 3) -> Times:
 
 
 def record(report: Path, command: Command) -> Path:
-    diagnose: Command = [WARPGLASS, "diagnose", "--runs", "1", "-f", "true", "-o", report]
+    diagnose: Command = [WARPGLASS, "diagnose", "--duration", "3600", "-f", "true", "-o", report]
     subprocess.run([*diagnose, *command], check=True, capture_output=True)
     return report.with_name(report.name + ".warpglass")
 

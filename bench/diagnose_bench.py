@@ -1,0 +1,93 @@
+"""How true the step time of diagnose is, and what it costs a long job. Needs a GPU.
+
+usage: ./dev bench diagnose [--parts steps,long] [--loops LOOP,...] [--long-steps N] [--keep FOLDER]
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from diagnose.loops import LOOPS
+from paired import PROGRAMS, ROOT, WARPGLASS, Command, has_gpu
+
+BARE_S = "1"
+DIAGNOSED_S = "4"
+
+
+def loop_command(name: str) -> Command:
+    script = ROOT / "bench" / "diagnose" / "loops.py"
+    return [PROGRAMS / "heat"] if name == "heat" else [sys.executable, script, name]
+
+
+def steps(folder: Path, names: list[str]) -> None:
+    print("| Loop | Bare, before and after | Traced | Reported | Error |\n|---|---|---|---|---|")
+    for name in names:
+        command = loop_command(name)
+        before = float(subprocess.check_output([*command, BARE_S]))
+        diagnose: Command = [
+            WARPGLASS,
+            "diagnose",
+            "-f",
+            "true",
+            "-o",
+            folder / name,
+            "-w",
+            "false",
+        ]
+        run: Command = [*diagnose, "--format", "json", *command, DIAGNOSED_S]
+        found = json.loads(subprocess.run(run, capture_output=True, check=True).stdout)
+        after = float(subprocess.check_output([*command, BARE_S]))
+        traced = found["steps"]["median_ns"] / 1e6
+        reported = (found["step_ns"] or float("nan")) / 1e6
+        error = reported / statistics.mean((before, after)) - 1
+        print(
+            f"| `{name}` | {before:.3f}, {after:.3f} | {traced:.3f} | {reported:.3f} | {error:+.1%} |",
+            flush=True,
+        )
+
+
+def long_job(folder: Path, count: int) -> None:
+    command: Command = [sys.executable, ROOT / "examples" / "torch_step.py"]
+    env = {**os.environ, "STEPS": str(count)}
+    start = time.perf_counter()
+    bare_step = subprocess.check_output(command, env=env, text=True).strip()
+    bare_s = time.perf_counter() - start
+    start = time.perf_counter()
+    diagnose: Command = [WARPGLASS, "diagnose", "-f", "true", "-o", folder / "long", *command]
+    findings_s = float("nan")
+    with subprocess.Popen(
+        diagnose, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as job:
+        for line in job.stdout or ():
+            print(line, end="")
+            findings_s = time.perf_counter() - start if "Look closer" in line else findings_s
+    diagnosed_s = time.perf_counter() - start
+    print(
+        f"alone {bare_s:.1f} s ({bare_step}); under diagnose {diagnosed_s:.1f} s "
+        f"({diagnosed_s / bare_s - 1:+.1%}); findings after {findings_s:.1f} s; "
+        f"report {(folder / 'long.warpglass').stat().st_size / 1e6:.1f} MB"
+    )
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser("./dev bench diagnose")
+    parser.add_argument("--parts", default="steps,long")
+    parser.add_argument("--loops", default=",".join([*LOOPS, "heat"]))
+    parser.add_argument("--long-steps", type=int, default=5000)
+    parser.add_argument("--keep", type=Path)
+    options = parser.parse_args(arguments)
+    if not has_gpu():
+        print("diagnose: skipped, since there is no NVIDIA GPU")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        if "steps" in options.parts:
+            steps(folder, options.loops.split(","))
+        if "long" in options.parts:
+            long_job(folder, options.long_steps)
