@@ -13,6 +13,24 @@ foreach(folder IN LISTS folders)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/unit")
 endforeach()
 
+# Machine code for unit/gpu/polling_code_test.cpp, and nvdisasm's reading of it.
+set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/unit/gpu/polling_kernels.cu")
+set(cubins "${PROJECT_BINARY_DIR}/tests/unit/cubins")
+file(MAKE_DIRECTORY "${cubins}")
+function(polling_cubin name)
+  add_custom_command(OUTPUT "${cubins}/${name}.cubin" "${cubins}/${name}.sass"
+    COMMAND "${NVCC}" -ccbin "${CMAKE_CXX_COMPILER}" -std=c++20 "-I${CUDA_INCLUDE}" -cubin ${ARGN}
+      "${kernels}" -o "${cubins}/${name}.cubin"
+    COMMAND "${NVDISASM}" --print-code "${cubins}/${name}.cubin" > "${cubins}/${name}.sass"
+    DEPENDS "${kernels}" VERBATIM)
+  target_sources(gpu_test PRIVATE "${cubins}/${name}.cubin")
+endfunction()
+foreach(architecture sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120)
+  polling_cubin(${architecture} -arch=${architecture})
+endforeach()
+polling_cubin(debug -arch=sm_90 -G)
+target_compile_definitions(gpu_test PRIVATE POLLING_CUBINS="${cubins}")
+
 # Programs and stand-in libraries that the tests of one area need.
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(area IN LISTS areas)

@@ -5,7 +5,8 @@
 // way that sees others' writes: by a volatile or atomic access, or after emptying its cache. So it
 // needs such an instruction inside a loop. A kernel with none ends by itself. The test errs on the
 // safe side: a kernel whose blocks only wait for each other counts too, as do one with no exit and
-// unknown code.
+// unknown code. Ordinary loads, textures and asynchronous copies do not count: nothing promises
+// that they see others' writes, and nearly every kernel has them in a loop.
 //
 // From Turing to Blackwell an instruction is 128 bits. A test holds these fields to nvdisasm's.
 #pragma once
@@ -30,7 +31,7 @@ class MachineInstruction {
   }
 
   bool sees_other_writers() const {
-    if (is_any_of({kLoad, kGlobalLoad})) {
+    if (is_any_of({kLoad, kGlobalLoad, kWideGlobalLoad})) {
       constexpr int kTuringStrong = 2;
       constexpr int kWeak = 0;
       constexpr int kConstant = 4;
@@ -38,13 +39,14 @@ class MachineInstruction {
                                 : field(77, 4) != kWeak && field(77, 4) != kConstant;
     }
     return is_any_of({kAtomic, kAtomicSwap, kRealAtomic, kGlobalAtomic, kGlobalAtomicSwap,
-                      kGlobalRealAtomic, kCacheControl}) ||
+                      kGlobalRealAtomic, kMulticastLoad, kRealMulticastLoad, kCacheControl}) ||
            (opcode() >= kFirstSurfaceRead && opcode() <= kLastSurfaceRead);
   }
 
   // A call or a computed jump, whose target the instruction does not tell.
   bool leaves_sight() const {
-    return is_any_of({kAbsoluteCall, kRelativeCall, kComputedBranch, kJump, kComputedJump});
+    return is_any_of({kAbsoluteCall, kRelativeCall, kComputedBranch, kJump, kComputedJump,
+                      kUniformComputedBranch, kUniformComputedJump});
   }
 
   bool is_exit() const { return opcode() == kExit; }
@@ -68,6 +70,9 @@ class MachineInstruction {
     kJump = 0x14a,
     kComputedJump = 0x14c,
     kExit = 0x14d,
+    kUniformComputedBranch = 0x158,
+    kUniformComputedJump = 0x159,
+    kWideGlobalLoad = 0x17e,  // Of 256 bits.
     kLoad = 0x180,
     kGlobalLoad = 0x181,
     kAtomic = 0x18a,
@@ -77,6 +82,8 @@ class MachineInstruction {
     kLastSurfaceRead = 0x19a,
     kRealAtomic = 0x1a2,
     kGlobalRealAtomic = 0x1a3,
+    kMulticastLoad = 0x1a4,
+    kRealMulticastLoad = 0x1a5,
     kGlobalAtomic = 0x1a8,
     kGlobalAtomicSwap = 0x1a9,
   };
