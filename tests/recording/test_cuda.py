@@ -49,6 +49,12 @@ def test_the_tour():
     assert scalar(REPORT, "SELECT count(*) FROM overheads WHERE kind = 'Lazy function loading'") > 0
 
 
+def test_a_buffer_of_another_cupti_client_is_not_touched():
+    assert "returned a foreign buffer" in play(PLAY, ALL_TAPE, STAND_IN_FOREIGN_BUFFER="1").stderr
+    for check in TOUR_CHECKS:
+        check(REPORT)
+
+
 def test_trivial_calls_on_request_and_allocations_off():
     play("--cuda-trace-all-apis", "--cuda-memory-usage=false", PLAY, ALL_TAPE)
     assert scalar(REPORT, "SELECT count(*) FROM api_calls WHERE name = 'cudaGetLastError'") == 1

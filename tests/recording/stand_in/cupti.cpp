@@ -3,9 +3,13 @@
 // an unfinished record has no kind yet.
 //
 // STAND_IN_RIVAL names a subscriber that came first. Kernels whose name holds STAND_IN_HANG never
-// finish. STAND_IN_DROPS records are reported as dropped.
+// finish. STAND_IN_DROPS records are reported as dropped. With STAND_IN_FOREIGN_BUFFER, each
+// flush also returns a buffer that an earlier client lent, and any use of it is fatal.
+
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <ctime>
 #include <list>
@@ -165,6 +169,15 @@ void play_graph_event(const TapeLine& line) {
   if (is_enabled(CUPTI_CB_DOMAIN_RESOURCE, line.numbers[0])) {
     state.subscriber(nullptr, CUPTI_CB_DOMAIN_RESOURCE, line.numbers[0], &data);
   }
+}
+
+void return_foreign_buffer() {
+  constexpr size_t kBytes = 1 << 16;
+  // The memory before it is out of bounds too, since a client may keep a header there.
+  static auto* const memory = static_cast<uint8_t*>(
+      mmap(nullptr, 2 * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  state.complete(nullptr, 0, memory + kBytes, kBytes, kBytes / 2);
+  std::fputs("returned a foreign buffer\n", stderr);
 }
 
 }  // namespace
@@ -331,6 +344,9 @@ CUptiResult cuptiActivityFlushAll(uint32_t is_forced) {
       std::memcpy(record.place, record.bytes.data(), record.bytes.size());
       return true;
     });
+  }
+  if (state.complete != nullptr && std::getenv("STAND_IN_FOREIGN_BUFFER") != nullptr) {
+    return_foreign_buffer();
   }
   state.buffers.remove_if([](const Buffer& buffer) {
     if (buffer.pending.empty()) {
