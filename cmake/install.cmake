@@ -4,7 +4,7 @@ option(WARPGLASS_BUNDLE "Install the libraries that Warpglass loads, and CUPTI, 
 install(PROGRAMS "$<TARGET_FILE:warpglass>" DESTINATION bin)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpglass" DESTINATION lib
   USE_SOURCE_PERMISSIONS FILES_MATCHING PATTERN "libwarpglass*.so")
-install(FILES README.md LICENSE DESTINATION share/doc/warpglass)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/warpglass)
 install(DIRECTORY docs DESTINATION share/doc/warpglass MESSAGE_NEVER)
 install(FILES packaging/completion/warpglass.bash
   DESTINATION share/bash-completion/completions RENAME warpglass)

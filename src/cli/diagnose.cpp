@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
@@ -18,6 +19,13 @@ namespace {
 
 int64_t kernel_time_ns(const Path& report) {
   return as_integer(Report(report).scalar("SELECT sum(duration_ns)::BIGINT FROM stored.kernels"));
+}
+
+// Tells a file from another that has taken its name. Zero if there is none.
+std::tuple<ino_t, time_t, long> identity_of(const Path& path) {
+  struct stat file{};
+  stat(path.c_str(), &file);
+  return {file.st_ino, file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
 }
 
 // Adds what has become known since the report was written, which stays whole all the while.
@@ -50,11 +58,15 @@ class Diagnosis {
     if (runs_ == 2) {
       second_run_.emplace(plan, replay_mode_);
       plan.kept_files = KeptFiles::kAll;
-      notice("the program will be run a second time, to measure its main kernels.");
+      notice("the program will be run a second time, to measure its main kernels.{}",
+             std::filesystem::is_fifo("/dev/stdin")
+                 ? " Its input is a pipe, so that run gets only what the first one leaves."
+                 : "");
     }
     gpu_metrics_.add_to(plan, true);
     plan_phases(plan);
     ReportOutput reports = capture_.make_output();
+    reports.keeps_one_window = !has_own_window_;
     reports.on_report = [this](const Path& path) { take_report(path); };
     const Recorded recorded = record_reports(std::exchange(plan, {}), reports);
     if (!report_.empty()) {
@@ -110,21 +122,25 @@ class Diagnosis {
   // Each window has a report, which comes as soon as it is whole.
   void take_report(const Path& path) {
     const bool is_final = phases_->was_final(++windows_);
-    if (report_.empty() || has_own_window_) {
+    if (report_.empty() || has_own_window_ || identity_of(report_) != identity_) {
       report_ = path;
-    } else if (is_final || kernel_time_ns(path) > kernel_time_ns(report_)) {
+    } else if (kernel_time_ns(path) > kernel_time_ns(report_) || is_final) {
+      notice(
+          "the work that was traced first ended soon, so the report now shows what came later. "
+          "--duration keeps all of a run.");
       std::filesystem::rename(path, report_);
     } else {
       std::filesystem::remove(path);
     }
+    identity_ = identity_of(report_);
     runs_on_ = !is_known(Report(report_).scalar("SELECT max(exit_status) FROM runs"));
-    was_shown_ = runs_on_ && (is_final || has_own_window_);
-    if (was_shown_) {
-      const Analysis analysis = analyze_leniently();
+    early_.reset();
+    if (runs_on_ && (is_final || has_own_window_) && !second_run_) {
+      const Analysis& analysis = early_.emplace(analyze_leniently());
       std::fputc('\n', stderr);
       AnalysisOutput().print(analysis, report_, analysis.findings.empty(), stderr);
       notice("the report is whole, and the program runs on.");
-    } else if (runs_on_ && windows_ == 1) {
+    } else if (runs_on_ && windows_ == 1 && !is_final) {
       notice(
           "no lasting loop has come yet, so tracing is off until one does. {} has the run so far.",
           path_for_user(report_));
@@ -133,21 +149,30 @@ class Diagnosis {
 
   void conclude(const ProgramEnd& end) {
     const Words changes = phases_->loop_changes();
-    if (runs_on_) {
+    // While the program ran on, the user may have moved the report, or written another in its
+    // place.
+    const bool is_there = identity_of(report_) == identity_;
+    if (!is_there && !early_) {
+      notice("{} was moved or replaced while the program ran.", path_for_user(report_));
+      return;
+    }
+    if (runs_on_ && is_there) {
       try {
         complete_report(report_, end, changes);
       } catch (const Error& error) {
         notice("{} The report lacks only how the program ended.", error.what());
       }
     }
-    if (was_shown_ && !has_format_ && !second_run_) {
+    if (early_ && !has_format_) {
       for (const std::string& change : changes) {
         fmt::print(stderr, "{}", Style(stderr).yellow(wrap(change, "Note: ")));
       }
       return;
     }
-    Analysis analysis = analyze_leniently();
-    if (second_run_) {
+    Analysis analysis = early_ ? std::move(*early_) : analyze_leniently();
+    if (early_) {
+      analysis.caveats.insert(analysis.caveats.begin(), changes.begin(), changes.end());
+    } else if (second_run_) {
       const std::string skipped = end.interrupt != 0 ? "the program was interrupted."
                                                      : second_run_->measure(report_, analysis);
       analysis = analyze_leniently();
@@ -172,9 +197,10 @@ class Diagnosis {
   std::optional<SecondRun> second_run_;
 
   Path report_;
+  decltype(identity_of({})) identity_;
   uint32_t windows_ = 0;
-  bool runs_on_ = false;  // The report was written before the program ended.
-  bool was_shown_ = false;
+  bool runs_on_ = false;           // The report was written before the program ended.
+  std::optional<Analysis> early_;  // What was shown then.
 };
 
 const Command kDiagnose("diagnose", Command::kRecord, "Record a program and say what to fix first",

@@ -151,11 +151,15 @@ class ReportBuilder {
 Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output) {
   ReportNames names(output.pattern, output.overwrites, plan.capture.windows > 1);
   ReportBuilder builder(output, plan.session.get());
+  std::optional<Path> first_report = output.extended;
   const JournalOutlet outlet{
       .create =
           [&](uint32_t window, int pid) {
-            auto journal = output.extended ? names.claim_further_run(*output.extended)
-                                           : names.claim(window, pid);
+            auto journal =
+                first_report ? names.claim_further_run(*first_report) : names.claim(window, pid);
+            if (output.keeps_one_window && !first_report) {
+              first_report = Path(journal->path()).replace_extension();
+            }
             builder.add(journal->path());
             if (output.on_journal) {
               output.on_journal(journal->path());

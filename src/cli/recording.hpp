@@ -11,6 +11,8 @@ struct ReportOutput {
   bool overwrites = false;
   // Adds the run to this finished report, and ignores the rest.
   std::optional<Path> extended;
+  // Later windows may only take the first one's place, so they get any name that is free.
+  bool keeps_one_window = false;
   // Runs as soon as a window's report is whole, on another thread, while the program may run on.
   std::function<void(const Path&)> on_report;
   // Told of each journal as it is created.

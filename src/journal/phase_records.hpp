@@ -48,6 +48,12 @@ struct PhaseRecord {
   int64_t step_ns;
 };
 
+// A loop that ends sooner may have been a part of start-up.
+inline bool is_lasting(uint64_t steps, int64_t step_ns) {
+  constexpr double kLastingNs = 2e9;
+  return static_cast<double>(steps) * static_cast<double>(step_ns) >= kLastingNs;
+}
+
 static_assert(sizeof(UntracedStepsRecord) == 48 && sizeof(PhaseRecord) == 40);
 
 }  // namespace warpglass

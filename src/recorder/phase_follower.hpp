@@ -38,10 +38,13 @@ class PhaseFollower : public Probe {
     int pid = 0;
     PhaseRecord latest{};
     std::optional<LoopChanges> changes;
+    uint32_t timed_after = 0;                  // The window that had then been concluded.
+    std::optional<int64_t> untraced_start_ns;  // Its first launch, if no window showed its work.
   };
 
   bool chooses_window_;
   int64_t start_ns_ = 0;
+  uint32_t concluded_ = 0;
   std::map<uint32_t, Process> processes_;
   bool is_any_heard_ = false;  // Since the last window's journal ended.
   std::atomic<uint32_t> final_window_;

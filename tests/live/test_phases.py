@@ -27,6 +27,11 @@ def steps(count, *arguments, **options):
     for _ in range(count):
         step(*arguments, **options)
 
+def seconds(length, *arguments):
+    end = time.monotonic() + length
+    while time.monotonic() < end:
+        step(*arguments)
+
 def until_told():
     while not select.select([sys.stdin], [], [], 0)[0]:
         step()
@@ -83,7 +88,7 @@ def test_a_host_that_runs_ahead_is_timed_by_its_gpu():
 def test_a_program_that_ends_early_is_told_the_command_that_measures_it():
     found = diagnose("steps(4, 10)")
     assert (found["step_ns"], scalar(REPORT, TRACED)) == (None, 8)
-    assert "2 kernels did not repeat often enough" in found["caveats"][-1]
+    assert "2 kernels did not get all counters" in found["caveats"][-1]
     assert "--replay-mode kernel -k 'regex:^(" in found["measuring_command"]
     warpglass(
         "-c",
@@ -113,11 +118,53 @@ for _ in range(30):
     step(8, [b"initialize"])
 until_told()
 """
+    Path("r.2.warpglass").write_text("the user's")
+    with in_background("diagnose", "-f", "true", "-o", "r", *program(script), env=ENV) as job:
+        read_until(job.stderr, "the report is whole")
+        job.communicate("\n")
+    assert sorted(path.name for path in Path().glob("*.warpglass*")) == ["r.2.warpglass", REPORT]
+    assert Path("r.2.warpglass").read_text() == "the user's"
+    assert {name for name, _ in tuples(REPORT, MEASURED)} == {"forward", "backward"}
+
+
+def test_a_loop_that_lasted_is_kept_though_another_follows():
+    found = diagnose("steps(17, 40, [b'train']); seconds(3, 1, [b'evaluate'])")
+    assert [kernel["name"] for kernel in found["kernels"]] == ["train"]
+
+
+def test_short_loops_that_take_turns_are_traced_together():
+    script = """
+while not select.select([sys.stdin], [], [], 0)[0]:
+    steps(14, 2, [b"train"] * 2)
+    steps(60, 1, [b"evaluate"])
+"""
     with in_background("diagnose", "-o", "r", *program(script), env=ENV) as job:
         read_until(job.stderr, "the report is whole")
         job.communicate("\n")
-    assert [path.name for path in Path().glob("*.warpglass*")] == [REPORT]
-    assert {name for name, _ in tuples(REPORT, MEASURED)} == {"forward", "backward"}
+    assert scalar(REPORT, "SELECT count(*) FROM measurements") > 0
+
+
+def test_a_process_that_begins_after_the_timeline_is_named():
+    first, later = program("until_told()"), program("seconds(3)")
+    job_line = ["sh", "-c", '"$0" -c "$1"; "$0" -c "$2"', first[0], first[2], later[2]]
+    with in_background("diagnose", "-o", "r", *job_line, env=ENV) as job:
+        read_until(job.stderr, "the report is whole")
+        job.communicate("\n")
+    assert "all of it after the timeline had ended" in notices(REPORT)
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_the_early_report_may_be_moved(is_replaced):
+    flags = ("-o", "r", "--format", "json")
+    with in_background("diagnose", *flags, *program("until_told()"), env=ENV) as job:
+        read_until(job.stderr, "the report is whole")
+        Path(REPORT).rename("kept.warpglass")
+        if is_replaced:
+            Path(REPORT).write_text("another")
+        output, _ = job.communicate("\n")
+    assert job.returncode == 0
+    assert len(json.loads(output)["kernels"]) == 2
+    assert not is_replaced or Path(REPORT).read_text() == "another"
 
 
 def test_the_users_window_is_kept_and_counters_follow_it():

@@ -1,8 +1,9 @@
 #include "analysis/timeline/predictor.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
-#include "analysis/timeline/profiler_cost.hpp"
 #include "analysis/timeline/quantile.hpp"
 
 namespace warpglass {
@@ -18,13 +19,31 @@ Predictor::Predictor(const Model& model, Analysis& analysis)
   }
   analysis.steady_unprofiled_ns = std::min(analysis.unprofiled_ns, steady_ns);
   if (calibration && analysis.steps) {
-    std::vector<double> steps_ns;
-    for (const Interval& step : std::span(analysis.steps->steps).subspan(analysis.steps->warm_up)) {
-      const bool is_timed_loop = shared_length(step, calibration->loop) > 0;
-      steps_ns.push_back(replayed_length(step) * (is_timed_loop ? calibration->correction : 1));
-    }
-    analysis.step_ns = std::llround(median(std::move(steps_ns)));
+    analysis.step_ns = std::llround(bare_step_ns(*analysis.steps, *calibration));
   }
+}
+
+// Where a step is a whole number of those that were timed, their time stands, and the model only
+// takes CUPTI's hooks out of it.
+double Predictor::bare_step_ns(const Steps& steps, const Calibration& calibration) const {
+  std::vector<double> steps_ns;
+  double timed_steps = 0;
+  int64_t timed_ns = 0;
+  for (size_t index = 0; index < steps.steps.size(); ++index) {
+    const Interval& step = steps.steps[index];
+    const int64_t shared_ns = shared_length(step, calibration.loop);
+    timed_steps += static_cast<double>(shared_ns) / std::max<int64_t>(1, step.length());
+    timed_ns += shared_ns;
+    if (std::cmp_greater_equal(index, steps.warm_up)) {
+      steps_ns.push_back(replayed_length(step) * (shared_ns > 0 ? calibration.correction : 1));
+    }
+  }
+  constexpr double kNearly = 0.9;
+  const double multiple = calibration.steps / std::max(1.0, timed_steps);
+  const bool is_timed_loop =
+      timed_ns >= kNearly * calibration.loop.length() && 2 * timed_steps >= steps_ns.size() &&
+      std::abs(multiple / std::max(1.0, std::round(multiple)) - 1) < 1 - kNearly;
+  return is_timed_loop ? std::round(multiple) * calibration.step_ns : median(std::move(steps_ns));
 }
 
 int64_t Predictor::predict(std::span<const Fix> fixes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/model.hpp"
+#include "analysis/timeline/profiler_cost.hpp"
 #include "analysis/timeline/replay.hpp"
 
 namespace warpglass {
@@ -18,6 +19,7 @@ class Predictor {
   bool surely_saves(const Fix& fix, double saving_ns, double least_ns, double steady_ns);
 
  private:
+  double bare_step_ns(const Steps& steps, const Calibration& calibration) const;
   int64_t replayed_length(Interval time) const;
 
   const Model& model_;

@@ -107,9 +107,8 @@ void shorten_pauses(const Model& model, float share, Costs& costs) {
   }
 }
 
-// The last operation of each block of the loop's launches, as its untraced steps were timed.
-std::vector<Index> block_ends(const Timeline& timeline, const UntracedSteps& loop,
-                              int64_t& block_launches) {
+// The last operation of each of the loop's launches.
+std::vector<Index> launch_ends(const Timeline& timeline, const UntracedSteps& loop) {
   std::vector<Index> ends;
   for (Index index = 0; index < count_of(timeline.calls); ++index) {
     const Call& call = timeline.calls[index];
@@ -120,14 +119,7 @@ std::vector<Index> block_ends(const Timeline& timeline, const UntracedSteps& loo
       ends.push_back(timeline.ops_of(index).back());
     }
   }
-  const int64_t steps = (std::ssize(ends) - 1) / loop.step_launches;
-  block_launches =
-      std::min(loop.block_launches, std::max<int64_t>(1, steps / 3) * loop.step_launches);
-  std::vector<Index> chosen;
-  for (int64_t at = 0; at < std::ssize(ends); at += block_launches) {
-    chosen.push_back(ends[at]);
-  }
-  return chosen;
+  return ends;
 }
 
 // The least share with which `ratio` is no more than 1.
@@ -151,24 +143,34 @@ std::optional<Calibration> remove_profiler_cost(const Model& model, Replayer& re
     return std::nullopt;
   }
   const UntracedSteps& loop = *model.timeline.untraced;
-  int64_t block_launches = 0;
-  const std::vector<Index> ends = block_ends(model.timeline, loop, block_launches);
+  const std::vector<Index> launches = launch_ends(model.timeline, loop);
+  // In blocks, as its untraced steps were timed.
+  const int64_t steps = (std::ssize(launches) - 1) / loop.step_launches;
+  const int64_t block_launches =
+      std::min(loop.block_launches, std::max<int64_t>(1, steps / 3) * loop.step_launches);
+  std::vector<Index> ends;
+  for (int64_t at = 0; at < std::ssize(launches); at += block_launches) {
+    ends.push_back(launches[at]);
+  }
   if (ends.size() < 2) {
     return std::nullopt;
   }
   const IssueTimes issuing(model, costs);
   Costs tried;
   // The replayed step over the untraced one.
-  const auto ratio = [&](float host_share, float pause_share) {
-    tried = costs;
-    issuing.shorten(host_share, tried);
-    shorten_pauses(model, pause_share, tried);
-    replayer.replay(tried);
+  const auto ratio_with = [&](const Costs& changed) {
+    replayer.replay(changed);
     std::vector<double> blocks_ns;
     for (size_t block = 1; block < ends.size(); ++block) {
       blocks_ns.push_back(replayer.op_end_ns(ends[block]) - replayer.op_end_ns(ends[block - 1]));
     }
     return std::max(1.0, median(blocks_ns)) * loop.step_launches / block_launches / loop.step_ns;
+  };
+  const auto ratio = [&](float host_share, float pause_share) {
+    tried = costs;
+    issuing.shorten(host_share, tried);
+    shorten_pauses(model, pause_share, tried);
+    return ratio_with(tried);
   };
   // Where the GPU sets the pace, or comes to, only the time between launches tells the host's
   // share.
@@ -180,10 +182,13 @@ std::optional<Calibration> remove_profiler_cost(const Model& model, Replayer& re
     host_share = solve([&](float share) { return ratio(share, 0); });
   }
   const float pause_share = solve([&](float share) { return ratio(host_share, share); });
-  const Calibration calibration{loop.time, 1 / ratio(host_share, pause_share)};
+  const double correction = 1 / ratio(host_share, pause_share);
   costs = std::move(tried);
   issuing.shorten_launches(model.timeline, host_share, kIdleCuptiShare, costs);
-  return calibration;
+  return Calibration{.loop = loop.time,
+                     .correction = correction,
+                     .steps = static_cast<double>(std::ssize(launches) - 1) / loop.step_launches,
+                     .step_ns = loop.step_ns * correction * ratio_with(costs)};
 }
 
 // Two processes of one PyTorch program differ by a tenth, traced or not. With no untraced steps the

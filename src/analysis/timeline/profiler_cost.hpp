@@ -15,6 +15,8 @@ struct Calibration {
   // The untraced step over the replayed one. It holds what the two shares could not explain, such
   // as kernels that run slower when they are traced.
   double correction = 1;
+  double steps = 0;    // Of the loop as it was timed, within `loop`.
+  double step_ns = 0;  // One of those, with no profiler.
 };
 
 // Takes the cost out of every call and operation of the run. Empty with no untraced steps.

@@ -3,6 +3,7 @@
 
 #include "collector/counters/call_roles.hpp"
 #include "collector/counters/choosing.hpp"
+#include "collector/counters/device_memory.hpp"
 #include "collector/counters/devices.hpp"
 #include "collector/counters/graph_launches.hpp"
 #include "collector/counters/plan.hpp"
@@ -47,6 +48,11 @@ void rest_at_exit() {
 
 // Leaves the gate and returns the call, or stays inside where the GPU does not fall quiet.
 MeasuredCall* take_gpu(DeviceMeasurements& device, std::optional<DivertedLaunch> graph) {
+  // Such a launch returns only once it has ended, and so cannot be let go.
+  static const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+  if (blocking != nullptr && *blocking == '1' && open_call.may_wait && plan().is_careful()) {
+    return nullptr;
+  }
   if (!has_exit_handler.exchange(true)) {
     // Handlers run in reverse order, so this one runs before those that tear CUDA down.
     std::atexit(rest_at_exit);
@@ -104,10 +110,8 @@ void measure_graph(cuGraphLaunch_params& parameters, const CUpti_CallbackData& d
 // keeps other threads from launching, which the stream may be waiting for. This wait holds none.
 void wait_before_read_back(const CUpti_CallbackData& data, bool is_async) {
   const auto* copy = static_cast<const cuMemcpyAsync_params*>(data.functionParams);
-  unsigned type = 0;
-  const bool is_pageable = TRY_DRIVER(cuPointerGetAttribute, &type,
-                                      CU_POINTER_ATTRIBUTE_MEMORY_TYPE, copy->dst) != CUDA_SUCCESS;
-  if ((is_pageable || (!is_async && type == CU_MEMORYTYPE_HOST)) && copy->ByteCount > 0 &&
+  const auto type = memory_type_of(copy->dst);
+  if ((!type || (!is_async && type == CU_MEMORYTYPE_HOST)) && copy->ByteCount > 0 &&
       !is_capturing()) {
     TRY_DRIVER(cuStreamSynchronize, explicit_stream(is_async ? copy->hStream : nullptr, data));
   }

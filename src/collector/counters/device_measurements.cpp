@@ -20,9 +20,6 @@ constinit std::atomic<uint64_t> turns;
 constinit std::atomic<bool> are_instruments_held;
 constinit std::atomic<bool> was_let_go;
 
-// The other modes are for users who know that their kernels end by themselves.
-bool is_careful() { return plan().replay_mode == "spread"; }
-
 }  // namespace
 
 // Times one launch between two events.
@@ -151,7 +148,7 @@ std::optional<size_t> DeviceMeasurements::plan_stages(Measurement& measurement) 
   has_stage.resize(instruments_->stages());
   const size_t only_stage = std::max(plan().program_run, 1U) - 1;
   const size_t last = has_stage.size() - 1;
-  if (measurement.function->may_wait && is_careful() &&
+  if (measurement.function->may_wait && plan().is_careful() &&
       instruments_->counts_instructions_in(last)) {
     send_event(Event::kUncounted, measurement.id);
     has_stage[last] = true;
@@ -179,7 +176,7 @@ void DeviceMeasurements::begin_stage(Measurement& measurement, size_t stage, CUc
   }
   // Changing between the two kinds of range is slow, so the kernels of one loop share a kind.
   if (!measurement.is_padded) {
-    measurement.is_padded = is_careful() && any_may_wait;
+    measurement.is_padded = plan().is_careful() && any_may_wait;
     if (*measurement.is_padded) {
       send_event(Event::kPadded, measurement.id);
     }

@@ -87,4 +87,12 @@ void CacheFlusher::flush() const {
   DRIVER(cuCtxSynchronize);
 }
 
+std::optional<CUmemorytype> memory_type_of(CUdeviceptr address) {
+  CUmemorytype type{};
+  return TRY_DRIVER(cuPointerGetAttribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
+                 CUDA_SUCCESS
+             ? std::optional(type)
+             : std::nullopt;
+}
+
 }  // namespace warpglass

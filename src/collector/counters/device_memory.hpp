@@ -4,7 +4,12 @@
 #include <cuda.h>
 #include <cupti_checkpoint.h>
 
+#include <optional>
+
 namespace warpglass {
+
+// Empty for pageable memory.
+std::optional<CUmemorytype> memory_type_of(CUdeviceptr address);
 
 // A copy of all that a kernel can write: allocations, variables and pinned host memory. It lies on
 // the device where there is room, and otherwise on the host.

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "collector/counters/device_memory.hpp"
 #include "collector/counters/plan.hpp"
 #include "collector/counters/vendor_calls.hpp"
 
@@ -75,6 +76,26 @@ void run_memset(CUgraphNode node, CUstream stream) {
   }
 }
 
+CUDA_MEMCPY3D copy_of(const GraphStep& step) {
+  CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST, .dstMemoryType = CU_MEMORYTYPE_HOST};
+  DRIVER(cuGraphMemcpyNodeGetParams, step.node, &copy);
+  return copy;
+}
+
+bool copies_pageable_memory(const GraphStep& step) {
+  if (step.type != CU_GRAPH_NODE_TYPE_MEMCPY) {
+    return false;
+  }
+  const auto is_pageable = [](CUmemorytype type, const void* host, CUdeviceptr unified) {
+    return (type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_UNIFIED) &&
+           !memory_type_of(type == CU_MEMORYTYPE_HOST ? reinterpret_cast<CUdeviceptr>(host)
+                                                      : unified);
+  };
+  const CUDA_MEMCPY3D copy = copy_of(step);
+  return is_pageable(copy.srcMemoryType, copy.srcHost, copy.srcDevice) ||
+         is_pageable(copy.dstMemoryType, copy.dstHost, copy.dstDevice);
+}
+
 }  // namespace
 
 UnrolledGraph::UnrolledGraph(CUgraph graph) {
@@ -91,17 +112,30 @@ const std::vector<GraphStep>& UnrolledGraph::steps(CUcontext context) {
   }
   steps_.clear();
   add_steps(copy_.get());
+  bool is_behind_waiter = false;
   for (GraphStep& step : steps_) {
     step.may_wait =
         step.type == CU_GRAPH_NODE_TYPE_HOST || step.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+    bool is_code_seen = true;
     if (step.type == CU_GRAPH_NODE_TYPE_KERNEL) {
       const auto function = describe_function(context, step.launch.function, nullptr);
       if (function->cubin && function->cubin->works_on_graphs) {
         throw Refusal{"its kernels launch or change graphs"};
       }
       step.may_wait = function->may_wait;
+      is_code_seen = function->cubin != nullptr;
     }
-    if (step.may_wait && has_branches_ && plan().replay_mode == "spread") {
+    if (!plan().is_careful()) {
+      continue;
+    }
+    // More launches than this can fill the driver's queue.
+    constexpr ptrdiff_t kMostQueued = 500;
+    if ((is_behind_waiter && copies_pageable_memory(step)) ||
+        (step.may_wait && is_code_seen && &steps_.back() - &step > kMostQueued)) {
+      throw Refusal{"launching its nodes one by one could block behind one that waits"};
+    }
+    is_behind_waiter |= step.may_wait;
+    if (step.may_wait && has_branches_) {
       throw Refusal{
           "its branches may wait for each other (--replay-mode kernel runs them in turn)"};
     }
@@ -150,8 +184,7 @@ void run(const GraphStep& step, CUstream stream) {
   if (step.type == CU_GRAPH_NODE_TYPE_KERNEL) {
     run(launch_of(step, stream));
   } else if (step.type == CU_GRAPH_NODE_TYPE_MEMCPY) {
-    CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_HOST, .dstMemoryType = CU_MEMORYTYPE_HOST};
-    DRIVER(cuGraphMemcpyNodeGetParams, step.node, &copy);
+    const CUDA_MEMCPY3D copy = copy_of(step);
     DRIVER(cuMemcpy3DAsync, &copy, stream);
   } else if (step.type == CU_GRAPH_NODE_TYPE_MEMSET) {
     run_memset(step.node, stream);

@@ -30,6 +30,8 @@ struct CounterPlan {
   bool ends_when_done = false;
   bool follows_timeline = false;  // Its targets are chosen while the program runs.
 
+  // The other modes are for users who know that their kernels end by themselves.
+  bool is_careful() const { return replay_mode == "spread"; }
   bool has_code_stages() const { return samples || counts_instructions; }
   bool chooses_name(const std::string& mangled) const;
 };

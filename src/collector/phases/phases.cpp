@@ -31,6 +31,12 @@ constexpr int64_t kIdleSteps = 3;
 constexpr uint64_t kIdleLaunches = 256;
 constexpr int64_t kIdleNs = 3 * kSecond;
 constexpr int64_t kLongestMeasuringNs = 60 * kSecond;
+// The report does not wait longer than this for a GPU that never falls quiet again.
+constexpr int64_t kLongestRestingNs = 3 * kSecond;
+// Work that has shown no loop for this long is traced as it comes, for a while.
+constexpr int64_t kLongestSeekingNs = 10 * kSecond;
+constexpr int64_t kLeastSoughtLaunches = 200;
+constexpr int64_t kLooplessWindowNs = 4 * kSecond;
 constexpr int64_t kNewsPeriodNs = kSecond / 4;
 
 constinit std::string_view awaited_range;
@@ -100,16 +106,20 @@ class Phases {
                                      kMostMissedSteps * loop_->step_launches + kStrayLaunches);
   }
 
+  bool has_loop_lasted() const { return is_lasting(steps_, loop_->step_ns()); }
+
   void tell_recorder() {
     next_news_ns_ = now_ns_ + kNewsPeriodNs;
-    write(PhaseRecord{.is_following_up = phase_ <= kResting,
-                      .is_conclusive = is_conclusive_,
-                      .monotonic_ns = now_ns_,
-                      .launches = launches_,
-                      .steps = steps_,
-                      .step_ns = untraced_ ? untraced_->step_ns
-                                 : loop_   ? loop_->step_ns()
-                                           : 0});
+    write(PhaseRecord{
+        .is_following_up =
+            phase_ < kResting || (phase_ == kResting && now_ns_ - entered_ns_ < kLongestRestingNs),
+        .is_conclusive = is_conclusive_,
+        .monotonic_ns = now_ns_,
+        .launches = launches_,
+        .steps = steps_,
+        .step_ns = untraced_ ? untraced_->step_ns
+                   : loop_   ? loop_->step_ns()
+                             : 0});
   }
 
   void enter(Phase phase) {
@@ -141,8 +151,9 @@ class Phases {
     } else if (!closes_window_) {
       search_.history.add(kernel, now_ns_);
     } else if (has_range_begun) {
-      loop_ = search_.add_launch(kernel, now_ns_);
-      if (loop_ || kernels_traced() - kernels_before_ > kMostKernelsTraced) {
+      loop_ = is_loopless_ ? std::nullopt : search_.add_launch(kernel, now_ns_);
+      if (loop_ || (is_loopless_ && now_ns_ - traced_start_ns_ > kLooplessWindowNs) ||
+          kernels_traced() - kernels_before_ > kMostKernelsTraced) {
         is_conclusive_ = !loop_;
         search_.wait_for_gpu();
         follow_up();
@@ -152,6 +163,7 @@ class Phases {
 
   void follow_up() {
     last_step_at_ = launches_;
+    steps_ = loop_ ? loop_->steps : 0;
     tell_recorder();
     control->close_for_good();
     show_operators(false);
@@ -181,6 +193,7 @@ class Phases {
     search_.history.add(kernel, now_ns_);
     const StepTimer::Progress progress = timer_->add_launch(kernel, now_ns_);
     if (progress == StepTimer::Progress::kOtherLoop || has_loop_ended()) {
+      is_conclusive_ |= has_loop_lasted();
       enter(kResting);
       return;
     }
@@ -239,11 +252,12 @@ class Phases {
     }
     const bool is_idle =
         steps_ - last_turn_.steps >= kIdleSteps && launches_ - last_turn_.launches >= kIdleLaunches;
+    // A pause of the program is no sign of that.
     const bool is_long_idle =
+        std::cmp_greater(launches_ - last_turn_.launches, loop_ ? 2 * loop_->step_launches : 0) &&
         now_ns_ - last_turn_.ns > kIdleNs + (loop_ ? kIdleSteps * loop_->step_ns() : 0);
-    // A loop that ends this soon may have been a part of start-up.
     const bool has_ended = has_loop_ended();
-    is_conclusive_ &= !has_ended;
+    is_conclusive_ &= !has_ended || has_loop_lasted();
     if (is_idle || is_long_idle || has_ended || now_ns_ - entered_ns_ > kLongestMeasuringNs) {
       enter(kResting);
       rest();
@@ -268,8 +282,12 @@ class Phases {
       stop_measuring_for_good();
       show_operators(false);
       enter(kWatching);
-    } else if (has_range_begun && search_.add_launch(kernel, now_ns_)) {
-      set_capture_window(true);
+    } else if (has_range_begun) {
+      is_loopless_ = now_ns_ - entered_ns_ > kLongestSeekingNs &&
+                     search_.history.size() >= kLeastSoughtLaunches;
+      if (is_loopless_ || search_.add_launch(kernel, now_ns_)) {
+        set_capture_window(true);
+      }
     }
   }
 
@@ -277,6 +295,7 @@ class Phases {
   Phase phase_ = kTracing;
   uint32_t edge_ = 0;  // Of the last window in which this process launched.
   bool is_conclusive_ = false;
+  bool is_loopless_ = false;
   int64_t now_ns_ = 0;
   int64_t entered_ns_ = 0;
   int64_t next_news_ns_ = 0;
