@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from diagnose.loops import LOOPS
@@ -52,25 +53,30 @@ def steps(folder: Path, names: list[str]) -> None:
         )
 
 
-def long_job(folder: Path, count: int) -> None:
-    command: Command = [sys.executable, ROOT / "examples" / "torch_step.py"]
-    env = {**os.environ, "STEPS": str(count)}
+def timed(name: str, command: Command, steps: int) -> float:
     start = time.perf_counter()
-    bare_step = subprocess.check_output(command, env=env, text=True).strip()
-    bare_s = time.perf_counter() - start
-    start = time.perf_counter()
-    diagnose: Command = [WARPGLASS, "diagnose", "-f", "true", "-o", folder / "long", *command]
-    findings_s = float("nan")
+    env = {**os.environ, "STEPS": str(steps)}
     with subprocess.Popen(
-        diagnose, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as job:
         for line in job.stdout or ():
-            print(line, end="")
-            findings_s = time.perf_counter() - start if "Look closer" in line else findings_s
-    diagnosed_s = time.perf_counter() - start
+            if line.startswith(("step ms", "A step takes", "Look closer", "Note: The loop")):
+                print(
+                    f"{name}, after {time.perf_counter() - start:.1f} s: {line}", end="", flush=True
+                )
+    return time.perf_counter() - start
+
+
+def long_job(folder: Path, steps: int) -> None:
+    """The two run side by side, since a shared host's pace drifts by more than the cost."""
+    command: Command = [sys.executable, ROOT / "examples" / "torch_step.py"]
+    diagnose: Command = [WARPGLASS, "diagnose", "-f", "true", "-o", folder / "long", *command]
+    with ThreadPoolExecutor() as pool:
+        bare_s, diagnosed_s = pool.map(
+            timed, ("bare", "diagnose"), (command, diagnose), [steps] * 2
+        )
     print(
-        f"alone {bare_s:.1f} s ({bare_step}); under diagnose {diagnosed_s:.1f} s "
-        f"({diagnosed_s / bare_s - 1:+.1%}); findings after {findings_s:.1f} s; "
+        f"bare {bare_s:.1f} s; under diagnose {diagnosed_s:.1f} s ({diagnosed_s / bare_s - 1:+.1%}); "
         f"report {(folder / 'long.warpglass').stat().st_size / 1e6:.1f} MB"
     )
 
@@ -79,7 +85,7 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench diagnose")
     parser.add_argument("--parts", default="steps,long")
     parser.add_argument("--loops", default=",".join([*LOOPS, "heat"]))
-    parser.add_argument("--long-steps", type=int, default=5000)
+    parser.add_argument("--long-steps", type=int, default=4500)
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args(arguments)
     if not has_gpu():

@@ -37,6 +37,7 @@ constexpr int64_t kLongestRestingNs = 3 * kSecond;
 constexpr int64_t kLongestSeekingNs = 10 * kSecond;
 constexpr int64_t kLeastSoughtLaunches = 200;
 constexpr int64_t kLooplessWindowNs = 4 * kSecond;
+constexpr int64_t kSteadyHostNs = 3 * kSecond;
 constexpr int64_t kNewsPeriodNs = kSecond / 4;
 
 constinit std::string_view awaited_range;
@@ -193,7 +194,7 @@ class Phases {
     search_.history.add(kernel, now_ns_);
     const StepTimer::Progress progress = timer_->add_launch(kernel, now_ns_);
     if (progress == StepTimer::Progress::kOtherLoop || has_loop_ended()) {
-      is_conclusive_ |= has_loop_lasted();
+      is_conclusive_ = has_loop_lasted();
       enter(kResting);
       return;
     }
@@ -208,12 +209,14 @@ class Phases {
     untraced_->issue_ns = std::min<int64_t>(search_.history.issue_ns(0), UINT32_MAX);
     write(*untraced_);
     is_conclusive_ = true;
-    if (!is_first) {
-      enter(kResting);
-    } else if (choose_kernels(loop_->steps * untraced_->step_ns); phase_ == kResting) {
-      // The host sets the pace of this loop, and a host is less steady than a GPU.
+    const int64_t timed_ns = untraced_->steps * untraced_->step_ns;
+    if (is_first) {
+      choose_kernels(loop_->steps * untraced_->step_ns);
+    }
+    // With no counters to take, the host sets the pace, and that wanders from second to second.
+    if (phase_ == kTiming || phase_ == kResting) {
       timer_->go_on();
-      phase_ = kTiming;
+      enter(timed_ns < kSteadyHostNs ? kTiming : kResting);
     }
   }
 

@@ -31,7 +31,7 @@ StepTimer::Progress StepTimer::add_launch(uint64_t kernel, int64_t now_ns) {
 
 void StepTimer::cut_short() { wanted_blocks_ = kLeastSteps; }
 
-void StepTimer::go_on() { wanted_blocks_ *= 4; }
+void StepTimer::go_on() { wanted_blocks_ *= 2; }
 
 UntracedStepsRecord StepTimer::result(int64_t idle_ns) const {
   std::vector<int64_t> blocks_ns(block_edges_ns_.size());

@@ -15,7 +15,7 @@ class StepTimer {
   enum class Progress { kGoesOn, kHasEnough, kOtherLoop };
   Progress add_launch(uint64_t kernel, int64_t now_ns);
 
-  // These ask for the fewest steps that give a median, and for several times as many as so far.
+  // These ask for the fewest steps that give a median, and for twice as many as so far.
   void cut_short();
   void go_on();
 
