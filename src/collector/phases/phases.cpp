@@ -174,10 +174,11 @@ class Phases {
     search_ = {};
     allow_for_steps_of(loop_ ? loop_->step_ns() : 0);
     // The flushing thread turns tracing off, and brings the last kernels' times.
+    busiest_.reset();
     if (const QuietGpu quiet; quiet) {
       wait_until(kSecond, [&] { return this_process->pool->flushed_edge > edge_; });
+      busiest_ = busiest_kernels(traced_start_ns_);
     }
-    busiest_ = busiest_kernels(traced_start_ns_);
     if (!loop_) {
       choose_kernels(traced_end_ns_ - traced_start_ns_);
       return;
@@ -185,7 +186,7 @@ class Phases {
     enter(kTiming);
     const int64_t length_ns = std::min(loop_->length_ns, telling_length_ns(loop_->start_ns)) / 2;
     timer_.emplace(*loop_, length_ns, now_ns_);
-    if (busiest_.total_ns >= kFullKernelShare * loop_->length_ns) {
+    if (busiest_ && busiest_->total_ns >= kFullKernelShare * loop_->length_ns) {
       timer_->cut_short();
     }
   }
@@ -222,13 +223,16 @@ class Phases {
 
   // `length_ns` is how long the traced work takes.
   void choose_kernels(int64_t length_ns) {
-    const bool is_busy = busiest_.total_ns >= kLeastKernelShare * length_ns;
+    if (!busiest_) {
+      busiest_ = busiest_kernels(traced_start_ns_);
+    }
+    const bool is_busy = busiest_->total_ns >= kLeastKernelShare * length_ns;
     is_conclusive_ |= is_busy;
-    const bool measures = is_busy && !busiest_.targets.empty() && !plan().metrics.empty();
+    const bool measures = is_busy && !busiest_->targets.empty() && !plan().metrics.empty();
     phase_ = measures ? kAwaitingCounters : kResting;
     entered_ns_ = now_ns_;
     // A host that runs ahead would use up its repeats while the sampler winds down.
-    if (measures && QuietGpu()) {
+    if (measures && (QuietGpu() || is_capturing())) {
       wait_until(kSecond, [] { return control->is_sampling_gpu == 0; });
       await_counters();
     }
@@ -239,7 +243,7 @@ class Phases {
       enter(kResting);
     } else if (now_ns_ >= next_try_ns_ && rest_devices_if_quiet() && take_counter_turn()) {
       measure_afresh();
-      choose_targets(std::move(busiest_.targets));
+      choose_targets(std::move(busiest_->targets));
       enter(kMeasuring);
       note_turn();
     } else if (now_ns_ >= next_try_ns_) {
@@ -315,7 +319,7 @@ class Phases {
   int64_t traced_issue_ns_ = 0;
   std::optional<StepTimer> timer_;
   std::optional<UntracedStepsRecord> untraced_;
-  BusiestKernels busiest_;
+  std::optional<BusiestKernels> busiest_;
   struct {
     uint64_t turns;
     uint64_t launches;
