@@ -16,10 +16,10 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
 
-# A module is any folder of src/ with a CMakeLists.txt. docs/architecture.md has the map.
-file(GLOB modules CONFIGURE_DEPENDS src/*/CMakeLists.txt)
-foreach(module IN LISTS modules)
-  get_filename_component(folder "${module}" DIRECTORY)
+# docs/architecture.md has the map.
+file(GLOB stages CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(stage IN LISTS stages)
+  get_filename_component(folder "${stage}" DIRECTORY)
   add_subdirectory("${folder}")
 endforeach()
 

@@ -123,7 +123,7 @@ def resident_megabytes(pid: int) -> float:
 
 
 def flight(seconds: float) -> None:
-    commands: dict[str, Command] = {"nvtx": [ROOT / "build/tests/live/serving", "busy"]}
+    commands: dict[str, Command] = {"nvtx": [ROOT / "build/tests/record/live/serving", "busy"]}
     if has_gpu():
         commands = {mode: [LIVE, mode, str(seconds + 3), "10"] for mode in ("loop", "graphs")}
     keep = ["--keep-last", str(min(10, seconds / 10))]

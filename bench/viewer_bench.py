@@ -72,7 +72,7 @@ def write_report(path: Path, events: int) -> None:
     with duckdb.connect() as database:
         database.execute(f"ATTACH '{path}' AS report (BLOCK_SIZE 65536); USE report")
         database.execute("SET enable_progress_bar = false; CREATE SCHEMA stored")
-        for schema in sorted((ROOT / "src/report/schema").glob("*.tables.sql")):
+        for schema in sorted((ROOT / "src/report/store/schema").glob("*.tables.sql")):
             database.execute(schema.read_text())
         database.execute(FILL.format(launches=launches, threads=THREADS, period=LAUNCH_PERIOD_NS))
 

@@ -1,16 +1,30 @@
-# warpglass_module(NAME [USES target...] [PRIVATE target...])
+# warpglass_headers(NAME folder...)
 #
-# Builds the sources under the current folder as the library wg_NAME. A module sees the headers of
-# those that it USES and no others, which keeps the dependencies pointing one way.
+# Gives wg_NAME_headers an include path under which only these folders can be seen.
+function(warpglass_headers name)
+  set(headers "${PROJECT_BINARY_DIR}/include/${name}")
+  foreach(folder IN LISTS ARGN)
+    get_filename_component(folder "${folder}" ABSOLUTE)
+    file(RELATIVE_PATH link "${PROJECT_SOURCE_DIR}/src" "${folder}")
+    get_filename_component(parent "${headers}/${link}" DIRECTORY)
+    file(MAKE_DIRECTORY "${parent}")
+    file(CREATE_LINK "${folder}" "${headers}/${link}" SYMBOLIC)
+  endforeach()
+  add_library(wg_${name}_headers INTERFACE)
+  target_include_directories(wg_${name}_headers INTERFACE "${headers}")
+endfunction()
+
+# warpglass_module(NAME folder... [USES target...] [PRIVATE target...])
+#
+# Builds the sources under the folders as the library wg_NAME. A module sees the headers of those
+# that it USES and no others, which keeps the dependencies pointing one way.
 function(warpglass_module name)
   cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  set(headers "${PROJECT_BINARY_DIR}/include/${name}")
-  file(MAKE_DIRECTORY "${headers}")
-  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${headers}/${name}" SYMBOLIC)
+  warpglass_headers(${name} ${ARG_UNPARSED_ARGUMENTS})
+  list(TRANSFORM ARG_UNPARSED_ARGUMENTS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_library(wg_${name} STATIC ${sources})
-  target_include_directories(wg_${name} PUBLIC "${headers}")
-  target_link_libraries(wg_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
+  target_link_libraries(wg_${name} PUBLIC wg_${name}_headers ${ARG_USES} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
 # warpglass_embed(TARGET FUNCTION FOLDER PATTERN)

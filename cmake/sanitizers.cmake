@@ -67,7 +67,7 @@ function(warpglass_sanitize)
   target_link_libraries(late_loader PRIVATE ${CMAKE_DL_LIBS})
   target_link_libraries(collector PRIVATE -Wl,--push-state,--no-as-needed late_loader -Wl,--pop-state)
   # The sanitizer's own start-up reaches these hooks through the shims, before it can check anything.
-  set_source_files_properties(src/collector/host/hooks.cpp src/collector/host/os_calls.cpp
+  set_source_files_properties(src/inject/host/hooks.cpp src/inject/host/os_calls.cpp
     TARGET_DIRECTORY collector PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
   # DuckDB would call our instrumented copies of the standard library's templates.
   file(CONFIGURE OUTPUT templates.map CONTENT "{ local: _ZSt*; _ZNSt*; _ZNKSt*; _ZN9__gnu_cxx*; };")

@@ -42,7 +42,7 @@ set_up() {
 install_system_packages() {
   local package missing=()
   [[ $EUID == 0 ]] && command -v apt-get >/dev/null || return 0
-  for package in $(cat "$root"/tests/*/apt-packages.txt | grep -v '^#'); do
+  for package in $(find "$root/tests" -name apt-packages.txt -exec cat {} + | grep -v '^#'); do
     [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
@@ -53,14 +53,14 @@ install_system_packages() {
   fi
 }
 
-# Each tests/AREA/NAME.environment.yml becomes .deps/NAME, for what cannot share the toolchain's.
+# Each NAME.environment.yml under tests/ becomes .deps/NAME, for what cannot share the toolchain's.
 set_up_tests() {
   local file name
   install_system_packages
-  for file in "$root"/tests/*/*.environment.yml; do
+  find "$root/tests" -name '*.environment.yml' | while read -r file; do
     name=$(basename "$file" .environment.yml)
     if ! cmp --silent "$file" "$deps/$name.yml"; then
-      create_environment "$name" "$file" >&2
+      create_environment "$name" "$file" >&2 </dev/null
       cp "$file" "$deps/$name.yml"
     fi
   done

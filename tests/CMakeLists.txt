@@ -13,8 +13,8 @@ foreach(folder IN LISTS folders)
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/unit")
 endforeach()
 
-# Machine code for unit/gpu/polling_code_test.cpp, and nvdisasm's reading of it.
-set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/unit/gpu/polling_kernels.cu")
+# Machine code for unit/nvidia/polling_code_test.cpp, and nvdisasm's reading of it.
+set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/unit/nvidia/polling_kernels.cu")
 set(cubins "${PROJECT_BINARY_DIR}/tests/unit/cubins")
 file(MAKE_DIRECTORY "${cubins}")
 function(polling_cubin name)
@@ -23,16 +23,16 @@ function(polling_cubin name)
       "${kernels}" -o "${cubins}/${name}.cubin"
     COMMAND "${NVDISASM}" --print-code "${cubins}/${name}.cubin" > "${cubins}/${name}.sass"
     DEPENDS "${kernels}" VERBATIM)
-  target_sources(gpu_test PRIVATE "${cubins}/${name}.cubin")
+  target_sources(nvidia_test PRIVATE "${cubins}/${name}.cubin")
 endfunction()
 foreach(architecture sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120)
   polling_cubin(${architecture} -arch=${architecture})
 endforeach()
 polling_cubin(debug -arch=sm_90 -G)
-target_compile_definitions(gpu_test PRIVATE POLLING_CUBINS="${cubins}")
+target_compile_definitions(nvidia_test PRIVATE POLLING_CUBINS="${cubins}")
 
 # Programs and stand-in libraries that the tests of one area need.
-file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 foreach(area IN LISTS areas)
   get_filename_component(folder "${area}" DIRECTORY)
   add_subdirectory("${folder}")

@@ -4,7 +4,7 @@ import socket
 import pytest
 from harness import is_sanitized
 
-pytest.register_assert_rewrite("recording.tour_checks")
+pytest.register_assert_rewrite("record.recorder.tour_checks")
 
 
 @pytest.fixture(autouse=True)

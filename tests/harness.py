@@ -19,7 +19,7 @@ TRACES = Path(os.environ.get("WARPGLASS_TRACES", ROOT.parent / "shared" / "trace
 WARPGLASS = Path(os.environ.get("WARPGLASS", BUILD / "bin" / "warpglass"))
 
 # With STAND_IN in the environment, PLAY acts as the program on a tape did on a real GPU.
-PLAY = BUILD / "tests" / "recording" / "play"
+PLAY = BUILD / "tests" / "record" / "recorder" / "play"
 STAND_IN = {"WARPGLASS_CUPTI": str(PLAY.with_name("libstand_in_cupti.so"))}
 ALL_TAPE = DATA / "recording" / "all.tape"
 WINDOWS_TAPE = DATA / "recording" / "windows.tape"

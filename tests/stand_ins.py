@@ -5,7 +5,7 @@ from harness import ALL_TAPE, BUILD, PLAY
 # With harness.STAND_IN, a CUDA program of 12 kernels.
 TOUR = [PLAY, ALL_TAPE]
 
-LIVE = BUILD / "tests" / "live"
+LIVE = BUILD / "tests" / "record" / "live"
 NVML = {"LD_LIBRARY_PATH": str(LIVE / "nvml")}
 PM = {
     "LD_LIBRARY_PATH": f"{LIVE}/nvml:{LIVE}/pm",

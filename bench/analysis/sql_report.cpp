@@ -1,7 +1,7 @@
 // Makes a report from INSERT statements, for benchmarks and tests that need one of a known shape.
 // usage: sql_report FILE.sql REPORT
 #include "base/error.hpp"
-#include "report/writer.hpp"
+#include "report/store/writer.hpp"
 
 int main(int argc, char** argv) {
   try {

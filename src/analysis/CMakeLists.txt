@@ -1,7 +1,10 @@
-warpglass_module(analysis USES wg_report wg_gpu wg_render)
+warpglass_module(analysis . USES wg_kernels PRIVATE duckdb nlohmann_json::nlohmann_json)
 
-# Each part adds its own libraries and embedded files.
-file(GLOB parts CONFIGURE_DEPENDS */module.cmake)
-foreach(part IN LISTS parts)
-  include("${part}")
-endforeach()
+find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
+target_include_directories(wg_analysis SYSTEM PRIVATE "${TOML_INCLUDE}")
+set_source_files_properties(kernel/toml_files.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+warpglass_embed(wg_analysis section_files kernel/sections *.toml)
+warpglass_embed(wg_analysis kernel_explanation_files kernel/explanations *.toml)
+warpglass_embed(wg_analysis timeline_explanation_files rules/explanations *.toml)
+warpglass_embed(wg_analysis statistic_files stats *.sql)

@@ -1,1 +1,2 @@
-warpglass_module(base USES fmt::fmt PRIVATE Threads::Threads)
+find_package(ftxui REQUIRED)
+warpglass_module(base . USES fmt::fmt PRIVATE Threads::Threads ftxui::screen)

@@ -1,6 +1,7 @@
 #include "base/words.hpp"
 
 #include <algorithm>
+#include <ftxui/screen/string.hpp>
 #include <numeric>
 #include <utility>
 
@@ -75,6 +76,33 @@ std::vector<std::string> nearest_words(std::string_view word,
     nearest.emplace_back(ranked[i].second);
   }
   return nearest;
+}
+
+std::string printable(std::string_view text) {
+  const auto byte = [&](size_t at) {
+    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
+  };
+  std::string clean;
+  for (size_t at = 0; at < text.size(); ++at) {
+    // U+0080 to U+009F, among which are one-character forms of the escape sequences.
+    const bool is_wide_control = byte(at) == 0xC2 && (byte(at + 1) & 0xE0) == 0x80;
+    clean += is_wide_control || byte(at) < ' ' || byte(at) == 0x7F ? ' ' : text[at];
+    at += is_wide_control ? 1 : 0;
+  }
+  return clean;
+}
+
+size_t display_width(std::string_view text) { return ftxui::string_width(std::string(text)); }
+
+std::string shorten(std::string_view text, size_t width) {
+  if (display_width(text) <= width) {
+    return std::string(text);
+  }
+  // One entry for each column. The second of a wide character is empty.
+  const std::vector<std::string> columns = ftxui::Utf8ToGlyphs(std::string(text));
+  size_t end = std::max<size_t>(std::min(width, columns.size()), 1) - 1;
+  end -= end > 0 && columns[end].empty() ? 1 : 0;
+  return join(std::span(columns).first(end), "") + "…";
 }
 
 }  // namespace warpglass

@@ -1,1 +1,1 @@
-warpglass_module(journal USES wg_base PRIVATE zstd)
+warpglass_module(journal . USES wg_base wg_arch_headers PRIVATE zstd)

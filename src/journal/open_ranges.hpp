@@ -34,7 +34,7 @@ struct RangeStackHead {
   size_t size;
   size_t too_deep;
   uint32_t last_serial;
-  uint32_t recorded_edge;
+  uint32_t recorded_generation;
 
   bool operator==(const RangeStackHead&) const = default;
 };
@@ -52,7 +52,7 @@ struct RangeStack : RangeStackHead {
 struct StartedRange {
   uint32_t serial;  // 0 unless the rest is whole.
   uint32_t is_taken;
-  uint32_t recorded_edge;
+  uint32_t recorded_generation;
   uint32_t name_bytes;
   RangeOwner owner;
   RangeRecord record;

@@ -15,6 +15,7 @@
 #include <atomic>
 #include <climits>
 
+#include "arch/instructions.hpp"
 #include "journal/clocks.hpp"
 #include "journal/records.hpp"
 
@@ -36,27 +37,27 @@ inline void wait_while(std::atomic<uint32_t>& word, uint32_t value, int64_t time
 
 struct ControlPage {
   // How many edges may pass before the recorder has looked.
-  static constexpr uint32_t kEdges = 2048;
+  static constexpr uint32_t kGenerations = 2048;
 
   // Counts the edges of capture windows, so it is odd while one is open.
-  std::atomic<uint32_t> edge;
+  std::atomic<uint32_t> capture_generation;
   // No window may open after this edge.
-  std::atomic<uint32_t> last_edge;
+  std::atomic<uint32_t> last_generation;
   uint32_t uses_tsc;
   // Rung after any change, for the processes that have a thread to wake.
   std::atomic<uint32_t> bell;
   // The closing edge of the last window whose journal takes no more; see phase_records.hpp.
-  std::atomic<uint32_t> followed_up_edge;
+  std::atomic<uint32_t> followed_up_generation;
   // A GPU's counters serve one process at a time: the recorder's sampler, one of these pids, or a
   // program that wants them for its own profiler.
   std::atomic<uint32_t> is_sampling_gpu;
   std::atomic<uint32_t> are_counters_wanted;
   std::atomic<int32_t> counter_holders[64];
-  std::atomic<Ticks> edge_ticks[kEdges];
+  std::atomic<Ticks> edge_ticks[kGenerations];
   // NUL-separated names and values, up to an empty name.
   char settings[1 << 15];
 
-  Ticks now() const { return uses_tsc ? __builtin_ia32_rdtsc() : monotonic_now_ns(); }
+  Ticks now() const { return uses_tsc ? read_cycle_counter() : monotonic_now_ns(); }
 
   void ring() {
     bell.fetch_add(1);
@@ -64,20 +65,20 @@ struct ControlPage {
   }
 
   // False if the window already is so, or if no more are wanted. One that opened just as
-  // `last_edge` was lowered can still be closed.
+  // `last_generation` was lowered can still be closed.
   bool set_window(bool open) {
-    uint32_t current = edge.load();
-    if ((current % 2 == 1) == open || (open && current >= last_edge.load())) {
+    uint32_t current = capture_generation.load();
+    if ((current % 2 == 1) == open || (open && current >= last_generation.load())) {
       return false;
     }
-    edge_ticks[(current + 1) % kEdges].store(now());
-    const bool changed = edge.compare_exchange_strong(current, current + 1);
+    edge_ticks[(current + 1) % kGenerations].store(now());
+    const bool changed = capture_generation.compare_exchange_strong(current, current + 1);
     ring();
     return changed;
   }
 
   void close_for_good() {
-    last_edge.store((edge.load() + 1) / 2 * 2);
+    last_generation.store((capture_generation.load() + 1) / 2 * 2);
     set_window(false);
   }
 };
@@ -103,7 +104,7 @@ struct alignas(4096) Pool {
   std::atomic<uint32_t> chunks_freed;
   std::atomic<uint64_t> dropped_records;
   // The newest edge whose GPU records have all been written. Meaningful if `holds_gpu_records`.
-  std::atomic<uint32_t> flushed_edge;
+  std::atomic<uint32_t> flushed_generation;
   std::atomic<uint32_t> holds_gpu_records;
   std::atomic<ProcessEnding> ending;
   std::atomic<Ticks> end_ticks;

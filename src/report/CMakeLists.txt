@@ -1,2 +1,13 @@
-warpglass_module(report USES wg_base PRIVATE duckdb)
-warpglass_embed(wg_report schema_files schema *.sql)
+warpglass_module(store store USES wg_base PRIVATE duckdb)
+warpglass_embed(wg_store schema_files store/schema *.sql)
+
+warpglass_module(kernels kernels USES wg_store wg_nvidia)
+warpglass_module(ingest ingest USES wg_journal wg_kernels PRIVATE zstd)
+
+find_package(simdjson REQUIRED)
+warpglass_import(sqlite sqlite3.h sqlite3)
+warpglass_import(zlib zlib.h libz.a)
+warpglass_import(iconv iconv.h iconv)
+
+warpglass_module(formats formats
+  USES wg_store PRIVATE wg_nvidia simdjson::simdjson sqlite zlib iconv duckdb)

@@ -10,7 +10,7 @@ import duckdb
 import pytest
 from faults.journals import compress, decompress, journal_of, kept, records_of
 from harness import WARPGLASS, rows, scalar, tuples, warpglass
-from viewer.serving import Viewer
+from ui.viewer.serving import Viewer
 
 REPORT = Path("given/steps.warpglass")
 READING_COMMANDS = [

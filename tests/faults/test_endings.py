@@ -6,8 +6,8 @@ import time
 
 import pytest
 from harness import scalar, tuples, wait_for, warpglass
-from recording.progress import so_far, wait_for_journal
-from recording.running import (
+from record.recorder.progress import so_far, wait_for_journal
+from record.recorder.running import (
     ANNOTATED,
     JOURNAL,
     REPORT,

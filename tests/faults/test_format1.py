@@ -6,7 +6,7 @@ import duckdb
 import pytest
 from faults.journals import kept
 from harness import rows, scalar, tuples, warpglass
-from recording.tour_checks import check_copies, check_kernels, check_order
+from record.recorder.tour_checks import check_copies, check_kernels, check_order
 
 # Which frames are the user's own is a judgement, which may improve.
 JUDGED_VIEWS, JUDGED_COLUMNS = {"stack_sites"}, {"is_own"}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from harness import tuples, wait_for, warpglass
-from recording.progress import so_far
-from recording.running import ANNOTATED, REPORT, count_ranges, send, started
+from record.recorder.progress import so_far
+from record.recorder.running import ANNOTATED, REPORT, count_ranges, send, started
 
 JOURNAL = REPORT + ".journal"
 SUMMARY = "SELECT count(end_ns), (SELECT cut FROM runs) FROM ranges WHERE name = 'kept'"

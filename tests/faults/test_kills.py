@@ -14,8 +14,8 @@ from pathlib import Path
 import duckdb
 import pytest
 from harness import ALL_TAPE, BUILD, PLAY, STAND_IN, in_background, rows
-from recording.progress import wait_for_journal
-from recording.running import JOURNAL, PROFILE, REPORT, kill_program
+from record.recorder.progress import wait_for_journal
+from record.recorder.running import JOURNAL, PROFILE, REPORT, kill_program
 
 COUNTING = BUILD / "tests" / "faults" / "counting"
 FACTS = """SELECT

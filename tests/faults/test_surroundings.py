@@ -6,7 +6,14 @@ from pathlib import Path
 
 import pytest
 from harness import WARPGLASS, in_background, rows, scalar, tuples, warpglass
-from recording.running import ANNOTATED, REPORT, count_ranges, profile, started, work_while_stalled
+from record.recorder.running import (
+    ANNOTATED,
+    REPORT,
+    count_ranges,
+    profile,
+    started,
+    work_while_stalled,
+)
 
 CHILDREN = f"seq 200 | xargs -P 8 -I N {ANNOTATED} steps 1 && echo done"
 STEPS = "SELECT count(end_ns), count(DISTINCT process_id) FROM ranges WHERE name = 'step'"

@@ -2,7 +2,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/fuzz")
 add_compile_options(-O0)
 find_package(simdjson REQUIRED)
-link_libraries(wg_analysis wg_counters wg_formats wg_ingest wg_journal wg_symbols simdjson::simdjson zstd)
+link_libraries(wg_text wg_ingest simdjson::simdjson zstd)
 
 add_library(fuzz_main OBJECT target.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)

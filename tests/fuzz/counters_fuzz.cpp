@@ -1,19 +1,16 @@
-// Instruments: counters/ingest/co*.cpp analysis/kernel/derived_metrics.cpp
-// Instruments: analysis/kernel/source.cpp
+// Instruments: report/ingest/counters/co*.cpp report/kernels/derived_metrics.cpp
+// Instruments: report/kernels/source.cpp
 #include <zstd.h>
 
-#include "counters/ingest/counter_reader.hpp"
-#include "ingest/ingest.hpp"
+#include "journal/batches.hpp"
 #include "journal/changed_blocks.hpp"
 #include "journal/counter_records.hpp"
 #include "journal/journal_file.hpp"
+#include "report/ingest/ingest.hpp"
 #include "target.hpp"
 
 namespace warpglass {
 namespace {
-
-const ReaderKind kCounters({CounterPieceRecord::kType, MeasurementEventRecord::kType},
-                           make_counter_reader);
 
 void add_message(BatchBuffer& records, CounterPieceRecord piece, std::string_view body) {
   std::string frame(ZSTD_compressBound(body.size()), '\0');

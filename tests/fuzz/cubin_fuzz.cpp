@@ -1,6 +1,6 @@
-// Instruments: counters/ingest/listing.cpp
+// Instruments: report/ingest/counters/listing.cpp
 #include "base/words.hpp"
-#include "counters/ingest/listing.hpp"
+#include "report/ingest/counters/listing.hpp"
 #include "target.hpp"
 
 // An input is a cubin followed by its listing. Each reader passes over the other's part.

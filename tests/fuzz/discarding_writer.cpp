@@ -1,7 +1,7 @@
 // Takes the place of the report's writer, whose database costs 50 ms for each input. It still
 // reads every text, so that the sanitizer sees one that has dangled.
-#include "report/background_tasks.hpp"
-#include "report/writer.hpp"
+#include "report/store/background_tasks.hpp"
+#include "report/store/writer.hpp"
 
 namespace warpglass {
 

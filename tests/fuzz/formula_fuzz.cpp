@@ -1,5 +1,5 @@
-// Instruments: analysis/kernel/formula.cpp
-#include "analysis/kernel/formula.hpp"
+// Instruments: report/kernels/formula.cpp
+#include "report/kernels/formula.hpp"
 #include "target.hpp"
 
 void warpglass::fuzz(std::string_view input) {

@@ -27,6 +27,7 @@ COMPILE = [
     *(f"-fsanitize=fuzzer-no-link,{SANITIZERS}", "-fno-sanitize-recover=all"),
     *("-D_GLIBCXX_ASSERTIONS", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION", "-DFMT_SHARED"),
     *(f"-I{ROOT}/src", f"-isystem{DEPS}/env/include", f"-isystem{DEPS}/include"),
+    f"-I{BUILD}/include/arch",
     f"-isystem{DEPS}/env/targets/x86_64-linux/include",
 ]
 
@@ -49,7 +50,10 @@ def build(target):
     source = HERE / f"{target}_fuzz.cpp"
     patterns = " ".join(re.findall(r"// Instruments: (.*)", source.read_text())).split()
     sources = [source, HERE / "target.cpp"]
-    sources += [path for pattern in patterns for path in sorted((ROOT / "src").glob(pattern))]
+    for pattern in patterns:
+        matches = sorted((ROOT / "src").glob(pattern))
+        assert matches, f"{source.name} names {pattern}, which is not in src"
+        sources += matches
     if "ReportWriter" in source.read_text():
         sources.append(HERE / "discarding_writer.cpp")
     program = BUILD / "fuzz" / f"{target}_fuzz"

@@ -1,6 +1,7 @@
-// Instruments: journal/*.cpp ingest/*.cpp report/thread_ranges.cpp report/kernel_names.cpp
-#include "ingest/ingest.hpp"
+// Instruments: journal/*.cpp report/ingest/*.cpp report/store/thread_ranges.cpp
+// Instruments: base/kernel_names.cpp
 #include "journal/journal_file.hpp"
+#include "report/ingest/ingest.hpp"
 #include "target.hpp"
 
 // An input is a journal or else the batches of one, since no search gets past a checksum.

@@ -1,13 +1,13 @@
-// Instruments: report/kernel_names.cpp symbols/function_name.cpp
-// Instruments: analysis/kernel/display_name.cpp render/terminal.cpp
+// Instruments: base/kernel_names.cpp stacks/symbols/function_name.cpp
+// Instruments: report/kernels/display_name.cpp ui/text/terminal.cpp
 #include <simdjson.h>
 
-#include "analysis/kernel/display_name.hpp"
-#include "gpu/launch_filter.hpp"
-#include "render/terminal.hpp"
-#include "report/kernel_names.hpp"
-#include "symbols/function_name.hpp"
+#include "base/kernel_names.hpp"
+#include "nvidia/launch_filter.hpp"
+#include "report/kernels/display_name.hpp"
+#include "stacks/symbols/function_name.hpp"
 #include "target.hpp"
+#include "ui/text/terminal.hpp"
 
 void warpglass::fuzz(std::string_view input) {
   const std::string name = demangle(input);

@@ -1,5 +1,5 @@
-// Instruments: formats/ncu/*.cpp formats/input_file.cpp report/kernel_names.cpp
-#include "formats/import.hpp"
+// Instruments: report/formats/ncu/*.cpp report/formats/input_file.cpp base/kernel_names.cpp
+#include "report/formats/import.hpp"
 #include "target.hpp"
 
 void warpglass::fuzz(std::string_view input) {

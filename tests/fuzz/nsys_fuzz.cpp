@@ -1,5 +1,6 @@
-// Instruments: formats/nsys/[bghins]*.cpp formats/imported_*.cpp formats/range_replay.cpp
-#include "formats/import.hpp"
+// Instruments: report/formats/nsys/[bghins]*.cpp report/formats/imported_*.cpp
+// Instruments: report/formats/range_nesting.cpp
+#include "report/formats/import.hpp"
 #include "target.hpp"
 
 // SQLite opens a file by its real name, so one in memory will not do.

@@ -1,7 +1,8 @@
-// Instruments: formats/chrome/[bim]*.cpp formats/chrome/events.cpp formats/chrome/pytorch_*.cpp
-// Instruments: formats/imported_*.cpp formats/range_replay.cpp formats/input_file.cpp
-#include "formats/chrome/events.hpp"
-#include "formats/import.hpp"
+// Instruments: report/formats/chrome/[bim]*.cpp report/formats/chrome/events.cpp
+// Instruments: report/formats/chrome/pytorch_*.cpp report/formats/imported_*.cpp
+// Instruments: report/formats/range_nesting.cpp report/formats/input_file.cpp
+#include "report/formats/chrome/events.hpp"
+#include "report/formats/import.hpp"
 #include "target.hpp"
 
 void warpglass::fuzz(std::string_view input) {

@@ -1,6 +1,6 @@
-// Instruments: analysis/kernel/sass.cpp
-#include "analysis/kernel/sass.hpp"
+// Instruments: report/kernels/sass.cpp
 #include "base/words.hpp"
+#include "report/kernels/sass.hpp"
 #include "target.hpp"
 
 void warpglass::fuzz(std::string_view input) {

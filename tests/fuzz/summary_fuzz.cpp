@@ -1,8 +1,8 @@
 // Instruments: analysis/ranks/summary.cpp analysis/ranks/job.cpp analysis/ranks/one_job.cpp
 // Instruments: analysis/ranks/clocks.cpp analysis/ranks/matching.cpp
 // Instruments: analysis/ranks/job_findings.cpp
-#include "analysis/ranks/job_output.hpp"
 #include "target.hpp"
+#include "ui/text/job_text.hpp"
 
 void warpglass::fuzz(std::string_view input) {
   JobSummary summary;

@@ -1,5 +1,5 @@
-// Instruments: stacks/frame_rule.cpp
-#include "stacks/frame_rule.hpp"
+// Instruments: arch/x86_64/frame_rule.cpp
+#include "arch/frame_rule.hpp"
 #include "target.hpp"
 
 // An input is .eh_frame_hdr and .eh_frame as they lie in a binary, whose code comes before them.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, WARPGLASS, rows, scalar, warpglass
-from recording.running import kill_program
+from record.recorder.running import kill_program
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no GPU")
 

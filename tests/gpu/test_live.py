@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, rows, scalar, tuples, warpglass
-from live.running import running
+from record.live.running import running
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no GPU")
 

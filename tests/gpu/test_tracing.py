@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, rows, scalar, tuples, warpglass
-from recording.tour_checks import TOUR_CHECKS, check_window
+from record.recorder.tour_checks import TOUR_CHECKS, check_window
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no GPU")
 

@@ -10,13 +10,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
-from compatibility.tools import Tool
-from formats.foreign_files import nsys_tables, training_events, write_sqlite, write_trace
-from formats.job_traces import write_job
 from harness import ROOT, TEXTBOOK, WARPGLASS, unpacked, warpglass
 from manual.pages import PAGES, blocks, code_spans, commands, shell_lines
-from recording.running import ANNOTATED
+from record.recorder.running import ANNOTATED
+from report.formats.foreign_files import nsys_tables, training_events, write_sqlite, write_trace
+from report.formats.job_traces import write_job
 from stand_ins import NVML, TOUR
+from ui.compatibility.tools import Tool
 
 PROGRAMS = {"./app", "python", "python3", "torchrun", "pipelines", "build/examples/pipelines"}
 # The examples' names of kernels and ranges, and those of the recordings.

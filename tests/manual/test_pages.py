@@ -98,7 +98,9 @@ def test_every_rule_and_stall_reason_has_its_row(kind, page):
 
 def test_every_view_and_statistic_is_described():
     described = {word for page in PAGES for word in re.findall(r"\w+", page.read_text())}
-    schema = "".join(path.read_text() for path in (ROOT / "src/report/schema").glob("*.views.sql"))
+    schema = "".join(
+        path.read_text() for path in (ROOT / "src/report/store/schema").glob("*.views.sql")
+    )
     views = set(re.findall(r"^CREATE VIEW (\w+) ", schema, re.M))
     statistics = set(re.findall(r"^\w+", warpglass("stats", "--help-reports").stdout, re.M))
     assert "kernels" in views and "nvtx_sum" in statistics

@@ -1,4 +1,4 @@
-/** What the scenarios share. tests/viewer/test_browser.py runs them and gives their settings. */
+/** What the scenarios share. tests/ui/viewer/test_browser.py runs them and gives their settings. */
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { chromium, type Locator, type Page } from "playwright-core";

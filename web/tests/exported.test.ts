@@ -1,4 +1,4 @@
-/** What an exported page does without a server, on the report of tests/viewer/serving.py. */
+/** What an exported page does without a server, on the report of tests/ui/viewer/serving.py. */
 import assert from "node:assert/strict";
 import { drawn, pointOn, scenario, sees, setting } from "./browser.ts";
 

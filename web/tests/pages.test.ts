@@ -1,4 +1,4 @@
-/** On the report of tests/viewer/serving.py: 50 steps of 1 ms. */
+/** On the report of tests/ui/viewer/serving.py: 50 steps of 1 ms. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import type { Page } from "playwright-core";

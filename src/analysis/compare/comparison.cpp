@@ -7,7 +7,8 @@
 #include "analysis/compare/noise.hpp"
 #include "analysis/stats/overview.hpp"
 #include "base/error.hpp"
-#include "render/terminal.hpp"
+#include "base/units.hpp"
+#include "base/words.hpp"
 
 namespace warpglass {
 namespace {
@@ -119,7 +120,7 @@ bool is_spoilt(Runs before, Runs after) {
   const Analysis& old = before[0].analysis;
   return std::ranges::any_of(after, [&](const RunSummary& run) {
     const Analysis& now = run.analysis;
-    return now.spoiling_caveats > old.spoiling_caveats ||
+    return now.invalidating_warnings > old.invalidating_warnings ||
            (now.kernels.empty() && !old.kernels.empty());
   });
 }
@@ -159,7 +160,7 @@ Comparison compare_runs(Runs before, Runs after) {
   }
   for (const auto& [side, analysis] : {std::pair("Before", &old), std::pair("After", &now)}) {
     for (const std::string& caveat :
-         std::span(analysis->caveats).first(analysis->spoiling_caveats)) {
+         std::span(analysis->caveats).first(analysis->invalidating_warnings)) {
       comparison.caveats.push_back(text("{}: {}", side, caveat));
     }
   }

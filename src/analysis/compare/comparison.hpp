@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "analysis/timeline/results.hpp"
-#include "report/report.hpp"
+#include "analysis/results.hpp"
+#include "report/store/report.hpp"
 
 namespace warpglass {
 

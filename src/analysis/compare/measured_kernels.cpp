@@ -9,8 +9,8 @@
 #include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/stalls.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "base/words.hpp"
-#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {

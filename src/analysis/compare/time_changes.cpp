@@ -3,10 +3,10 @@
 
 #include "analysis/compare/changes.hpp"
 #include "analysis/compare/noise.hpp"
-#include "analysis/timeline/kernel_choice.hpp"
-#include "analysis/timeline/quantile.hpp"
+#include "analysis/rules/kernel_choice.hpp"
 #include "base/error.hpp"
-#include "render/terminal.hpp"
+#include "base/quantile.hpp"
+#include "base/units.hpp"
 
 namespace warpglass {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "report/report.hpp"
+#include "report/store/report.hpp"
 
 namespace warpglass {
 

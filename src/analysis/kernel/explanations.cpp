@@ -3,12 +3,12 @@
 #include <cctype>
 #include <mutex>
 
-#include "analysis/kernel/derived_metrics.hpp"
 #include "analysis/kernel/toml_files.hpp"
 #include "base/embedded.hpp"
 #include "base/error.hpp"
-#include "gpu/chip_metrics.hpp"
-#include "gpu/nvprof_names.hpp"
+#include "nvidia/chip_metrics.hpp"
+#include "nvidia/nvprof_names.hpp"
+#include "report/kernels/derived_metrics.hpp"
 
 namespace warpglass {
 

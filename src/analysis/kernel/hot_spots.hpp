@@ -1,7 +1,7 @@
 // Where in its code a kernel spends its time, in a few words.
 #pragma once
 
-#include "analysis/kernel/source.hpp"
+#include "report/kernels/source.hpp"
 
 namespace warpglass {
 

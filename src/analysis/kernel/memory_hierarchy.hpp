@@ -1,7 +1,7 @@
 // The traffic between a kernel and each level of memory, as a graph to draw.
 #pragma once
 
-#include "analysis/kernel/measured_kernel.hpp"
+#include "report/kernels/measured_kernel.hpp"
 
 namespace warpglass {
 

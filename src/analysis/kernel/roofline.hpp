@@ -1,7 +1,7 @@
 // A kernel's arithmetic against the chip's ceilings, at the clocks that were measured.
 #pragma once
 
-#include "analysis/kernel/measured_kernel.hpp"
+#include "report/kernels/measured_kernel.hpp"
 
 namespace warpglass {
 

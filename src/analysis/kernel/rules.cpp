@@ -6,10 +6,10 @@
 
 #include "analysis/kernel/explanations.hpp"
 #include "analysis/kernel/memory_hierarchy.hpp"
-#include "analysis/kernel/rules/signs.hpp"
+#include "analysis/kernel/rules/rule_input.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "base/words.hpp"
-#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {
@@ -66,7 +66,7 @@ std::string library_advice(std::string_view rule, const std::string& usual) {
   return text("This is a library's kernel. {}", change);
 }
 
-KernelFinding finding_of(const char* rule, Suspicion suspicion, const Signs& signs) {
+KernelFinding finding_of(const char* rule, RuleResult suspicion, const KernelRuleInput& signs) {
   const MeasuredKernel& kernel = signs.kernel;
   KernelExplanation words = *explain_kernel_term(rule);
   words.advice = suspicion.advice.empty() ? words.advice : suspicion.advice;
@@ -90,7 +90,7 @@ KernelFinding finding_of(const char* rule, Suspicion suspicion, const Signs& sig
   return {std::move(finding), suspicion.speedup};
 }
 
-std::string outlook_of(const Signs& signs) {
+std::string outlook_of(const KernelRuleInput& signs) {
   const Verdict& verdict = signs.verdict;
   if (verdict.bound == "unknown") {
     const double bytes = dram_bytes(signs.kernel).value_or(0);
@@ -146,11 +146,11 @@ bool is_from_library(std::string_view kernel) {
 KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source) {
   KernelDiagnosis diagnosis{.verdict = judge_kernel(kernel),
                             .warnings = warnings_of(kernel, source)};
-  const Signs signs{kernel, source, diagnosis.verdict, stall_shares(kernel)};
+  const KernelRuleInput signs{kernel, source, diagnosis.verdict, stall_shares(kernel)};
   const double most_speedup = kernel.duration_ns.value_or(INFINITY) / kShortestKernelNs;
   std::set<std::string> explained;
   for (const ListedRule& rule : kRules) {
-    std::optional<Suspicion> suspicion = rule.check(signs);
+    std::optional<RuleResult> suspicion = rule.check(signs);
     if (!suspicion || explained.contains(rule.name)) {
       continue;
     }

@@ -1,8 +1,8 @@
 // The kernel rules: from counters to what is wrong, where, and what a fix would gain.
 #pragma once
 
-#include "analysis/kernel/source.hpp"
 #include "analysis/kernel/verdict.hpp"
+#include "report/kernels/source.hpp"
 
 namespace warpglass {
 

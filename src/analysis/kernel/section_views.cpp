@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "analysis/kernel/hot_spots.hpp"
-#include "analysis/kernel/kernel_occupancy.hpp"
 #include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/roofline.hpp"
-#include "analysis/kernel/sass.hpp"
 #include "analysis/kernel/stalls.hpp"
 #include "analysis/kernel/verdict.hpp"
 #include "base/error.hpp"
+#include "report/kernels/kernel_occupancy.hpp"
+#include "report/kernels/sass.hpp"
 
 namespace warpglass {
 namespace {

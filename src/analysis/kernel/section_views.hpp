@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "analysis/kernel/source.hpp"
+#include "report/kernels/source.hpp"
 
 namespace warpglass {
 

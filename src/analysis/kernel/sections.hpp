@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "analysis/kernel/formula.hpp"
-#include "analysis/kernel/source.hpp"
+#include "report/kernels/formula.hpp"
+#include "report/kernels/source.hpp"
 
 namespace warpglass {
 

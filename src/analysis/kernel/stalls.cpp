@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/kernel/derived_metrics.hpp"
 #include "analysis/kernel/explanations.hpp"
+#include "report/kernels/derived_metrics.hpp"
 
 namespace warpglass {
 namespace {

@@ -1,7 +1,7 @@
 // What a kernel's warps wait for.
 #pragma once
 
-#include "analysis/kernel/measured_kernel.hpp"
+#include "report/kernels/measured_kernel.hpp"
 
 namespace warpglass {
 

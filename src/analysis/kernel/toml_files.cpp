@@ -11,7 +11,6 @@
 namespace warpglass {
 namespace {
 
-using Words = std::vector<std::string>;
 using Node = toml::node_view<const toml::node>;
 
 [[noreturn]] void reject(const toml::node& node, std::string_view problem) {

@@ -1,7 +1,7 @@
 // What limits a kernel, from its speed of light: how near the SMs and memory come to their peaks.
 #pragma once
 
-#include "analysis/kernel/measured_kernel.hpp"
+#include "report/kernels/measured_kernel.hpp"
 
 namespace warpglass {
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "analysis/timeline/intervals.hpp"
-#include "report/report.hpp"
+#include "report/store/report.hpp"
 
 namespace warpglass {
 

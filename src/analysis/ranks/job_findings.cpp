@@ -5,8 +5,8 @@
 
 #include "analysis/ranks/matching.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "base/words.hpp"
-#include "render/terminal.hpp"
 
 namespace warpglass {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "render/terminal.hpp"
+#include "base/units.hpp"
 
 namespace warpglass {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/ranks/durations.hpp"
-#include "report/report.hpp"
+#include "report/store/report.hpp"
 
 namespace warpglass {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/timeline/intervals.hpp"
-#include "report/report.hpp"
+#include "report/store/report.hpp"
 
 namespace warpglass {
 

@@ -5,7 +5,7 @@
 // slower. This keeps one count for each distinct value.
 #pragma once
 
-#include "report/database.hpp"
+#include "report/store/database.hpp"
 
 namespace warpglass {
 

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "report/report.hpp"
+#include "report/store/report.hpp"
 
 namespace warpglass {
 

@@ -2,7 +2,7 @@
 // and the scheduler, flattened into spans that do not overlap.
 #include <algorithm>
 
-#include "analysis/timeline/kernel_kinds.hpp"
+#include "analysis/summary/kernel_kinds.hpp"
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
@@ -120,7 +120,7 @@ class ActivityLoader {
   // A wait says little until it is known what the program's other threads did meanwhile.
   void explain(OsCall& call) const {
     HostSpan& span = call.span;
-    const Site* site = timeline_.site_of(span.stack);
+    const RepresentativeFrame* site = timeline_.site_of(span.stack);
     if (site != nullptr && site->cause && span.cause != Cause::kGil &&
         span.cause != Cause::kOtherRank) {
       span.is_elsewhere = span.cause == Cause::kOtherThread || span.cause == Cause::kRequests;
@@ -140,7 +140,8 @@ class ActivityLoader {
     int64_t here_ns = 0;
     int64_t in_other_processes_ns = 0;
     for (const CpuSample& sample : timeline_.samples_within(span.time)) {
-      if (const Site* site = timeline_.site_of(sample.stack); site != nullptr && site->is_own) {
+      if (const RepresentativeFrame* site = timeline_.site_of(sample.stack);
+          site != nullptr && site->is_own) {
         const bool is_here =
             timeline_.threads[sample.thread].process == timeline_.threads[call.thread].process;
         (is_here ? here_ns : in_other_processes_ns) += sample.weight_ns;
@@ -202,7 +203,8 @@ class ActivityLoader {
     const Index name = add_name("");
     std::vector<Layer> layers(timeline_.threads.size());
     for (const CpuSample& sample : timeline_.samples) {
-      if (const Site* site = timeline_.site_of(sample.stack); site != nullptr && site->cause) {
+      if (const RepresentativeFrame* site = timeline_.site_of(sample.stack);
+          site != nullptr && site->cause) {
         const int64_t start_ns = sample.time_ns - sample.weight_ns / 2;
         layers[sample.thread].push_back(
             {{start_ns, start_ns + sample.weight_ns}, name, sample.stack, *site->cause});

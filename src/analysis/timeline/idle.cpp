@@ -1,6 +1,6 @@
 #include "analysis/timeline/idle.hpp"
 
-#include "analysis/timeline/critical_path.hpp"
+#include "analysis/graph/critical_path.hpp"
 
 namespace warpglass {
 namespace {
@@ -121,9 +121,10 @@ class IdleExplainer {
 
   // The end mark of the instance that reaches to `time_ns`, for a gap that no operation ends.
   Index mark_after(int64_t time_ns) const {
-    const auto instance = std::ranges::find_if(timeline_.instances, [&](const Instance& candidate) {
-      return timeline_.calls[candidate.end].time.end_ns >= time_ns;
-    });
+    const auto instance =
+        std::ranges::find_if(timeline_.instances, [&](const AnalysedSpan& candidate) {
+          return timeline_.calls[candidate.end].time.end_ns >= time_ns;
+        });
     return instance == timeline_.instances.end() ? kNone : instance->end;
   }
 

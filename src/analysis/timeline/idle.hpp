@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "analysis/timeline/graph.hpp"
+#include "analysis/graph/graph.hpp"
 
 namespace warpglass {
 

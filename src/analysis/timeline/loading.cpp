@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/kernel/display_name.hpp"
-#include "analysis/timeline/kernel_kinds.hpp"
+#include "analysis/summary/kernel_kinds.hpp"
 #include "base/error.hpp"
+#include "report/kernels/display_name.hpp"
 
 namespace warpglass {
 namespace {
@@ -362,7 +362,7 @@ class Loader {
     for (Op& op : timeline_.ops) {
       op.call = op.call == kNone ? kNone : places_[op.call];
     }
-    for (Instance& instance : timeline_.instances) {
+    for (AnalysedSpan& instance : timeline_.instances) {
       instance = {places_[instance.begin], places_[instance.end]};
     }
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/timeline/kernel_kinds.hpp"
+#include "analysis/summary/kernel_kinds.hpp"
 
 namespace warpglass {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/timeline.hpp"
-#include "gpu/launch_pattern.hpp"
+#include "nvidia/launch_pattern.hpp"
 
 namespace warpglass {
 

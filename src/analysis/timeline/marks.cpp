@@ -1,4 +1,4 @@
-// Adds marks: the moments whose replayed times are wanted.
+// Adds marks: the moments whose simulated times are wanted.
 #include <algorithm>
 
 #include "analysis/timeline/loading.hpp"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/timeline/graph.hpp"
+#include "analysis/graph/graph.hpp"
 
 namespace warpglass {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 
-#include "analysis/timeline/analyze.hpp"
+#include "analysis/analyze.hpp"
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "analysis/timeline/idle.hpp"
 #include "analysis/timeline/loops.hpp"
-#include "analysis/timeline/quantile.hpp"
+#include "base/quantile.hpp"
 
 namespace warpglass {
 namespace {

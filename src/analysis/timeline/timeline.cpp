@@ -31,7 +31,7 @@ void nest_ranges(HostThread& thread, std::vector<Call>& calls) {
   }
 }
 
-void find_last_ops(const Timeline& timeline, Instance& instance) {
+void find_last_ops(const Timeline& timeline, AnalysedSpan& instance) {
   const Index process = timeline.process_of(timeline.calls[instance.begin]);
   std::unordered_map<Index, Index> by_stream;
   for (Index call = instance.begin; call < instance.end; ++call) {
@@ -73,7 +73,7 @@ void Timeline::link() {
       processes[threads[thread].process].threads.push_back(thread);
     }
   }
-  for (Instance& instance : instances) {
+  for (AnalysedSpan& instance : instances) {
     find_last_ops(*this, instance);
   }
 }
@@ -82,7 +82,7 @@ bool Timeline::drives_gpu(Index call) const {
   return !ops_of(call).empty() || is_wait(type_of(calls[call]).category);
 }
 
-const Site* Timeline::site_of(int32_t stack) const {
+const RepresentativeFrame* Timeline::site_of(int32_t stack) const {
   const auto found = sites.find(stack);
   return found == sites.end() ? nullptr : &found->second;
 }

@@ -4,9 +4,9 @@
 #include <span>
 #include <unordered_map>
 
-#include "analysis/timeline/results.hpp"
-#include "gpu/cuda_calls.hpp"
-#include "report/database.hpp"
+#include "analysis/results.hpp"
+#include "nvidia/cuda_calls.hpp"
+#include "report/store/database.hpp"
 
 namespace warpglass {
 
@@ -24,7 +24,7 @@ struct CallType {
   bool is_async = false;  // By its name.
 };
 
-// An outermost CUDA call, or a mark: a moment on a thread whose replayed time is wanted.
+// An outermost CUDA call, or a mark: a moment on a thread whose simulated time is wanted.
 struct Call {
   static constexpr Index kMarkType = 0;
 
@@ -130,7 +130,7 @@ struct CpuSample {
 };
 
 // The one frame that stands for a stack, and what the whole stack shows the thread doing.
-struct Site {
+struct RepresentativeFrame {
   std::string function;
   std::optional<SourceLocation> location;
   bool is_own = false;
@@ -139,7 +139,7 @@ struct Site {
 };
 
 // One instance of what is analysed, between two marks.
-struct Instance {
+struct AnalysedSpan {
   Index begin = 0;
   Index end = 0;
   std::vector<Index> last_ops;  // For each stream, the last one issued in between.
@@ -183,10 +183,10 @@ struct Timeline {
 
   std::vector<std::string> span_names;
   std::vector<CpuSample> samples;  // By time.
-  std::unordered_map<int32_t, Site> sites;
+  std::unordered_map<int32_t, RepresentativeFrame> sites;
   bool has_os_calls = false;
 
-  std::vector<Instance> instances;
+  std::vector<AnalysedSpan> instances;
 
   const CallType& type_of(const Call& call) const { return call_types[call.type]; }
   const OpType& type_of(const Op& op) const { return op_types[op.type]; }
@@ -200,7 +200,7 @@ struct Timeline {
   }
   // Whether the call gives the GPU work or waits for it.
   bool drives_gpu(Index call) const;
-  const Site* site_of(int32_t stack) const;
+  const RepresentativeFrame* site_of(int32_t stack) const;
   std::span<const CpuSample> samples_within(Interval time) const;
 
   // Once `calls` and `ops` are complete and in order: fills in what follows from them.

@@ -1,4 +1,4 @@
-#include "analysis/kernel/formula.hpp"
+#include "report/kernels/formula.hpp"
 
 #include <gtest/gtest.h>
 

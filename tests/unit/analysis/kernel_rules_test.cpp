@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "analysis/kernel/rules.hpp"
-#include "analysis/kernel/sass.hpp"
+#include "report/kernels/sass.hpp"
 
 namespace warpglass {
 namespace {

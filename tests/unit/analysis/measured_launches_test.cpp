@@ -1,4 +1,4 @@
-#include "analysis/timeline/measured_launches.hpp"
+#include "analysis/rules/measured_launches.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "report/timeline_writer.hpp"
+#include "report/store/timeline_writer.hpp"
 
 namespace warpglass {
 namespace {

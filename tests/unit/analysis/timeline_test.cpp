@@ -3,9 +3,9 @@
 
 #include <bitset>
 
-#include "analysis/timeline/critical_path.hpp"
-#include "analysis/timeline/dependencies.hpp"
-#include "analysis/timeline/replay.hpp"
+#include "analysis/graph/critical_path.hpp"
+#include "analysis/graph/dependencies.hpp"
+#include "analysis/graph/simulator.hpp"
 
 namespace warpglass {
 namespace {
@@ -118,13 +118,13 @@ TEST(Graph, ReplaysUnchangedToEveryMeasuredTime) {
   EXPECT_TRUE(rc::check([](const Script& script) {
     const Timeline timeline = run_script(script, 1);
     const Graph graph = build_graph(timeline);
-    Replayer replayer(timeline, graph);
-    RC_ASSERT(replayer.replay(graph.measured) == measured_window(timeline).length());
+    Simulator simulator(timeline, graph);
+    RC_ASSERT(simulator.simulate(graph.measured) == measured_window(timeline).length());
     for (Index op = 0; op < count_of(timeline.ops); ++op) {
-      RC_ASSERT(replayer.op_end_ns(op) == timeline.ops[op].time.end_ns);
+      RC_ASSERT(simulator.op_end_ns(op) == timeline.ops[op].time.end_ns);
     }
     for (Index call = 0; call < count_of(timeline.calls); ++call) {
-      RC_ASSERT(replayer.call_end_ns(call) == timeline.calls[call].time.end_ns);
+      RC_ASSERT(simulator.call_end_ns(call) == timeline.calls[call].time.end_ns);
     }
   }));
 }
@@ -137,7 +137,7 @@ TEST(Graph, PredictsTheRunWithFasterKernels) {
     for (Costs::OfOp& op : costs.ops) {
       op.duration_ns /= 4;
     }
-    const int64_t predicted_ns = Replayer(slow, graph).replay(costs);
+    const int64_t predicted_ns = Simulator(slow, graph).simulate(costs);
     const int64_t real_ns = measured_window(run_script(script, 1)).length();
     RC_ASSERT(predicted_ns <= measured_window(slow).length());
     RC_ASSERT(std::abs(predicted_ns - real_ns) <= real_ns / 20 + 10'000);
@@ -148,7 +148,7 @@ TEST(Graph, HasAWholeCriticalPathEvenWhereClocksDisagree) {
   EXPECT_TRUE(rc::check([](const Script& script, const std::vector<int8_t>& skews) {
     const Timeline timeline = run_script(script, 1, skews);
     const Graph graph = build_graph(timeline);
-    RC_ASSERT(Replayer(timeline, graph).replay(graph.measured) >= 0);
+    RC_ASSERT(Simulator(timeline, graph).simulate(graph.measured) >= 0);
     Analysis analysis;
     analysis.window = analysis.steady = measured_window(timeline);
     analysis.names = all_names(timeline);

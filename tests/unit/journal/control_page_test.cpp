@@ -9,11 +9,11 @@ namespace {
 
 TEST(ControlPage, AWindowThatOpenedAsTheLastWasAnnouncedStillCloses) {
   const auto page = std::make_unique<ControlPage>();
-  page->edge = 3;
-  page->last_edge = 2;
+  page->capture_generation = 3;
+  page->last_generation = 2;
   EXPECT_TRUE(page->set_window(false));
   EXPECT_FALSE(page->set_window(true));
-  EXPECT_EQ(page->edge, 4U);
+  EXPECT_EQ(page->capture_generation, 4U);
 }
 
 }  // namespace

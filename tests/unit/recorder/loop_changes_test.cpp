@@ -1,4 +1,4 @@
-#include "recorder/loop_changes.hpp"
+#include "record/recorder/loop_changes.hpp"
 
 #include <gtest/gtest.h>
 

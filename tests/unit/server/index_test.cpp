@@ -3,8 +3,8 @@
 
 #include <random>
 
-#include "server/timeline/curve.hpp"
-#include "server/timeline/lane.hpp"
+#include "ui/server/timeline/curve.hpp"
+#include "ui/server/timeline/lane.hpp"
 
 namespace warpglass {
 namespace {

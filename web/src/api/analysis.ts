@@ -1,4 +1,4 @@
-/** The replies of src/server/routes/analysis.cpp, compare.cpp and reports.cpp. */
+/** The replies of src/ui/server/routes/analysis.cpp, compare.cpp and reports.cpp. */
 import type { Span } from "../spans";
 import type { Table, Value } from "./client";
 import type { TimelineEvent } from "./timeline";

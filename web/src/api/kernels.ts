@@ -1,4 +1,4 @@
-/** The replies of src/server/routes/kernels.cpp and source.cpp. */
+/** The replies of src/ui/server/routes/kernels.cpp and source.cpp. */
 import type { Finding } from "./analysis";
 import type { Table } from "./client";
 

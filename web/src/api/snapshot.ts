@@ -1,4 +1,4 @@
-/** The backend of an exported page. src/server/html_export.cpp writes what it reads. */
+/** The backend of an exported page. src/ui/server/html_export.cpp writes what it reads. */
 import { type Arguments, type Backend, queryOf } from "./client";
 import { SnapshotTimeline, type StoredTimeline } from "./snapshot_timeline";
 

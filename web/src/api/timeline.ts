@@ -1,4 +1,4 @@
-/** The replies of src/server/routes/timeline.cpp and event.cpp. Times are in nanoseconds. */
+/** The replies of src/ui/server/routes/timeline.cpp and event.cpp. Times are in nanoseconds. */
 import type { Span } from "../spans";
 import type { Table } from "./client";
 

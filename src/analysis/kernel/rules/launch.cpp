@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/kernel/kernel_occupancy.hpp"
-#include "analysis/kernel/rules/signs.hpp"
+#include "analysis/kernel/rules/rule_input.hpp"
 #include "base/error.hpp"
+#include "report/kernels/kernel_occupancy.hpp"
 
 namespace warpglass {
 namespace {
@@ -15,7 +15,7 @@ constexpr double kEnoughOccupancyPercent = 50;
 
 }  // namespace
 
-std::optional<Suspicion> small_grid(const Signs& signs) {
+std::optional<RuleResult> small_grid(const KernelRuleInput& signs) {
   const int64_t blocks = signs.kernel.blocks();
   const int64_t sms = signs.kernel.sm_count;
   // With no counters, the launch alone can still show it.
@@ -25,7 +25,7 @@ std::optional<Suspicion> small_grid(const Signs& signs) {
   const std::vector<Evidence> evidence = {{"blocks", blocks, ""}, {"sms", sms, ""}};
   constexpr double kMostSms = 0.8;
   if (blocks < kMostSms * sms) {
-    return Suspicion{
+    return RuleResult{
         speedup_from(1, static_cast<double>(blocks) / sms, signs.busiest()),
         text("The grid has {} block{} for {} SMs", blocks, blocks == 1 ? "" : "s", sms), evidence};
   }
@@ -35,12 +35,12 @@ std::optional<Suspicion> small_grid(const Signs& signs) {
       signs.is_tensor_pipeline()) {
     return std::nullopt;
   }
-  return Suspicion{
+  return RuleResult{
       speedup_from(1, std::max(waves, filled / kEnoughOccupancyPercent), signs.busiest()),
       text("The grid's {} blocks fill {:.0f}% of the GPU's warp slots", blocks, filled), evidence};
 }
 
-std::optional<Suspicion> tail_wave(const Signs& signs) {
+std::optional<RuleResult> tail_wave(const KernelRuleInput& signs) {
   const double waves = signs.number("launch__waves_per_multiprocessor");
   const double active = signs.number("sm__cycles_active.avg / sm__cycles_active.max");
   if (waves <= 1 || active == 0) {
@@ -53,19 +53,19 @@ std::optional<Suspicion> tail_wave(const Signs& signs) {
   if (used > kClearlyIdle) {
     return std::nullopt;
   }
-  return Suspicion{speedup_from(1, used, signs.busiest()),
-                   text("The grid is {:.2f} waves, and SMs idle for {:.0f}% of the time", waves,
-                        100 - 100 * active),
-                   {{"waves", waves, ""}, {"sm_idle", 100 - 100 * active, "%"}}};
+  return RuleResult{speedup_from(1, used, signs.busiest()),
+                    text("The grid is {:.2f} waves, and SMs idle for {:.0f}% of the time", waves,
+                         100 - 100 * active),
+                    {{"waves", waves, ""}, {"sm_idle", 100 - 100 * active, "%"}}};
 }
 
-std::optional<Suspicion> low_occupancy(const Signs& signs) {
+std::optional<RuleResult> low_occupancy(const KernelRuleInput& signs) {
   const std::optional<Occupancy> fit = theoretical_occupancy(signs.kernel);
   if (!fit || !signs.is_latency_bound() || fit->percent > kLowOccupancyPercent ||
       signs.number("launch__waves_per_multiprocessor") <= 1 || signs.is_tensor_pipeline()) {
     return std::nullopt;
   }
-  return Suspicion{
+  return RuleResult{
       speedup_from(1, fit->percent / kEnoughOccupancyPercent, signs.busiest()),
       text("Theoretical occupancy is {:.3g}%, limited by {}", fit->percent, fit->limiter),
       {{"theoretical_occupancy", fit->percent, "%"}, {"limiter", fit->limiter, ""}}};

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "analysis/kernel/memory_hierarchy.hpp"
-#include "analysis/kernel/rules/signs.hpp"
-#include "analysis/kernel/sass.hpp"
+#include "analysis/kernel/rules/rule_input.hpp"
 #include "base/error.hpp"
+#include "report/kernels/sass.hpp"
 
 namespace warpglass {
 namespace {
@@ -27,7 +27,7 @@ std::string rounded(double ratio) {
 
 // The share of time that less traffic would shorten. While the memory system has room, warps wait
 // for its latency, which less traffic does not change.
-double traffic_share(const Signs& signs) {
+double traffic_share(const KernelRuleInput& signs) {
   constexpr double kQueuesBuildUp = 0.4;
   const double busy = signs.memory_busy();
   return busy >= kQueuesBuildUp ? std::max(busy, signs.stalled("memory")) : busy;
@@ -39,7 +39,7 @@ bool is_misaligned(const CodeCounters& counts) {
          counts.sectors - counts.excess_sectors >= 2 * counts.executions;
 }
 
-std::optional<Suspicion> excess_sectors(const Signs& signs, bool misaligned) {
+std::optional<RuleResult> excess_sectors(const KernelRuleInput& signs, bool misaligned) {
   const auto excess_of = [&](const Instruction& instruction) {
     return is_misaligned(instruction.counters) == misaligned ? instruction.counters.excess_sectors
                                                              : 0;
@@ -64,16 +64,16 @@ std::optional<Suspicion> excess_sectors(const Signs& signs, bool misaligned) {
   const double all_sectors = sectors + signs.number(kLocalSectors) + signs.source.total.wavefronts;
   const double other_busy = std::max({signs.dram_busy() * dram_left, signs.issue_busy(),
                                       signs.busy("sm__pipe_tensor_cycles_active")});
-  return Suspicion{speedup_from(traffic_share(signs), 1 - excess / all_sectors, other_busy),
-                   text("{} sectors a request where {} would do", rounded(actual), rounded(ideal)),
-                   {{"sectors_per_request", actual, ""},
-                    {"ideal_sectors_per_request", ideal, ""},
-                    {"excess_sectors", excess, "sector"}},
-                   signs.heaviest(excess_of)};
+  return RuleResult{speedup_from(traffic_share(signs), 1 - excess / all_sectors, other_busy),
+                    text("{} sectors a request where {} would do", rounded(actual), rounded(ideal)),
+                    {{"sectors_per_request", actual, ""},
+                     {"ideal_sectors_per_request", ideal, ""},
+                     {"excess_sectors", excess, "sector"}},
+                    signs.heaviest(excess_of)};
 }
 
 // For a report with no instructions, such as an imported one.
-std::optional<Suspicion> excess_sectors_in_all(const Signs& signs) {
+std::optional<RuleResult> excess_sectors_in_all(const KernelRuleInput& signs) {
   // The widest access moves 16 bytes a thread, so no request needs more sectors than this.
   constexpr double kMostNeeded = 16;
   const double sectors =
@@ -97,14 +97,14 @@ std::optional<Suspicion> excess_sectors_in_all(const Signs& signs) {
   }
   const double left = 1 - excess / sectors;
   const double share = signs.verdict.memory_percent ? traffic_share(signs) : 1;
-  return Suspicion{
+  return RuleResult{
       speedup_from(share, left, std::max(signs.issue_busy(), signs.dram_busy() * left)),
       detail,
       {{"excess_sectors", excess, "sector"}}};
 }
 
 // Shared memory serves one wavefront a cycle in each SM.
-double shared_speedup(const Signs& signs, double excess) {
+double shared_speedup(const KernelRuleInput& signs, double excess) {
   const double cycles = signs.number("gpc__cycles_elapsed.max * launch__sm_count");
   const double other_busy = std::max(signs.dram_busy(), signs.sm_busy());
   return cycles > 0 ? speedup_from(excess / cycles, 0, other_busy) : 1;
@@ -115,11 +115,11 @@ int64_t excess_atomic_wavefronts(const Instruction& instruction) {
 }
 
 // Shared memory is the limit, as each value that is loaded from it serves about one multiply-add.
-std::optional<Suspicion> shared_rereads(const Signs& signs) {
+std::optional<RuleResult> shared_rereads(const KernelRuleInput& signs) {
   constexpr double kMuchArithmetic = 0.2;
   constexpr double kLittleReuse = 2;
   constexpr double kTrafficLeft = 0.25;  // With 4 by 4 results a thread.
-  const Signs::Weight loads = executions_of("LDS");
+  const KernelRuleInput::Weight loads = executions_of("LDS");
   const double products = signs.total(executions_of("FFMA DFMA HFMA2"));
   const double reuse = products / std::max<int64_t>(1, signs.total(loads));
   if (products <= kMuchArithmetic * signs.source.total.executions || reuse > kLittleReuse) {
@@ -127,7 +127,7 @@ std::optional<Suspicion> shared_rereads(const Signs& signs) {
   }
   const double other_busy = std::max({signs.dram_busy(), signs.busy("sm__pipe_fma_cycles_active"),
                                       signs.busy("sm__pipe_fp64_cycles_active")});
-  return Suspicion{
+  return RuleResult{
       speedup_from(signs.memory_busy(), kTrafficLeft, other_busy),
       text("Shared memory is {:.0f}% busy, and a load from it feeds only {:.2g} multiply-adds",
            100 * signs.memory_busy(), reuse),
@@ -139,7 +139,7 @@ std::optional<Suspicion> shared_rereads(const Signs& signs) {
 
 }  // namespace
 
-std::optional<Suspicion> bank_conflicts(const Signs& signs) {
+std::optional<RuleResult> bank_conflicts(const KernelRuleInput& signs) {
   const auto excess_of = [](const Instruction& instruction) {
     return instruction.counters.excess_wavefronts - excess_atomic_wavefronts(instruction);
   };
@@ -158,24 +158,24 @@ std::optional<Suspicion> bank_conflicts(const Signs& signs) {
     return std::nullopt;
   }
   const double factor = wavefronts / (wavefronts - excess);
-  return Suspicion{shared_speedup(signs, excess),
-                   text("Shared memory takes {} times the ideal number of turns", rounded(factor)),
-                   {{"wavefronts", wavefronts, "wavefront"},
-                    {"ideal_wavefronts", wavefronts - excess, "wavefront"}},
-                   signs.heaviest(excess_of)};
+  return RuleResult{shared_speedup(signs, excess),
+                    text("Shared memory takes {} times the ideal number of turns", rounded(factor)),
+                    {{"wavefronts", wavefronts, "wavefront"},
+                     {"ideal_wavefronts", wavefronts - excess, "wavefront"}},
+                    signs.heaviest(excess_of)};
 }
 
-std::optional<Suspicion> uncoalesced_access(const Signs& signs) {
+std::optional<RuleResult> uncoalesced_access(const KernelRuleInput& signs) {
   return signs.source.total.executions > 0 ? excess_sectors(signs, false)
                                            : excess_sectors_in_all(signs);
 }
 
-std::optional<Suspicion> misaligned_access(const Signs& signs) {
+std::optional<RuleResult> misaligned_access(const KernelRuleInput& signs) {
   return excess_sectors(signs, true);
 }
 
-std::optional<Suspicion> narrow_access(const Signs& signs) {
-  const Signs::Weight accesses = executions_of("LDG STG");
+std::optional<RuleResult> narrow_access(const KernelRuleInput& signs) {
+  const KernelRuleInput::Weight accesses = executions_of("LDG STG");
   const double count = signs.total(accesses);
   const double bytes =
       signs.total([&](const Instruction& each) { return accesses(each) * access_bytes(each); });
@@ -187,16 +187,16 @@ std::optional<Suspicion> narrow_access(const Signs& signs) {
     return std::nullopt;
   }
   const double width = bytes / count;
-  return Suspicion{speedup_from(1, width / kWideEnoughBytes, signs.dram_busy()),
-                   text("A thread moves {:.2g} B an instruction, and DRAM reaches {:.0f}% of peak",
-                        width, 100 * signs.dram_busy()),
-                   {{"bytes_per_access", width, "byte"}, {"dram", 100 * signs.dram_busy(), "%"}},
-                   signs.heaviest([&](const Instruction& each) {
-                     return access_bytes(each) < kWideEnoughBytes ? accesses(each) : 0;
-                   })};
+  return RuleResult{speedup_from(1, width / kWideEnoughBytes, signs.dram_busy()),
+                    text("A thread moves {:.2g} B an instruction, and DRAM reaches {:.0f}% of peak",
+                         width, 100 * signs.dram_busy()),
+                    {{"bytes_per_access", width, "byte"}, {"dram", 100 * signs.dram_busy(), "%"}},
+                    signs.heaviest([&](const Instruction& each) {
+                      return access_bytes(each) < kWideEnoughBytes ? accesses(each) : 0;
+                    })};
 }
 
-std::optional<Suspicion> local_memory(const Signs& signs) {
+std::optional<RuleResult> local_memory(const KernelRuleInput& signs) {
   const double local = signs.number(kLocalSectors);
   const double all = local + signs.number(kGlobalSectors) +
                      signs.number("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum");
@@ -206,7 +206,7 @@ std::optional<Suspicion> local_memory(const Signs& signs) {
   }
   const double share = local / all;
   const double other_busy = std::max(signs.issue_busy(), signs.dram_busy() * (1 - share));
-  return Suspicion{
+  return RuleResult{
       speedup_from(std::max(signs.memory_busy(), signs.stalled("memory")), 1 - share, other_busy),
       text("{:.0f}% of the L1 traffic is local memory, of which a thread has {} bytes", 100 * share,
            signs.kernel.local_bytes_per_thread),
@@ -215,7 +215,7 @@ std::optional<Suspicion> local_memory(const Signs& signs) {
       signs.heaviest(executions_of("LDL STL"))};
 }
 
-std::optional<Suspicion> dependent_loads(const Signs& signs) {
+std::optional<RuleResult> dependent_loads(const KernelRuleInput& signs) {
   const std::vector<Instruction>& code = signs.source.instructions;
   if (!signs.is_latency_bound() || signs.source.total.samples == 0) {
     return std::nullopt;
@@ -230,7 +230,7 @@ std::optional<Suspicion> dependent_loads(const Signs& signs) {
   if (share < kLeadingStall) {
     return std::nullopt;
   }
-  return Suspicion{
+  return RuleResult{
       speedup_from(share, 0.5, signs.busiest()),
       text("Warps spend {:.0f}% of their time on loads whose address was itself loaded",
            100 * share),
@@ -238,7 +238,7 @@ std::optional<Suspicion> dependent_loads(const Signs& signs) {
       signs.heaviest(wait_for)};
 }
 
-std::optional<Suspicion> poor_locality(const Signs& signs) {
+std::optional<RuleResult> poor_locality(const KernelRuleInput& signs) {
   if (100 * signs.memory_busy() < kHighUsePercent || signs.is_tensor_pipeline()) {
     return std::nullopt;
   }
@@ -258,7 +258,7 @@ std::optional<Suspicion> poor_locality(const Signs& signs) {
   const double rereads = loaded / (fetched + signs.kernel.l2_bytes + 1);
   constexpr double kManyRereads = 4;
   if (rereads >= kManyRereads && signs.kernel.l2_bytes > 0) {
-    return Suspicion{
+    return RuleResult{
         speedup_from(signs.memory_busy(), 0.5, std::max(signs.dram_busy(), signs.issue_busy())),
         text("Each byte is loaded through the caches at least {:.0f} times", rereads),
         {{"loads_per_byte", rereads, ""}, {"memory", 100 * signs.memory_busy(), "%"}},
@@ -270,14 +270,14 @@ std::optional<Suspicion> poor_locality(const Signs& signs) {
   if (wanted == 0 || fetched < kOverfetch * (wanted + written)) {
     return std::nullopt;
   }
-  return Suspicion{
+  return RuleResult{
       speedup_from(signs.dram_busy(), 0.5, signs.sm_busy()),
       text("DRAM reads {} times the bytes that the SMs ask for", rounded(fetched / wanted)),
       {{"dram_read", fetched, "byte"}, {"requested", wanted, "byte"}},
       culprit};
 }
 
-std::optional<Suspicion> atomic_contention(const Signs& signs) {
+std::optional<RuleResult> atomic_contention(const KernelRuleInput& signs) {
   const double hottest =
       signs.number("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed") / 100;
   const double average = signs.busy("lts__d_atomic_input_cycles_active");
@@ -285,7 +285,7 @@ std::optional<Suspicion> atomic_contention(const Signs& signs) {
   constexpr double kUneven = 4;
   constexpr double kOneForEachWarp = 1.0 / 32;
   if (hottest >= kBusySlice && hottest >= kUneven * average) {
-    return Suspicion{
+    return RuleResult{
         speedup_from(std::max(hottest, signs.stalled("memory")), kOneForEachWarp, signs.busiest()),
         text("One L2 slice spends {:.0f}% of its time on atomics, and the average one {:.1f}%",
              100 * hottest, 100 * average),
@@ -297,10 +297,10 @@ std::optional<Suspicion> atomic_contention(const Signs& signs) {
     return std::nullopt;
   }
   const double turns = 1 + excess / std::max<int64_t>(1, signs.total(executions_of("ATOMS")));
-  return Suspicion{shared_speedup(signs, excess),
-                   text("A warp's atomic on shared memory takes {} turns", rounded(turns)),
-                   {{"wavefronts_per_atomic", turns, ""}},
-                   signs.heaviest(excess_atomic_wavefronts)};
+  return RuleResult{shared_speedup(signs, excess),
+                    text("A warp's atomic on shared memory takes {} turns", rounded(turns)),
+                    {{"wavefronts_per_atomic", turns, ""}},
+                    signs.heaviest(excess_atomic_wavefronts)};
 }
 
 }  // namespace warpglass

@@ -1,5 +1,0 @@
-find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
-target_include_directories(wg_analysis SYSTEM PRIVATE "${TOML_INCLUDE}")
-warpglass_embed(wg_analysis section_files "${CMAKE_CURRENT_LIST_DIR}/sections" *.toml)
-warpglass_embed(wg_analysis kernel_explanation_files "${CMAKE_CURRENT_LIST_DIR}/explanations" *.toml)
-set_source_files_properties("${CMAKE_CURRENT_LIST_DIR}/toml_files.cpp" PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,67 @@
+#include "analysis/kernel/rules/rule_input.hpp"
+
+#include <algorithm>
+
+#include "report/kernels/sass.hpp"
+
+namespace warpglass {
+
+double KernelRuleInput::busy(std::string_view counter) const {
+  return kernel.value(std::string(counter) + ".avg.pct_of_peak_sustained_elapsed").value_or(0) /
+         100;
+}
+
+bool KernelRuleInput::is_tensor_pipeline() const {
+  constexpr double kRealUse = 0.1;
+  return busy("sm__pipe_tensor_cycles_active") >= kRealUse ||
+         total(executions_of("UTMALDG UBLKCP")) > 0;
+}
+
+double KernelRuleInput::stalled(std::string_view reason_or_group) const {
+  double share = 0;
+  for (const StallShare& stall : stalls) {
+    share += stall.reason == reason_or_group || stall.group == reason_or_group ? stall.share : 0;
+  }
+  return share;
+}
+
+int64_t KernelRuleInput::total(const Weight& weight) const {
+  int64_t sum = 0;
+  for (const Instruction& instruction : source.instructions) {
+    sum += weight(instruction);
+  }
+  return sum;
+}
+
+const Instruction* KernelRuleInput::heaviest(const Weight& weight) const {
+  const Instruction* culprit = nullptr;
+  int64_t most = 0;
+  for (const SourceLine& line : source.lines) {
+    int64_t sum = 0;
+    for (const size_t index : line.instructions) {
+      sum += weight(source.instructions[index]);
+    }
+    if (sum > most) {
+      most = sum;
+      culprit = &source.instructions[*std::ranges::max_element(
+          line.instructions, {}, [&](size_t index) { return weight(source.instructions[index]); })];
+    }
+  }
+  return culprit;
+}
+
+KernelRuleInput::Weight executions_of(std::string_view mnemonics) {
+  return [mnemonics](const Instruction& instruction) {
+    return is_one_of(instruction, mnemonics) ? instruction.counters.executions : 0;
+  };
+}
+
+double speedup_from(double share, double remaining, double other_busy) {
+  // Well-tuned kernels reach about this much of a unit's peak.
+  constexpr double kAttainable = 0.9;
+  constexpr double kLeastTime = 0.01;
+  const double time = 1 - std::min(share, 1.0) * (1 - remaining);
+  return 1 / std::min(1.0, std::max({time, other_busy / kAttainable, kLeastTime}));
+}
+
+}  // namespace warpglass

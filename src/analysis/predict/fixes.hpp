@@ -1,0 +1,35 @@
+// Changes to a graph's costs. Each stands for a change to the program, in its steady state, and
+// they can be applied one after another.
+#pragma once
+
+#include "analysis/graph/model.hpp"
+
+namespace warpglass {
+
+// Removes the calls with this role, with their waits and their GPU work.
+void remove_calls(const Model& model, Role role, Costs& costs);
+
+// No call waits for the GPU.
+void remove_all_waits(const Model& model, Costs& costs);
+
+// What a pinned copy moves in a second: by this recording's own, or else by the GPU's generation.
+double pinned_bytes_per_second(const Timeline& timeline);
+void pin_copies(const Model& model, Costs& costs);
+
+void batch_small_copies(const Model& model, Costs& costs);
+
+// Uploads and downloads get streams of their own. A kernel still follows the upload before it, and
+// a download the kernel before it.
+void overlap_copies(const Model& model, Costs& costs);
+
+// Each stretch of launches with no wait or other work between them becomes one graph launch.
+std::vector<Index> graph_candidates(const Model& model);
+void launch_as_graphs(const Model& model, Costs& costs);
+
+// Communication takes only as long as other work already hides it.
+void hide_communication(const Model& model, Costs& costs);
+
+// `speedups` has one entry for each OpType.
+void speed_up_ops(const Model& model, const std::vector<double>& speedups, Costs& costs);
+
+}  // namespace warpglass

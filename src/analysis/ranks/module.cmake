@@ -1,1 +1,0 @@
-target_link_libraries(wg_analysis PRIVATE nlohmann_json::nlohmann_json)

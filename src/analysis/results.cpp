@@ -1,0 +1,44 @@
+#include "analysis/results.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, kCauseCount> kCauses = {{
+    {"launch", "issuing launches"},
+    {"cpu", "CPU work"},
+    {"sync", "restarting after a wait"},
+    {"copy", "blocking copy calls"},
+    {"allocation", "allocating and freeing"},
+    {"lock", "waiting for a lock"},
+    {"io", "files and sleeps"},
+    {"loader", "the data loader"},
+    {"gil", "waiting for the GIL"},
+    {"garbage-collection", "garbage collection"},
+    {"compilation", "compiling"},
+    {"quota", "the CPU quota"},
+    {"preempted", "waiting for a core"},
+    {"other-thread", "waiting for another thread"},
+    {"other-rank", "MPI calls"},
+    {"requests", "waiting for requests"},
+    {"set-up", "CUDA set-up calls"},
+    {"other-gpu", "waiting for another GPU"},
+    {"queue", "between queued operations"},
+    {"profiler", "the profiler"},
+    {"start-up", "start-up and warm-up"},
+    {"shutdown", "after the last GPU work"},
+    {"unknown", "unknown"},
+}};
+
+}  // namespace
+
+std::string_view name_of(Cause cause) { return kCauses[static_cast<size_t>(cause)].first; }
+
+std::string_view describe(Cause cause) { return kCauses[static_cast<size_t>(cause)].second; }
+
+std::string_view name_of(PathSegment::Kind kind) {
+  constexpr std::array<std::string_view, 6> kNames = {"kernel", "copy", "communication",
+                                                      "call",   "host", "latency"};
+  return kNames[kind];
+}
+
+}  // namespace warpglass

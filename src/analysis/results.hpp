@@ -1,0 +1,187 @@
+// What the analysis of a timeline finds. All times are the report's own, as recorded, unless a
+// field says that the profiler's cost is taken out.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/timeline/intervals.hpp"
+#include "base/result.hpp"
+
+namespace warpglass {
+
+// A row of `api_calls`, or of `gpu_ops`.
+struct EventId {
+  bool is_gpu = false;
+  int64_t id = 0;
+
+  bool operator==(const EventId&) const = default;
+};
+
+// Why a GPU had nothing to do, which is also what a host thread can be doing.
+enum class Cause : uint8_t {
+  kLaunch,
+  kCpu,
+  kSync,
+  kCopy,
+  kAllocation,
+  kLock,
+  kIo,
+  kLoader,
+  kGil,
+  kGarbageCollection,
+  kCompilation,
+  kCpuQuota,
+  kPreempted,
+  kOtherThread,
+  kOtherRank,
+  kRequests,
+  kSetUp,
+  kOtherGpu,
+  kQueue,
+  kProfiler,
+  kStartUp,
+  kShutdown,
+  kUnknown,
+};
+constexpr size_t kCauseCount = static_cast<size_t>(Cause::kUnknown) + 1;
+
+std::string_view name_of(Cause cause);   // For scripts: "cpu", "garbage-collection".
+std::string_view describe(Cause cause);  // For people: "CPU work", "garbage collection".
+
+// The five parts add up to the analysed time.
+struct TimeSplit {
+  int64_t device = 0;
+  std::string device_name;
+  int64_t kernel_ns = 0;  // Only kernels that compute.
+  int64_t copy_ns = 0;    // Only copies and memsets.
+  int64_t communication_ns = 0;
+  int64_t overlap_ns = 0;  // Two or three of those at once.
+  int64_t idle_ns = 0;
+  std::array<int64_t, kCauseCount> idle_by_cause{};  // Adds up to `idle_ns`.
+
+  int64_t busy_ns() const { return kernel_ns + copy_ns + communication_ns + overlap_ns; }
+};
+
+struct IdleGap {
+  Interval time;
+  int32_t detail = 0;  // Into Analysis::names: the range, function or call behind it, or "".
+  int16_t device = 0;
+  Cause cause = Cause::kUnknown;  // The one that covers most of the gap.
+};
+
+struct PathSegment {
+  // kHost is a thread between calls. kLatency is the delay from one event to the next.
+  enum Kind : uint8_t { kKernel, kCopy, kCommunication, kCall, kHost, kLatency };
+
+  Interval time;
+  int64_t id = 0;    // In `gpu_ops`; for kCall and kHost the (next) call in `api_calls`; or 0.
+  int32_t name = 0;  // Into Analysis::names.
+  Kind kind = kLatency;
+};
+std::string_view name_of(PathSegment::Kind kind);
+
+struct PathShare {
+  PathSegment::Kind kind = PathSegment::kLatency;
+  std::string name;
+  int64_t total_ns = 0;
+};
+
+// One end of an edge of the dependency graph.
+struct Dependency {
+  EventId event;
+  std::string_view edge;  // thread, handoff, launch, stream, event, default-stream or wait.
+  bool decisive = false;  // Of all the edges into the later event, this one set its time.
+};
+
+struct Steps {
+  std::string name;       // The range's name, or the kernel that begins each step.
+  bool by_range = false;  // Otherwise by launch pattern.
+  std::vector<Interval> steps;
+  size_t warm_up = 0;  // How many of the first steps are not yet steady.
+  int64_t start_up_ns = 0;
+  int64_t warm_up_ns = 0;
+  // Of the steady steps.
+  int64_t median_ns = 0;
+  int64_t lower_quartile_ns = 0;
+  int64_t upper_quartile_ns = 0;
+};
+
+struct RankedFinding {
+  Finding finding;  // Its saving is for this fix alone, with the profiler's cost taken out.
+  std::string assumes;
+  std::optional<int64_t> predicted_ns;  // The analysed time after the fix, with no profiler.
+  std::optional<Interval> moment;       // One typical instance.
+  std::optional<EventId> event;
+  std::optional<int64_t> measured_kernel_id;  // For a kernel rule, the launch that has counters.
+};
+
+struct KernelSummary {
+  std::string name;
+  std::string short_name;
+  std::string kind;  // products, attention, convolution, reduction, elementwise, communication...
+  int64_t launches = 0;
+  int64_t total_ns = 0;
+  int64_t critical_ns = 0;  // Its time on the critical path.
+  std::string bound = "unknown";
+  std::string outlook;
+  std::optional<int64_t> measured_kernel_id;
+  int64_t settled_ns =
+      0;  // The part of its time for which more repeats would give no more counters.
+};
+
+struct NamedTime {
+  std::string name;
+  int64_t count = 0;
+  int64_t total_ns = 0;
+};
+
+struct Prediction {
+  std::string question;
+  std::string assumes;
+  int64_t predicted_ns = 0;
+  int64_t saving_ns = 0;
+};
+
+struct Analysis {
+  std::string command;
+  std::string range;          // What the analysis was limited to, if anything.
+  IntervalSet window;         // The analysed time: the run, or that range with its GPU work.
+  IntervalSet steady;         // The part of it that the rules look at.
+  int64_t wall_ns = 0;        // The window's length.
+  int64_t simulated_ns = 0;   // The unchanged graph, simulated.
+  int64_t unprofiled_ns = 0;  // Simulated with the profiler's cost taken out.
+  // The steady state's part of that, which savings are shares of.
+  int64_t steady_unprofiled_ns = 0;
+  // The median steady step with no profiler. Known only from steps that ran with tracing off.
+  std::optional<int64_t> step_ns;
+
+  std::vector<std::string> caveats;  // What spoils the measurement or is missing from it.
+  std::string measuring_command;     // It would measure the kernels that lack counters.
+  size_t invalidating_warnings = 0;  // How many of them, the first, are of the former sort.
+  std::string limit;                 // What limits the program, in a sentence.
+  std::vector<TimeSplit> devices;
+  std::vector<TimeSplit> steady_devices;
+  std::optional<Steps> steps;
+
+  std::vector<RankedFinding> findings;        // The largest saving first.
+  std::optional<int64_t> combined_saving_ns;  // All the fixes in one simulation.
+  // No faults, but worth trying once those are fixed. `question` says what to try.
+  std::vector<Prediction> suggestions;
+  std::vector<Prediction> predictions;  // Each what-if and, if there are several, all at once.
+
+  std::vector<KernelSummary> kernels;  // These and the next: the most time first.
+  std::vector<NamedTime> kernel_kinds;
+  std::vector<NamedTime> operators;  // GPU time by the innermost range or library call.
+  std::vector<PathShare> path_shares;
+
+  // These two are kept only where AnalysisOptions::keeps_events asks for them.
+  std::vector<IdleGap> gaps;               // By device, then time.
+  std::vector<PathSegment> critical_path;  // By time, with no hole.
+  std::vector<std::string> names;
+};
+
+}  // namespace warpglass

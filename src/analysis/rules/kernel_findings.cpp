@@ -1,0 +1,308 @@
+// Joins the launches that have counters to the timeline's, and makes findings of them.
+#include <algorithm>
+#include <set>
+
+#include "analysis/kernel/explanations.hpp"
+#include "analysis/kernel/hot_spots.hpp"
+#include "analysis/kernel/rules.hpp"
+#include "analysis/rules/measured_launches.hpp"
+#include "analysis/rules/rules.hpp"
+#include "analysis/stats/statistics.hpp"
+#include "analysis/summary/kernel_kinds.hpp"
+#include "analysis/summary/summaries.hpp"
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr size_t kTitleName = 44;
+constexpr const char* kTensorRule = "tensor-cores-unused";
+
+// One rule's findings about one kernel, over the configurations that were measured. A library's
+// variants of a kernel count as one, and so do all its products, whose precision one setting
+// decides.
+struct Merged {
+  RankedFinding ranked;
+  std::vector<double> speedups;  // For each group of launches.
+  std::set<std::string> kernels;
+  std::string label;  // Of the one with the largest gain.
+  double largest_ns = -1;
+  bool lacks_lines = false;  // The user's own kernel, with instructions and no line table.
+  double total_ns = 0;
+  int64_t saving_ns = 0;  // Without a timeline: over the launches that were seen.
+};
+
+// Sampled GPU metrics give long kernels a verdict with no second run.
+void add_sampled_verdicts(const Report& report, Analysis& analysis) {
+  if (!is_known(report.scalar(
+          "SELECT 1 FROM stored.gpu_samples WHERE metric = 'sm_issue_percent' LIMIT 1"))) {
+    return;
+  }
+  const Table verdicts =
+      compute_statistic(report, choose_statistic("gpu_metric_sum", known_statistics()));
+  for (const Row& row : verdicts.rows) {
+    const auto kernel =
+        std::ranges::find(analysis.kernels, as_text(row.back()), &KernelSummary::name);
+    if (as_text(row[0]) == "kernel" && is_known(row[1]) && kernel != analysis.kernels.end()) {
+      kernel->bound = as_text(row[1]);
+      kernel->outlook = text("By sampled metrics its bound is {}, and its busiest unit {}.",
+                             kernel->bound, as_text(row[2]));
+    }
+  }
+}
+
+class KernelFindings {
+ public:
+  KernelFindings(const Model& model, Analysis& analysis,
+                 const std::vector<MeasuredKernel>& measured)
+      : model_(model),
+        timeline_(model.timeline),
+        analysis_(analysis),
+        groups_(std::make_shared<std::vector<Index>>(match_launches(timeline_, measured))),
+        uses_(measured.size() + timeline_.op_types.size()) {
+    for (Index at = 0; at < count_of(timeline_.ops); ++at) {
+      const Op& op = timeline_.ops[at];
+      Index& group = (*groups_)[at];
+      group = group != kNone ? group : count_of(measured) + op.type;
+      if (analysis.window.contains(op.time.start_ns)) {
+        Use& use = uses_[group];
+        use = {use.total_ns + op.time.length(), use.launches + 1, &op};
+      }
+    }
+  }
+
+  void add_measured(const Report& report, const MeasuredKernel& kernel, Index group) {
+    if (has_timeline() && uses_[group].launches == 0) {
+      return;
+    }
+    const double total_ns = has_timeline() ? static_cast<double>(uses_[group].total_ns)
+                                           : kernel.duration_ns.value_or(0) * kernel.launches;
+    const KernelSource source = read_kernel_source(report, kernel);
+    const KernelDiagnosis diagnosis = diagnose_kernel(kernel, source);
+    const bool lacks_lines =
+        !is_from_library(kernel.name) && !source.instructions.empty() && source.lines.empty();
+    uses_[group].is_judged = diagnosis.verdict.bound != "unknown";
+    summarize(kernel, diagnosis, total_ns);
+    for (const auto& [finding, speedup] : diagnosis.findings) {
+      add({.finding = finding,
+           .assumes = "the speed-up that the counters suggest holds for every such launch",
+           .measured_kernel_id = kernel.id},
+          group, total_ns, speedup)
+          .lacks_lines = lacks_lines;
+    }
+  }
+
+  // NVIDIA's libraries say in a kernel's name that it multiplies in FP32 on the FMA pipe.
+  void add_products_by_name() {
+    // A shorter product is held up by its start or by memory, and gains little.
+    constexpr int64_t kShortestProductNs = 20'000;
+    constexpr double kTensorSpeedup = 4;
+    const KernelExplanation words = *explain_kernel_term(kTensorRule);
+    for (Index group = 0; group < count_of(uses_); ++group) {
+      const Use& use = uses_[group];
+      if (use.launches == 0 || use.is_judged || use.total_ns < kShortestProductNs * use.launches) {
+        continue;
+      }
+      const OpFunction& function = function_of(use);
+      if (!is_from_library(function.name) || !has_word(function.name, "sgemm _ffma scudnn")) {
+        continue;
+      }
+      add({.finding = {.rule = kTensorRule,
+                       .subject = function.name,
+                       .title = text("{} in {}", words.title, shorten(function.label, kTitleName)),
+                       .detail = "By its name, it multiplies in FP32 on the FMA pipe.",
+                       .advice = words.advice,
+                       .evidence = {{"kernel_speedup", kTensorSpeedup, "x"}}},
+           .assumes = "tensor cores are four times as fast for these shapes"},
+          group, static_cast<double>(use.total_ns), kTensorSpeedup);
+    }
+  }
+
+  // A kernel's verdict is that of the shapes which take most of its time.
+  void give_verdicts() {
+    for (KernelSummary& summary : analysis_.kernels) {
+      std::vector<Shape>& shapes = shapes_[summary.name];
+      if (shapes.empty()) {
+        continue;
+      }
+      std::map<std::string, double> bounds_ns;
+      double judged_ns = 0;
+      for (const Shape& shape : shapes) {
+        bounds_ns[shape.bound] += shape.bound != "unknown" ? shape.total_ns : 0;
+        judged_ns += shape.bound != "unknown" ? shape.total_ns : 0;
+      }
+      const Shape main = std::ranges::max(shapes, {}, [&](const Shape& shape) {
+        return std::pair(bounds_ns[shape.bound], shape.total_ns);
+      });
+      summary.measured_kernel_id = main.kernel_id;
+      const auto whole_ns = static_cast<double>(summary.total_ns);
+      if (main.bound == "unknown" ? summary.bound == "unknown" : judged_ns >= kMostly * whole_ns) {
+        constexpr double kNearlyAll = 0.8;
+        summary.bound = main.bound;
+        summary.outlook = main.outlook;
+        if (main.total_ns < kNearlyAll * whole_ns && !main.outlook.empty()) {
+          summary.outlook += text(" That is for the shape which takes {} of its time.",
+                                  format_share(main.total_ns, whole_ns));
+        }
+      }
+    }
+  }
+
+  void propose(Proposals& proposals) {
+    for (const auto& [warning, kernels] : warned_) {
+      const std::string others = kernels.size() > 1 ? text(" and {} more", kernels.size() - 1) : "";
+      analysis_.caveats.insert(analysis_.caveats.begin(),
+                               text("{}{}: {}", *kernels.begin(), others, warning));
+      ++analysis_.invalidating_warnings;
+    }
+    for (auto& [key, all] : merged_) {
+      Finding& finding = all.ranked.finding;
+      finding.saving_ns = all.saving_ns > 0 ? std::optional(all.saving_ns) : std::nullopt;
+      add_place(all);
+      if (key.first.empty() && all.kernels.size() > 1) {
+        finding.title = text("{} in {} products and convolutions",
+                             explain_kernel_term(finding.rule)->title, all.kernels.size());
+        finding.detail = text("They take {}. The largest is {}. {}", format_duration(all.total_ns),
+                              shorten(all.label, 60), finding.detail);
+      }
+      Fix fix = [groups = groups_, speedups = std::move(all.speedups)](Costs& costs) {
+        for (size_t op = 0; op < groups->size(); ++op) {
+          costs.ops[op].duration_ns /= static_cast<float>(speedups[(*groups)[op]]);
+        }
+      };
+      proposals.push_back({std::move(all.ranked), has_timeline() ? std::move(fix) : nullptr, true});
+    }
+  }
+
+ private:
+  struct Shape {
+    int64_t kernel_id;
+    double total_ns;
+    std::string bound;
+    std::string outlook;
+  };
+
+  // Of one group of launches, in the analysed time.
+  struct Use {
+    int64_t total_ns = 0;
+    int64_t launches = 0;
+    const Op* example = nullptr;
+    bool is_judged = false;
+  };
+
+  bool has_timeline() const { return !timeline_.ops.empty(); }
+
+  const OpFunction& function_of(const Use& use) const {
+    return timeline_.functions[timeline_.type_of(*use.example).function];
+  }
+
+  void summarize(const MeasuredKernel& kernel, const KernelDiagnosis& diagnosis, double total_ns) {
+    std::vector<KernelSummary>& kernels = analysis_.kernels;
+    const auto found = std::ranges::find(kernels, kernel.name, &KernelSummary::name);
+    KernelSummary& summary = found != kernels.end()
+                                 ? *found
+                                 : kernels.emplace_back(kernel.name, kernel.short_name,
+                                                        std::string(kernel_kind(kernel.name)));
+    if (!has_timeline()) {
+      summary.launches += kernel.launches;
+      summary.total_ns += static_cast<int64_t>(total_ns);
+      analysis_.wall_ns += static_cast<int64_t>(total_ns);
+    }
+    shapes_[kernel.name].push_back(
+        {kernel.id, total_ns, diagnosis.verdict.bound, diagnosis.outlook});
+    const bool lacks_repeats = std::ranges::any_of(kernel.metrics, [](const auto& metric) {
+      return metric.second.caveat == kFewRepeatsCaveat;
+    });
+    summary.settled_ns += lacks_repeats ? 0 : static_cast<int64_t>(total_ns);
+    for (const std::string& warning : diagnosis.warnings) {
+      // Beside a timeline, the first gets a note of its own, and the second changes no finding.
+      if (!has_timeline() || (warning.find(kFewRepeatsCaveat) == std::string::npos &&
+                              warning.find(kUncountedCaveat) == std::string::npos)) {
+        warned_[warning].insert(shorten(display_name(kernel), kTitleName));
+      }
+    }
+  }
+
+  Merged& add(RankedFinding ranked, Index group, double total_ns, double speedup) {
+    const std::string kernel = ranked.finding.subject;
+    const Op* example = uses_[group].example;
+    const std::string label = example == nullptr ? kernel : function_of(uses_[group]).label;
+    const std::string& rule = ranked.finding.rule;
+    Merged& all = merged_[{!is_from_library(kernel) ? kernel
+                           : rule == kTensorRule    ? ""
+                                                    : label,
+                           rule}];
+    all.kernels.insert(kernel);
+    all.speedups.resize(uses_.size(), 1);
+    all.speedups[group] = speedup;
+    const double gain_ns = total_ns * (1 - 1 / speedup);
+    all.total_ns += total_ns;
+    all.saving_ns += static_cast<int64_t>(gain_ns);
+    if (gain_ns > all.largest_ns) {
+      all.largest_ns = gain_ns;
+      all.ranked = std::move(ranked);
+      all.label = label;
+      if (example != nullptr) {
+        all.ranked.moment = example->time;
+        all.ranked.event = {true, example->id};
+      }
+    }
+    return all;
+  }
+
+  // The kernel's own line or, where that is not the user's or not known, that of its launch.
+  void add_place(Merged& all) const {
+    Finding& finding = all.ranked.finding;
+    if (finding.location) {
+      finding.detail.insert(finding.detail.size() - 1, ", at " + short_location(*finding.location));
+      return;
+    }
+    std::vector<Index> calls;
+    for (Index at = 0; at < count_of(timeline_.ops); ++at) {
+      const Op& op = timeline_.ops[at];
+      if (all.speedups[(*groups_)[at]] != 1 && op.call != kNone &&
+          analysis_.window.contains(op.time.start_ns)) {
+        calls.push_back(op.call);
+      }
+    }
+    const Place place = calls.empty() ? Place() : place_of(model_, calls);
+    finding.location = place.location;
+    finding.detail += place.phrase().empty() ? "" : text(" Launched{}.", place.phrase());
+    if (all.lacks_lines) {
+      finding.detail += " Compile with -lineinfo to see the kernel's line.";
+    }
+  }
+
+  const Model& model_;
+  const Timeline& timeline_;
+  Analysis& analysis_;
+  // Each operation's group: its measured kernel or, after all of those, its type.
+  std::shared_ptr<std::vector<Index>> groups_;
+  std::vector<Use> uses_;
+  std::map<std::pair<std::string, std::string>, Merged> merged_;
+  std::map<std::string, std::vector<Shape>> shapes_;
+  std::map<std::string, std::set<std::string>> warned_;  // The kernels of each warning.
+};
+
+}  // namespace
+
+void propose_for_kernels(const Report& report, const Model& model, Analysis& analysis,
+                         Proposals& proposals) {
+  add_sampled_verdicts(report, analysis);
+  const std::vector<MeasuredKernel> measured =
+      is_known(report.scalar("SELECT 1 FROM stored.kernel_metrics LIMIT 1"))
+          ? read_measured_kernels(report)
+          : std::vector<MeasuredKernel>();
+  KernelFindings findings(model, analysis, measured);
+  for (Index index = 0; index < count_of(measured); ++index) {
+    findings.add_measured(report, measured[index], index);
+  }
+  findings.give_verdicts();
+  findings.add_products_by_name();
+  findings.propose(proposals);
+  std::ranges::stable_sort(analysis.kernels, std::greater(), &KernelSummary::total_ns);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,69 @@
+// GPU time by kernel, by class and by operator.
+#include <algorithm>
+#include <map>
+
+#include "analysis/summary/kernel_kinds.hpp"
+#include "analysis/summary/summaries.hpp"
+
+namespace warpglass {
+namespace {
+
+using Totals = std::map<std::string, NamedTime>;
+
+void add_to(Totals& totals, const std::string& name, int64_t count, int64_t total_ns) {
+  NamedTime& total = totals.try_emplace(name, NamedTime{name}).first->second;
+  total.count += count;
+  total.total_ns += total_ns;
+}
+
+std::vector<NamedTime> ranked(const Totals& totals) {
+  std::vector<NamedTime> list;
+  for (const auto& [name, total] : totals) {
+    if (total.count > 0) {
+      list.push_back(total);
+    }
+  }
+  std::ranges::stable_sort(list, std::greater(), &NamedTime::total_ns);
+  return list;
+}
+
+}  // namespace
+
+void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& critical_ns,
+                       Analysis& analysis) {
+  std::vector<NamedTime> functions(timeline.functions.size());
+  std::vector<NamedTime> ranges(timeline.range_types.size());
+  for (const Op& op : timeline.ops) {
+    if (!analysis.window.contains(op.time.start_ns)) {
+      continue;
+    }
+    NamedTime& function = functions[timeline.type_of(op).function];
+    ++function.count;
+    function.total_ns += op.time.length();
+    if (op.call != kNone && timeline.calls[op.call].range != kNone) {
+      const Call& call = timeline.calls[op.call];
+      NamedTime& range = ranges[timeline.threads[call.thread].ranges[call.range].type];
+      ++range.count;
+      range.total_ns += op.time.length();
+    }
+  }
+  Totals kinds;
+  for (size_t i = 0; i < functions.size(); ++i) {
+    const OpFunction& function = timeline.functions[i];
+    if (function.is_kernel && functions[i].count > 0) {
+      const KernelSummary& kernel = analysis.kernels.emplace_back(
+          function.name, function.short_name, std::string(kernel_kind(function.name)),
+          functions[i].count, functions[i].total_ns, critical_ns[i]);
+      add_to(kinds, kernel.kind, kernel.launches, kernel.total_ns);
+    }
+  }
+  std::ranges::stable_sort(analysis.kernels, std::greater(), &KernelSummary::total_ns);
+  analysis.kernel_kinds = ranked(kinds);
+  Totals operators;
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    add_to(operators, timeline.range_types[i].family, ranges[i].count, ranges[i].total_ns);
+  }
+  analysis.operators = ranked(operators);
+}
+
+}  // namespace warpglass

@@ -1,1 +1,0 @@
-warpglass_embed(wg_analysis timeline_explanation_files "${CMAKE_CURRENT_LIST_DIR}/explanations" *.toml)

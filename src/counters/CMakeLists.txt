@@ -1,1 +1,0 @@
-warpglass_module(counters USES wg_analysis wg_ingest wg_recorder PRIVATE zstd)

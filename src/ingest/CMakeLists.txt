@@ -1,1 +1,0 @@
-warpglass_module(ingest USES wg_journal wg_gpu wg_report)

@@ -1,0 +1,51 @@
+#include "inject/counters/call_roles.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace warpglass {
+
+Role role_of(std::string_view name) {
+  using enum Role;
+  // The first match counts.
+  const std::pair<std::string_view, Role> roles[] = {
+      {"cuLaunchKernel", kLaunch},
+      {"cuLaunchCooperativeKernelMultiDevice", kOldLaunch},
+      {"cuLaunchCooperativeKernel", kLaunch},
+      {"cuLaunchHostFunc", kWaits},
+      {"cuLaunch", kOldLaunch},
+      {"cuGraphLaunch", kGraphLaunch},
+      {"cuStreamAddCallback", kWaits},
+      {"cuStreamBatchMemOp", kWaits},
+      {"cuStreamWait", kWaits},
+      {"cuWaitExternalSemaphoresAsync", kWaitsForOutside},
+      {"cuStreamDestroy", kDestroyStream},
+      {"cuMemcpyDtoHAsync_v2", kMayReadBackAsync},
+      {"cuMemcpyDtoH_v2", kMayReadBack},
+      {"cuMemcpyAsync", kMayReadBackAsync},
+      {"cuMemcpy_ptds", kMayReadBack},
+      {"cuMemcpy", name == "cuMemcpy" ? kMayReadBack : kWritesMemory},
+      {"cuMemset", kWritesMemory},
+      {"cuMemAlloc", kWritesMemory},
+      {"cuMemFree", kWritesMemory},
+      {"cuMemMap", kWritesMemory},
+      {"cuMemUnmap", kWritesMemory},
+      {"cuStreamBeginCapture", kBeginCapture},
+      {"cuStreamEndCapture", kEndCapture},
+      {"cuGraphInstantiate", kInstantiate},
+      {"cuGraphExecUpdate", kUpdateGraph},
+      {"cuGraphExecDestroy", kDestroyGraph},
+      {"cuGraphExecGet", kNone},
+      {"cuGraphExec", kChangeGraph},
+      {"cuGraphNodeSetEnabled", kChangeGraph},
+      {"cuModuleLoad", kLoadModule},
+      {"cuModuleGetFunctionCount", kNone},
+      {"cuModuleGetFunction", kGetFunction},
+      {"cuProfilerStart", kProfilerStart},
+      {"cuProfilerStop", kProfilerStop}};
+  const auto* found =
+      std::ranges::find_if(roles, [&](const auto& role) { return name.starts_with(role.first); });
+  return found != std::end(roles) ? found->second : kNone;
+}
+
+}  // namespace warpglass

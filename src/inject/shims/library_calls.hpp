@@ -1,0 +1,63 @@
+// Tracing a library's functions from a table (libraries/*.cpp), with no need of its headers.
+//
+// A row makes two stubs. One has the function's name, and so takes the calls of whatever is linked
+// against the library. The other is handed out by dlsym and its like. Both lead to one function
+// that passes on every argument register and enough of the stack for any signature.
+#pragma once
+
+#include <atomic>
+
+#include "arch/stubs.hpp"
+#include "inject/shims/hooks.hpp"
+
+namespace warpglass {
+
+// Each table defines it.
+struct Library {
+  const char* domain;
+  bool returns_status;
+  // One process can hold two versions, so each caller gets the one that it was linked against.
+  bool has_rival_versions;
+  // The size of a message that was sent by `function`, or kNoValue.
+  int64_t (*message_bytes)(long count, long type, const void* function) = nullptr;
+  // Its calls are not recorded. The collector uses the library too, and may send them to its copy.
+  bool is_routed = false;
+};
+extern const Library kLibrary;  // NOLINT(bugprone-dynamic-static-initializers): a constant.
+
+// What `name` would mean to the code at `caller` without this shim, or null.
+void* find_function(const char* name, const void* caller);
+
+constexpr int8_t kNoArgument = -1;
+
+struct alignas(128) LibraryFunction {
+  const char* symbol;
+  TracedFunction traced;
+  // Positions among the integer and pointer arguments.
+  int8_t count_argument;
+  int8_t type_argument;
+  int8_t name_argument;  // Of a function that gives another's address.
+  void (*linked_stub)();
+  void (*handed_stub)();
+  std::atomic<void*> handed_real = nullptr;
+};
+
+}  // namespace warpglass
+
+#define WARPGLASS_ROW(symbol, name, category, count, type, looked_up)                      \
+  extern "C" [[gnu::visibility("hidden")]] void linked_##symbol();                         \
+  extern "C" [[gnu::visibility("hidden")]] void handed_##symbol();                         \
+  [[gnu::section("library_functions"),                                                     \
+    gnu::used]] static constinit LibraryFunction row_##symbol asm("row_" #symbol){         \
+      #symbol,        {kDomain, #name, category}, count, type, looked_up, linked_##symbol, \
+      handed_##symbol};                                                                    \
+  asm(".pushsection .text\n.globl " #symbol "\nlinked_" #symbol ":\n" WARPGLASS_STUB(      \
+      #symbol, "row_" #symbol) WARPGLASS_STUB("handed_" #symbol, "1+row_" #symbol) ".popsection");
+
+#define TRACE(name, category) WARPGLASS_ROW(name, name, category, -1, -1, -1)
+// For a function that the library's header renames.
+#define TRACE_V2(name, category) WARPGLASS_ROW(name##_v2, name, category, -1, -1, -1)
+#define TRACE_MESSAGE(name, category, count_argument, type_argument) \
+  WARPGLASS_ROW(name, name, category, count_argument, type_argument, -1)
+// Not recorded itself, but the functions that it gives out are.
+#define FOLLOW_LOOKUP(name, name_argument) WARPGLASS_ROW(name, name, "", -1, -1, name_argument)

@@ -1,0 +1,34 @@
+#include "nvidia/cupti_calls.hpp"
+
+#include <dlfcn.h>
+
+#include "base/error.hpp"
+#include "nvidia/counter_libraries.hpp"
+#include "nvidia/counter_refusals.hpp"
+
+namespace warpglass {
+
+CUptiResult try_cupti(const char* function, void* parameters) {
+  static void* const library = [] {
+    open_counter_library(counter_libraries().host);
+    return open_counter_library(counter_libraries().cupti);
+  }();
+  const auto call = reinterpret_cast<CUptiResult (*)(void*)>(dlsym(library, function));
+  if (call == nullptr) {
+    fail("{} is too old for hardware counters. Install CUPTI 13.1.",
+         counter_libraries().cupti.string());
+  }
+  return call(parameters);
+}
+
+void check_cupti(const char* function, CUptiResult result) {
+  if (const CounterRefusal* refusal = counter_refusal(result)) {
+    fail("{}. {}", refusal->reason, refusal->remedy);
+  }
+  if (result != CUPTI_SUCCESS) {
+    fail("{} failed with CUPTI error {}. Run `warpglass doctor`.", function,
+         static_cast<int>(result));
+  }
+}
+
+}  // namespace warpglass

@@ -1,0 +1,369 @@
+#include "record/cpu/perf_sampler.hpp"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <csignal>
+#include <cstring>
+#include <deque>
+#include <queue>
+#include <thread>
+#include <unordered_map>
+
+#include "arch/unwind.hpp"
+#include "base/error.hpp"
+#include "record/cpu/perf_ring.hpp"
+
+namespace warpglass {
+namespace {
+
+// Rings are locked memory. The largest holds a quarter of a second of samples, and the smallest
+// fits what the kernel allows every user.
+constexpr size_t kLargestRingBytes = 8 << 20;
+constexpr size_t kSmallestRingBytes = 512 << 10;
+constexpr size_t kAllRingsBytes = 128 << 20;
+// Reaches the interpreter from inside a PyTorch kernel launch.
+constexpr size_t kStackCopyBytes = 32 << 10;
+constexpr size_t kDeepestStack = 256;
+// An address further from the stack pointer than a usual stack is long comes from a wrong guess.
+constexpr uint64_t kLargestStackBytes = 8 << 20;
+// Binaries must be opened before a short-lived process deletes them.
+constexpr int kLongestWaitMs = 20;
+// Reading promptly would mean waking for each sample of each CPU, and each waking takes a core from
+// a program that uses them all. So it pauses for most of a period, and longer past six busy CPUs.
+constexpr int kEighthsOfPeriodToPause = 6;
+constexpr std::chrono::milliseconds kLongestPause(4);
+
+// A sample begins with this, and every other record ends with it.
+struct SampleId {
+  uint32_t pid;
+  uint32_t tid;
+  int64_t time_ns;
+  int32_t cpu;
+  uint32_t reserved;
+};
+
+struct TaskBody {
+  uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct MapBody {
+  uint32_t pid, tid;
+  uint64_t start, size, file_offset;
+};
+
+template <class Body>
+const Body& body_of(const perf_event_header& record) {
+  return *reinterpret_cast<const Body*>(&record + 1);
+}
+
+const SampleId& id_of(const perf_event_header& record) {
+  const size_t offset =
+      record.type == PERF_RECORD_SAMPLE ? sizeof(record) : record.size - sizeof(SampleId);
+  return *reinterpret_cast<const SampleId*>(reinterpret_cast<const char*>(&record) + offset);
+}
+
+ThreadMoment moment_of(const perf_event_header& record) {
+  const SampleId& id = id_of(record);
+  return {id.time_ns, id.pid, id.tid};
+}
+
+perf_event_attr describe_event(const SamplerSettings& settings, size_t ring_bytes) {
+  perf_event_attr event{};
+  event.size = sizeof(event);
+  event.type = PERF_TYPE_SOFTWARE;
+  event.config = settings.period_ns > 0 ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY;
+  event.sample_period = settings.period_ns;
+  event.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_REGS_USER;
+  event.sample_regs_user = kPerfRegisters;
+  if (settings.backtrace == Backtrace::kTables) {
+    event.sample_type |= PERF_SAMPLE_STACK_USER;
+    event.sample_stack_user = std::min(kStackCopyBytes, ring_bytes / 32);
+  } else if (settings.backtrace == Backtrace::kFramePointers) {
+    event.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    event.exclude_callchain_kernel = true;
+  }
+  event.disabled = true;
+  event.enable_on_exec = settings.starts_enabled;
+  event.inherit = true;
+  event.mmap = settings.period_ns > 0;
+  event.comm = true;
+  event.comm_exec = true;
+  event.task = true;
+  event.context_switch = settings.states;
+  event.sample_id_all = true;
+  event.use_clockid = true;
+  event.clockid = CLOCK_MONOTONIC;
+  event.watermark = !settings.promptly;
+  event.wakeup_watermark = settings.promptly ? 1 : ring_bytes / 4;
+  return event;
+}
+
+class PerfSampler : public ThreadSampler {
+ public:
+  PerfSampler(const SamplerSettings& settings, Binaries& binaries)
+      : settings_(settings), binaries_(binaries) {}
+
+  bool open(int pid, size_t ring_bytes, bool with_kernel) {
+    perf_event_attr event = describe_event(settings_, ring_bytes);
+    event.exclude_kernel = !with_kernel;
+    rings_.clear();
+    for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); ++cpu) {
+      if (!rings_.emplace_back(event, pid, cpu, ring_bytes).is_open()) {
+        if (errno != ENODEV) {  // That CPU is offline.
+          return false;
+        }
+        rings_.pop_back();
+      }
+    }
+    return !rings_.empty();
+  }
+
+  void wait(int wake_fd) override {
+    if (settings_.promptly) {
+      const int64_t pause_ns =
+          settings_.period_ns * std::max(kEighthsOfPeriodToPause, busy_cpus_) / 8;
+      std::this_thread::sleep_until(
+          woken_at_ +
+          std::min<std::chrono::nanoseconds>(std::chrono::nanoseconds(pause_ns), kLongestPause));
+    }
+    std::vector<pollfd> fds = {{wake_fd, POLLIN}};
+    for (const PerfRing& ring : rings_) {
+      fds.push_back({have_all_ended_ ? -1 : ring.fd(), POLLIN});
+    }
+    poll(fds.data(), fds.size(), kLongestWaitMs);
+    woken_at_ = std::chrono::steady_clock::now();
+    have_all_ended_ |= (fds.back().revents & POLLHUP) != 0;
+  }
+
+  // A thread's records are spread over the CPUs that it ran on, so the rings are merged by time.
+  void read(ThreadObserver& observer) override {
+    using Next = std::pair<int64_t, PerfRing*>;
+    std::priority_queue<Next, std::vector<Next>, std::greater<>> queue;
+    // Other threads can outlive a process's first. Once all are gone, so is what is read below.
+    std::vector<uint32_t> ended;
+    for (const uint32_t pid : std::exchange(leaderless_, {})) {
+      (kill(static_cast<pid_t>(pid), 0) != 0 ? ended : leaderless_).push_back(pid);
+    }
+    const int64_t until_ns = monotonic_now_ns();
+    const auto offer = [&](PerfRing& ring) {
+      if (ring.front() != nullptr && moment_of(*ring.front()).time_ns <= until_ns) {
+        queue.emplace(moment_of(*ring.front()).time_ns, &ring);
+      }
+    };
+    std::ranges::for_each(rings_, offer);
+    busy_cpus_ = static_cast<int>(queue.size());
+    while (!queue.empty()) {
+      PerfRing& ring = *queue.top().second;
+      queue.pop();
+      handle(*ring.front(), observer);
+      ring.pop();
+      offer(ring);
+    }
+    for (const uint32_t pid : ended) {
+      spaces_.erase(pid);
+    }
+  }
+
+  void set_enabled(bool enabled) override {
+    for (const PerfRing& ring : rings_) {
+      ioctl(ring.fd(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+    if (enabled) {
+      spaces_.clear();
+      names_.clear();
+    }
+  }
+
+ private:
+  void handle(const perf_event_header& record, ThreadObserver& observer) {
+    const ThreadMoment moment = moment_of(record);
+    if (record.type == PERF_RECORD_LOST) {
+      observer.on_overflow(body_of<std::array<uint64_t, 2>>(record)[1]);
+      spaces_.clear();  // Mappings may be among what was lost.
+      return;
+    }
+    // A thread that is being reaped has no id any more.
+    if (static_cast<int32_t>(moment.tid) <= 0) {
+      return;
+    }
+    switch (record.type) {
+      case PERF_RECORD_SAMPLE:
+        name_of(moment, observer);
+        observer.on_sample(read_sample(record));
+        break;
+      case PERF_RECORD_SWITCH:
+        name_of(moment, observer);
+        on_state(record, state_after(record), observer);
+        break;
+      case PERF_RECORD_MMAP: {
+        const auto& body = body_of<MapBody>(record);
+        const Mapping mapping{body.start, body.start + body.size, body.file_offset,
+                              reinterpret_cast<const char*>(&body + 1)};
+        space_of(moment.pid).map(mapping, binaries_.open(moment.pid, mapping));
+        break;
+      }
+      case PERF_RECORD_COMM: {
+        const auto& ids = body_of<std::array<uint32_t, 2>>(record);
+        rename({moment.time_ns, ids[0], ids[1]}, reinterpret_cast<const char*>(&ids + 1), observer);
+        if ((record.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+          spaces_[moment.pid] = {};
+          on_state(record, SchedulerState::kRunning, observer);
+        }
+        break;
+      }
+      case PERF_RECORD_FORK: {
+        const auto& body = body_of<TaskBody>(record);
+        rename({moment.time_ns, body.pid, body.tid}, name_of(moment, observer), observer);
+        if (body.pid != body.parent_pid && settings_.period_ns > 0) {
+          spaces_[body.pid] = space_of(body.parent_pid);
+        }
+        break;
+      }
+      case PERF_RECORD_EXIT:
+        on_state(record, SchedulerState::kUnseen, observer);
+        names_.erase(moment.tid);
+        if (moment.tid == moment.pid) {
+          leaderless_.push_back(moment.pid);
+        }
+        break;
+      default:
+        break;
+    }
+  }
+
+  static SchedulerState state_after(const perf_event_header& record) {
+    if ((record.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0) {
+      return SchedulerState::kRunning;
+    }
+    return (record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? SchedulerState::kPreempted
+                                                                    : SchedulerState::kWaiting;
+  }
+
+  void on_state(const perf_event_header& record, SchedulerState state,
+                ThreadObserver& observer) const {
+    if (settings_.states) {
+      observer.on_state(moment_of(record), id_of(record).cpu, state);
+    }
+  }
+
+  void rename(const ThreadMoment& moment, const std::string& name, ThreadObserver& observer) {
+    observer.on_name(moment, names_[moment.tid] = name);
+  }
+
+  // What began while the events were off is looked up in /proc.
+  std::string name_of(const ThreadMoment& moment, ThreadObserver& observer) {
+    if (!names_.contains(moment.tid)) {
+      const std::string line =
+          try_read_file(text("/proc/{}/task/{}/comm", moment.pid, moment.tid)).value_or("");
+      rename(moment, line.substr(0, line.find('\n')), observer);
+    }
+    return names_[moment.tid];
+  }
+
+  AddressSpace& space_of(uint32_t pid) {
+    const auto [space, is_new] = spaces_.try_emplace(pid);
+    for (const Mapping& mapping : is_new ? read_code_mappings(pid) : std::vector<Mapping>()) {
+      space->second.map(mapping, binaries_.open(pid, mapping));
+    }
+    return space->second;
+  }
+
+  NativeSample read_sample(const perf_event_header& record) {
+    NativeSample sample{moment_of(record), id_of(record).cpu, settings_.period_ns,
+                        (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL};
+    const AddressSpace& space = space_of(sample.moment.pid);
+    const auto* word = reinterpret_cast<const uint64_t*>(&body_of<SampleId>(record) + 1);
+    if (settings_.backtrace == Backtrace::kFramePointers) {
+      for (const uint64_t address : std::span(word + 1, *word)) {
+        if (address < PERF_CONTEXT_MAX) {
+          sample.frames.push_back(space.find(address - (sample.frames.empty() ? 0 : 1)));
+        }
+      }
+      sample.is_cut = sample.frames.size() == PERF_MAX_STACK_DEPTH;
+      return sample;
+    }
+    if (*word++ != PERF_SAMPLE_REGS_ABI_64) {
+      return sample;
+    }
+    const Registers registers = take_perf_registers(word);
+    const auto* copy = reinterpret_cast<const char*>(word + 1);
+    const bool has_copy = settings_.backtrace == Backtrace::kTables && *word != 0;
+    const uint64_t copied_bytes = has_copy ? word[1 + *word / 8] : 0;
+
+    const auto read_stack = [&](uint64_t address, uint64_t& value) {
+      const bool is_inside = copied_bytes >= 8 && address - registers.sp <= copied_bytes - 8;
+      if (is_inside) {
+        std::memcpy(&value, copy + (address - registers.sp), 8);
+      }
+      // A copy that is not full reaches the stack's end, so nothing beyond it is a frame.
+      sample.is_cut = !is_inside && has_copy && copied_bytes == *word &&
+                      address - registers.sp < kLargestStackBytes;
+      return is_inside;
+    };
+    const auto rule_at = [&](uint64_t address) {
+      return rule_of(sample.frames.emplace_back(space.find(address)));
+    };
+    std::array<uint64_t, kDeepestStack> addresses;
+    if (unwind(registers, rule_at, read_stack, addresses) == addresses.size()) {
+      sample.is_cut = true;
+    }
+    return sample;
+  }
+
+  FrameRule rule_of(const CodeAddress& code) {
+    if (code.binary == nullptr) {
+      return {};
+    }
+    auto& [cached_code, rule] =
+        rules_[mix(reinterpret_cast<uint64_t>(code.binary), code.address) % rules_.size()];
+    if (cached_code != code) {
+      cached_code = code;
+      rule = code.binary->rule_at(code.address).rule;
+    }
+    return rule;
+  }
+
+  SamplerSettings settings_;
+  Binaries& binaries_;
+  std::deque<PerfRing> rings_;
+  bool have_all_ended_ = false;
+  std::chrono::steady_clock::time_point woken_at_;
+  int busy_cpus_ = 0;
+  std::vector<uint32_t> leaderless_;
+  std::unordered_map<uint32_t, AddressSpace> spaces_;
+  std::unordered_map<uint32_t, std::string> names_;
+  std::array<std::pair<CodeAddress, FrameRule>, 1 << 14> rules_;
+};
+
+}  // namespace
+
+bool is_perf_allowed() {
+  perf_event_attr event = describe_event({}, 0);
+  event.exclude_kernel = true;
+  return PerfRing(event, 0, sched_getcpu(), 4096).is_open();
+}
+
+std::unique_ptr<ThreadSampler> open_perf_sampler(int pid, const SamplerSettings& settings,
+                                                 Binaries& binaries) {
+  auto sampler = std::make_unique<PerfSampler>(settings, binaries);
+  const size_t share = std::bit_floor(kAllRingsBytes / sysconf(_SC_NPROCESSORS_CONF));
+  for (size_t bytes = std::clamp(share, kSmallestRingBytes, kLargestRingBytes);
+       bytes >= kSmallestRingBytes; bytes /= 2) {
+    // With perf_event_paranoid at 2, a user may sample only outside the kernel.
+    if (sampler->open(pid, bytes, true) || sampler->open(pid, bytes, false)) {
+      return sampler;
+    }
+  }
+  const int refusal = errno;
+  sampler.reset();
+  errno = refusal;
+  return nullptr;
+}
+
+}  // namespace warpglass

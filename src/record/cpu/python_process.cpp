@@ -1,0 +1,95 @@
+#include "record/cpu/python_process.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "arch/unwind.hpp"
+#include "base/error.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int64_t kThreadListLifeNs = 10'000'000;
+// Lists can change while they are read, and so need not end.
+constexpr int kMostThreads = 4096;
+// Code that is compiled in a loop has new places for ever.
+constexpr size_t kMostCachedFrames = 1 << 17;
+constexpr int kThreadNext = 8;
+constexpr int kPthreadTid = 0x2d0;  // In glibc's thread descriptor.
+
+}  // namespace
+
+PythonProcess::PythonProcess(uint32_t pid, const PythonRuntime& runtime)
+    : runtime_(runtime),
+      memory_file_(open(text("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC)),
+      memory_{[](void* self, uint64_t address, void* out, size_t size) {
+                return static_cast<PythonProcess*>(self)->copy(address, out, size);
+              },
+              this} {}
+
+// Fields are aligned, so none lies in two blocks.
+bool PythonProcess::copy(uint64_t address, void* out, size_t size) {
+  const uint64_t inside = address % sizeof(Block);
+  const auto [block, is_new] = blocks_.try_emplace(address - inside);
+  if (is_new && pread(memory_file_.get(), block->second.data(), sizeof(Block),
+                      static_cast<off_t>(block->first)) != sizeof(Block)) {
+    blocks_.erase(block);
+    return false;
+  }
+  std::memcpy(out, block->second.data() + inside, std::min(size, sizeof(Block) - inside));
+  return true;
+}
+
+void PythonProcess::find_threads() {
+  const PythonLayout& layout = *runtime_.layout;
+  threads_.clear();
+  interpreter_ = peek(memory_, runtime_.state + layout.runtime_main_interpreter);
+  uint64_t thread = peek(memory_, interpreter_ + layout.interpreter_threads);
+  for (int count = 0; thread != 0 && count < kMostThreads; ++count) {
+    const uint64_t pthread = peek(memory_, thread + layout.thread_pthread);
+    // The list has the newest first, and one that is starting still has its creator's id.
+    threads_[peek<uint32_t>(memory_, pthread + kPthreadTid)] = thread;
+    thread = peek(memory_, thread + kThreadNext);
+  }
+}
+
+std::shared_ptr<const SourceFrame> PythonProcess::frame_at(const PythonPlace& place) {
+  if (frames_.size() > kMostCachedFrames) {
+    frames_.clear();
+  }
+  std::shared_ptr<const SourceFrame>& frame = frames_[key_of(0, place)];
+  if (!frame) {
+    const auto read_text = [&](uint64_t object) {
+      std::array<char, kLongestPythonText> buffer;
+      return std::string(buffer.data(),
+                         read_python_text(*runtime_.layout, memory_, object, buffer));
+    };
+    frame = std::make_shared<SourceFrame>(read_text(place.name), read_text(place.file),
+                                          read_python_line(*runtime_.layout, memory_, place));
+  }
+  return frame;
+}
+
+PythonStack PythonProcess::stack_of(uint32_t tid, int64_t now_ns) {
+  blocks_.clear();
+  if (now_ns - threads_found_ns_ > kThreadListLifeNs) {
+    find_threads();
+    threads_found_ns_ = now_ns;
+  }
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) {
+    return {};
+  }
+  PythonStack stack;
+  stack.is_collecting_garbage =
+      peek<int32_t>(memory_, interpreter_ + runtime_.layout->interpreter_collecting) == 1;
+  stack.is_cut =
+      !walk_python_frames(runtime_, memory_, found->second, [&](const PythonPlace& place) {
+        if (auto frame = frame_at(place); !frame->function.empty()) {
+          stack.frames.push_back(std::move(frame));
+        }
+      });
+  return stack;
+}
+
+}  // namespace warpglass

@@ -1,0 +1,23 @@
+// Copies the lines of source around the user's frames into the journal, so that a report can show
+// them on a machine that does not have the files.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "record/recorder/probe.hpp"
+#include "stacks/symbols/source_lines.hpp"
+
+namespace warpglass {
+
+class SourceExcerpts {
+ public:
+  // Defines the lines that it has not defined before.
+  void add(const SourceFrame& frame, RecordSink& sink);
+
+ private:
+  // Each file's lines, of which those that were defined are empty.
+  std::map<std::string, std::vector<std::optional<std::string>>> files_;
+};
+
+}  // namespace warpglass

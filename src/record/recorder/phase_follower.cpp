@@ -1,0 +1,115 @@
+#include "record/recorder/phase_follower.hpp"
+
+#include <utility>
+
+#include "base/error.hpp"
+#include "record/recorder/process_status.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int64_t kSecond = 1'000'000'000;
+// With its counters, the report then stays under about 30 MB.
+constexpr uint64_t kMostJournalBytes = 20 << 20;
+// A process learns that the window has closed at its next launch.
+constexpr int64_t kFirstWordNs = 2 * kSecond;
+// One that has been silent for this long and for some steps has stopped launching. Saving a
+// checkpoint takes less.
+constexpr int64_t kSilenceNs = 20 * kSecond;
+constexpr int64_t kSilentSteps = 3;
+constexpr int64_t kLeastUntracedNs = 2 * kSecond;
+// Each window costs the program time, and one with no lasting loop may never have any.
+constexpr uint32_t kMostWindows = 4;
+
+}  // namespace
+
+void PhaseFollower::start(int /*pid*/) { start_ns_ = monotonic_now_ns(); }
+
+void PhaseFollower::observe(Origin origin, int pid, std::string_view records) {
+  for (Record record; record.take_from(records);) {
+    if (record.type() == UntracedStepsRecord::kType) {
+      const auto loop = record.as<UntracedStepsRecord>();
+      if (loop.step_launches > 0 && loop.step_ns > 0) {
+        processes_[origin.process].changes.emplace(loop, start_ns_);
+        processes_[origin.process].timed_after = concluded_;
+      }
+    } else if (record.type() == PhaseRecord::kType) {
+      Process& process = processes_[origin.process];
+      const auto news = record.as<PhaseRecord>();
+      // Its threads' records come in no fixed order.
+      if (news.monotonic_ns < process.latest.monotonic_ns) {
+        continue;
+      }
+      // A traced process first speaks at the window's end, and any other at its first launch.
+      if (std::exchange(process.pid, pid) == 0 && news.launches == 1 && news.step_ns == 0) {
+        process.untraced_start_ns = news.monotonic_ns;
+      }
+      process.latest = news;
+      is_any_heard_ |= news.is_following_up != 0 || news.is_conclusive != 0;
+      if (process.changes && news.is_following_up == 0) {
+        process.changes->add(news);
+      }
+    }
+  }
+}
+
+bool PhaseFollower::is_full(uint64_t journal_bytes) const {
+  return chooses_window_ && journal_bytes > kMostJournalBytes;
+}
+
+bool PhaseFollower::is_following_up(int64_t closed_for_ns) const {
+  return (!is_any_heard_ && closed_for_ns < kFirstWordNs) ||
+         std::ranges::any_of(processes_, [](const auto& entry) {
+           const PhaseRecord& latest = entry.second.latest;
+           return latest.is_following_up != 0 &&
+                  monotonic_now_ns() - latest.monotonic_ns <
+                      kSilenceNs + kSilentSteps * latest.step_ns &&
+                  status_of(entry.second.pid);
+         });
+}
+
+bool PhaseFollower::conclude(uint32_t window) {
+  is_any_heard_ = false;
+  bool is_final = !chooses_window_ || window >= kMostWindows;
+  for (auto& [number, process] : processes_) {
+    const PhaseRecord& latest = process.latest;
+    is_final |= latest.is_conclusive != 0 && (latest.step_ns == 0 || status_of(process.pid) ||
+                                              is_lasting(latest.steps, latest.step_ns));
+    if (process.timed_after != concluded_) {
+      process.changes.reset();
+    }
+    if (latest.is_conclusive != 0) {
+      process.untraced_start_ns.reset();
+    }
+  }
+  concluded_ = window;
+  final_window_ = is_final ? window : 0;
+  return !is_final;
+}
+
+std::vector<std::string> PhaseFollower::loop_changes() const {
+  std::vector<std::string> said;
+  const Process* longest = nullptr;
+  int64_t longest_ns = kLeastUntracedNs;
+  for (const auto& [number, process] : processes_) {
+    // The ranks of a job change together, so the first that did speaks for all.
+    if (process.changes && said.empty()) {
+      said = process.changes->sentences();
+    }
+    const int64_t end_ns = process.latest.monotonic_ns;
+    if (const int64_t ns = end_ns - process.untraced_start_ns.value_or(end_ns); ns > longest_ns) {
+      longest = &process;
+      longest_ns = ns;
+    }
+  }
+  if (longest != nullptr && chooses_window_) {
+    said.push_back(text(
+        "Process {} launched work for {} s, all of it after the timeline had ended. To diagnose "
+        "that part, add --delay {}.",
+        longest->pid, longest_ns / kSecond,
+        (longest->latest.monotonic_ns - longest_ns - start_ns_) / kSecond + 1));
+  }
+  return said;
+}
+
+}  // namespace warpglass

@@ -1,0 +1,123 @@
+#include "record/sessions/schedule.hpp"
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "record/recorder/run_facts.hpp"
+
+namespace warpglass {
+namespace {
+
+// For a process that is stopped, and so cannot switch its tracing on.
+constexpr double kStartPatienceS = 1;
+
+}  // namespace
+
+Schedule::Schedule(const RecordingPlan& plan, ControlPage& control, int pid)
+    : plan_(plan), control_(control), pid_(pid) {
+  if (!plan.capture.starts_later && plan.capture.delay_s == 0) {
+    begin_round();
+  }
+}
+
+void Schedule::begin_round() {
+  has_begun_ = true;
+  opened_s_.reset();
+  round_generation_ = control_.capture_generation;
+  control_.last_generation = round_generation_ + plan_.capture.windows * 2;
+  control_.set_window(!plan_.capture.is_program_driven);
+}
+
+void Schedule::follow(const Progress& progress) {
+  const CapturePlan& capture = plan_.capture;
+  if (!has_begun_ && !capture.starts_later && seconds_now() - started_s_ >= capture.delay_s) {
+    begin_round();
+  }
+  if (!opened_s_ && control_.capture_generation > round_generation_) {
+    opened_s_ = seconds_now();
+  }
+  if (resumes_ && progress.is_all_written) {
+    resumes_ = false;
+    control_.last_generation += 2;
+    control_.set_window(!capture.is_program_driven);
+  }
+  if (progress.has_alarm && control_.set_window(false)) {
+    resumes_ = true;
+  }
+  if (opened_s_ && capture.duration_s > 0 && seconds_now() - *opened_s_ >= capture.duration_s) {
+    resumes_ = false;
+    control_.close_for_good();
+  }
+  // What the user does once `start` has returned must be in the report.
+  if (starting_ && (progress.is_all_on || capture.is_program_driven ||
+                    seconds_now() - starting_since_s_ > kStartPatienceS)) {
+    const char* state = capture.is_program_driven ? "waits for its capture range"
+                        : progress.is_all_on
+                            ? "is recording"
+                            : "is recording, but a process or GPU sampler is stopped or busy, and "
+                              "has not begun yet";
+    starting_->answer({false, text("session {} {}.", plan_.session->name(), state)});
+    starting_.reset();
+  }
+  // One at a time, so that each edge has its journal before the next order.
+  if (auto request = plan_.session ? plan_.session->next_request() : std::nullopt) {
+    serve(std::move(*request));
+  }
+}
+
+const char* Schedule::state() const {
+  if (control_.capture_generation % 2 == 1 || resumes_) {
+    return plan_.flight ? "keeping" : "recording";
+  }
+  if (has_begun_ ? control_.capture_generation < control_.last_generation
+                 : !plan_.capture.starts_later) {
+    return "waiting";
+  }
+  return "idle";
+}
+
+void Schedule::serve(SessionRequest request) {
+  const std::string& name = plan_.session->name();
+  const bool is_open = control_.capture_generation % 2 == 1;
+  if (request.order == "status") {
+    const std::vector<std::string> fields = {
+        state(), std::to_string(pid_), text("{:.0f}", seconds_now() - started_s_),
+        std::to_string(control_.capture_generation / 2), stored_command(plan_.command)};
+    request.answer({false, join(fields, {"\0", 1})});
+  } else if (request.order == "start" && (is_open || resumes_)) {
+    request.answer({true, text("session {0} is recording already. `warpglass stop --session {0}` "
+                               "writes its report.",
+                               name)});
+  } else if (request.order == "start") {
+    begin_round();
+    starting_ = std::move(request);
+    starting_since_s_ = seconds_now();
+  } else if (request.order == "stop" && (is_open || resumes_)) {
+    resumes_ = false;
+    control_.close_for_good();
+    plan_.session->answer_with_report(control_.capture_generation / 2, std::move(request));
+  } else if (request.order == "stop") {
+    request.answer({true, text("session {0} is not recording. Begin with `warpglass start "
+                               "--session {0}`.",
+                               name)});
+  }
+}
+
+void Schedule::end() {
+  has_begun_ = true;
+  resumes_ = false;
+  control_.close_for_good();
+  if (plan_.session) {
+    plan_.session->stop_listening();
+  }
+}
+
+std::string Schedule::why_never_opened(double ended_s) const {
+  if (has_begun_) {
+    return plan_.capture.never_opened;
+  }
+  return text("Nothing was recorded: the program ended after {:.1f} s, before {}.",
+              ended_s - started_s_,
+              plan_.capture.starts_later ? "`warpglass start`" : "--delay had passed");
+}
+
+}  // namespace warpglass

@@ -1,1 +1,0 @@
-target_link_libraries(wg_recorder PRIVATE zstd)

@@ -1,1 +1,0 @@
-warpglass_module(remote USES wg_base)

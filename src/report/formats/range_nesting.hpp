@@ -1,0 +1,50 @@
+// Replays one thread's finished ranges as starts and ends, which is how a report's writer takes
+// them.
+#pragma once
+
+#include <queue>
+
+#include "report/formats/imported_timeline.hpp"
+#include "report/store/thread_ranges.hpp"
+
+namespace warpglass {
+
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+
+int64_t end_or_never(const auto& event) { return event.end_ns == kAbsent ? kNever : event.end_ns; }
+
+class RangeNesting {
+ public:
+  // The thread's ranges are in order of start, the outer one first.
+  RangeNesting(ReportWriter& report, const ImportedThread& thread, ImportedStacks& stacks,
+               const std::vector<std::string>& payloads, int64_t zero_ns);
+
+  // Leaves open what holds an event from `start_ns` to `end_ns`.
+  void advance(int64_t start_ns, int64_t end_ns);
+  void finish();
+
+  Id scope_id() { return ranges_.scope_id(); }
+
+  // The stack that the open ranges imply.
+  ImportedStacks::Node stack();
+
+ private:
+  struct Open {
+    Id id;
+    const ImportedRange* range;
+    ImportedStacks::Node node = 0;
+  };
+  using End = std::pair<int64_t, Id>;  // The id is negated, so that the inner range ends first.
+
+  void close_before(int64_t start_ns, int64_t end_ns);
+
+  ThreadRanges ranges_;
+  std::vector<ImportedRange>::const_iterator next_, last_;
+  ImportedStacks& stacks_;
+  const std::vector<std::string>& payloads_;
+  int64_t zero_ns_;
+  std::vector<Open> open_;
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+};
+
+}  // namespace warpglass

@@ -1,0 +1,152 @@
+#include "report/kernels/derived_metrics.hpp"
+
+#include <algorithm>
+
+#include "report/kernels/kernel_occupancy.hpp"
+#include "report/kernels/sass.hpp"
+
+namespace warpglass {
+namespace {
+
+using Metrics = std::vector<ComputedMetric>;
+using Kernel = const MeasuredKernel&;
+
+void add_launch_shape(Metrics& all) {
+  const auto add = [&](const char* name, const char* unit, const char* description,
+                       decltype(ComputedMetric::of_launch) value) {
+    all.push_back({std::string("launch__") + name, ComputedMetric::kLaunch, unit, description,
+                   std::move(value)});
+  };
+  add("grid_size", "block", "Blocks in the grid.", &MeasuredKernel::blocks);
+  add("block_size", "thread", "Threads in a block.", &MeasuredKernel::block_threads);
+  add("thread_count", "thread", "Threads in the grid.",
+      [](Kernel kernel) { return 1.0 * kernel.blocks() * kernel.block_threads(); });
+  add("registers_per_thread", "register", "Registers of a thread.", &MeasuredKernel::registers);
+  add("shared_mem_per_block_static", "byte", "Shared memory that the kernel declares.",
+      &MeasuredKernel::static_shared_bytes);
+  add("shared_mem_per_block_dynamic", "byte", "Shared memory that the launch asks for.",
+      &MeasuredKernel::dynamic_shared_bytes);
+  add("local_mem_per_thread", "byte", "A thread's stack: spills and indexed arrays.",
+      &MeasuredKernel::local_bytes_per_thread);
+  add("sm_count", "SM", "SMs of the GPU.", &MeasuredKernel::sm_count);
+
+  const auto add_occupancy = [&](const char* name, const char* unit, const char* description,
+                                 auto field) {
+    add(name, unit, description, [field](Kernel kernel) -> std::optional<double> {
+      const std::optional<Occupancy> occupancy = theoretical_occupancy(kernel);
+      return occupancy ? std::optional<double>(*occupancy.*field) : std::nullopt;
+    });
+  };
+  add_occupancy("occupancy", "%", "Theoretical occupancy.", &Occupancy::percent);
+  add_occupancy("occupancy_warps", "warp", "Warps that fit on an SM.", &Occupancy::warps);
+  add_occupancy("occupancy_blocks", "block", "Blocks that fit on an SM.", &Occupancy::blocks);
+  add_occupancy("occupancy_limit_warps", "block", "Blocks that an SM has warp slots for.",
+                &Occupancy::blocks_by_warps);
+  add_occupancy("occupancy_limit_registers", "block", "Blocks that an SM has registers for.",
+                &Occupancy::blocks_by_registers);
+  add_occupancy("occupancy_limit_shared_mem", "block", "Blocks that an SM has shared memory for.",
+                &Occupancy::blocks_by_shared);
+  add_occupancy("occupancy_limit_blocks", "block", "Blocks that an SM has block slots for.",
+                &Occupancy::blocks_by_slots);
+  add("waves_per_multiprocessor", "", "The grid, over the blocks that fit on the GPU at once.",
+      [](Kernel kernel) {
+        return kernel.compute("launch__grid_size / launch__occupancy_blocks / launch__sm_count");
+      });
+}
+
+void add_totals(Metrics& all) {
+  const auto add = [&](const char* name, ComputedMetric::Origin origin, const char* unit,
+                       const char* description, int64_t (*value)(const CodeCounters&)) {
+    all.push_back(
+        {std::string("derived__") + name, origin, unit, description, nullptr,
+         [value](const Instruction& instruction) { return value(instruction.counters); }});
+  };
+  using enum ComputedMetric::Origin;
+  using Counts = const CodeCounters&;
+  add("samples", kSamples, "sample", "Samples of a warp's place and state.",
+      [](Counts counts) { return counts.samples; });
+  add("samples_not_issued", kSamples, "sample",
+      "Samples taken while no warp of a scheduler issued.",
+      [](Counts counts) { return counts.not_issued_samples; });
+  add("instructions", kInstructionCounts, "inst", "Instructions that warps executed.",
+      [](Counts counts) { return counts.executions; });
+  add("global_sectors", kInstructionCounts, "sector", "Sectors that global accesses touched.",
+      [](Counts counts) { return counts.sectors; });
+  add("global_sectors_ideal", kInstructionCounts, "sector", "The same, were they all coalesced.",
+      [](Counts counts) { return counts.sectors - counts.excess_sectors; });
+  add("shared_wavefronts", kInstructionCounts, "wavefront", "Turns that shared accesses took.",
+      [](Counts counts) { return counts.wavefronts; });
+  add("shared_wavefronts_ideal", kInstructionCounts, "wavefront", "The same, with no conflicts.",
+      [](Counts counts) { return counts.wavefronts - counts.excess_wavefronts; });
+}
+
+void add_opcode_counts(Metrics& all) {
+  constexpr std::pair<const char*, const char*> kAccesses[] = {
+      {"global_op_ld", "LDG LDGSTS"}, {"global_op_st", "STG"},   {"global_op_atom", "ATOMG"},
+      {"global_op_red", "RED REDG"},  {"local_op_ld", "LDL"},    {"local_op_st", "STL"},
+      {"shared_ld", "LDS LDSM"},      {"shared_st", "STS STSM"}, {"shared_atom", "ATOMS"}};
+  for (const auto& [name, mnemonics] : kAccesses) {
+    const auto count = [mnemonics](const Instruction& instruction) {
+      return is_one_of(instruction, mnemonics) ? instruction.counters.executions : 0;
+    };
+    all.push_back({std::string("derived__instructions_") + name, ComputedMetric::kInstructionCounts,
+                   "inst", std::string("Executions of ") + mnemonics + ".", nullptr, count, true});
+  }
+}
+
+int flops_of(const Instruction& instruction, std::string_view type) {
+  struct Arithmetic {
+    std::string_view type;
+    std::string_view mnemonics;
+    int flops;
+  };
+  constexpr Arithmetic kArithmetic[] = {{"fp64", "DADD DMUL", 1},
+                                        {"fp64", "DFMA", 2},
+                                        {"fp32", "FADD FMUL FADD32I FMUL32I", 1},
+                                        {"fp32", "FFMA FFMA32I FADD2 FMUL2", 2},
+                                        {"fp32", "FFMA2", 4},
+                                        {"fp16", "HADD2 HMUL2", 2},
+                                        {"fp16", "HFMA2", 4}};
+  // The compiler also uses these to load a constant and to widen a half.
+  if (instruction.sass.find("-RZ, RZ,") != std::string::npos || instruction.opcode == "HADD2.F32") {
+    return 0;
+  }
+  for (const Arithmetic& arithmetic : kArithmetic) {
+    if (arithmetic.type == type && is_one_of(instruction, arithmetic.mnemonics)) {
+      return arithmetic.flops;
+    }
+  }
+  return 0;
+}
+
+void add_flops(Metrics& all) {
+  for (const std::string type : {"fp64", "fp32", "fp16"}) {
+    const auto count = [type](const Instruction& instruction) {
+      return flops_of(instruction, type) * instruction.counters.predicated_on_thread_executions;
+    };
+    all.push_back({"derived__flops_" + type, ComputedMetric::kInstructionCounts, "op",
+                   "Additions and multiplications in " + type + ", outside the tensor cores.",
+                   nullptr, count, true});
+  }
+}
+
+}  // namespace
+
+std::span<const ComputedMetric> computed_metrics() {
+  static const Metrics all = [] {
+    Metrics metrics;
+    add_launch_shape(metrics);
+    add_totals(metrics);
+    add_opcode_counts(metrics);
+    add_flops(metrics);
+    return metrics;
+  }();
+  return all;
+}
+
+const ComputedMetric* find_computed_metric(std::string_view name) {
+  const auto found = std::ranges::find(computed_metrics(), name, &ComputedMetric::name);
+  return found != computed_metrics().end() ? &*found : nullptr;
+}
+
+}  // namespace warpglass

@@ -1,0 +1,125 @@
+#include "report/kernels/measured_kernel.hpp"
+
+#include "base/words.hpp"
+#include "report/kernels/derived_metrics.hpp"
+#include "report/kernels/display_name.hpp"
+#include "report/kernels/formula.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr const char* kLaunches = R"(
+  SELECT k.id, k.run_id, k.name, k.short_name, k.mangled_name, k.code_hash,
+         k.pid, p.command, p.host, k.device, k.context, k.stream,
+         d.name, m.chip, d.compute_major, d.compute_minor, d.sm_count, d.l2_bytes,
+         k.grid_x, k.grid_y, k.grid_z, k.block_x, k.block_y, k.block_z, k.registers,
+         k.static_shared_bytes, k.dynamic_shared_bytes, k.local_bytes_per_thread,
+         m.replay_mode, m.passes, coalesce(m.launches, 1), k.duration_ns, m.duration_spread_ns,
+         (SELECT any_value(value) FROM properties WHERE run_id = k.run_id AND name = 'metrics')
+  FROM kernels k
+  JOIN processes p ON p.id = k.process_id
+  LEFT JOIN measurements m ON m.kernel_id = k.id
+  LEFT JOIN devices d ON d.run_id = k.run_id AND d.id = k.device
+  WHERE k.id IN (SELECT kernel_id FROM measurements UNION SELECT kernel_id FROM kernel_metrics)
+  ORDER BY k.id)";
+
+std::optional<double> known_real(const Value& value) {
+  return is_known(value) ? std::optional(as_real(value)) : std::nullopt;
+}
+
+MeasuredKernel kernel_of(const Row& row) {
+  auto cell = row.begin();
+  const auto integer = [&] { return as_integer(*cell++); };
+  const auto word = [&] { return as_text(*cell++); };
+  const auto program = [&] {
+    const std::string command = word();
+    return Path(command.substr(0, command.find(' '))).filename().string();
+  };
+  return {.id = integer(),
+          .run_id = integer(),
+          .name = word(),
+          .short_name = word(),
+          .mangled_name = word(),
+          .code_hash = word(),
+          .pid = integer(),
+          .process_name = program(),
+          .host = word(),
+          .device = integer(),
+          .context = integer(),
+          .stream = integer(),
+          .device_name = word(),
+          .chip = word(),
+          .compute_major = static_cast<int>(integer()),
+          .compute_minor = static_cast<int>(integer()),
+          .sm_count = integer(),
+          .l2_bytes = integer(),
+          .grid = {integer(), integer(), integer()},
+          .block = {integer(), integer(), integer()},
+          .registers = integer(),
+          .static_shared_bytes = integer(),
+          .dynamic_shared_bytes = integer(),
+          .local_bytes_per_thread = integer(),
+          .replay_mode = word(),
+          .passes = integer(),
+          .launches = integer(),
+          .duration_ns = known_real(*cell++),
+          .duration_spread_ns = known_real(*cell++),
+          .named_metrics = split(word(), ',')};
+}
+
+}  // namespace
+
+std::optional<double> MeasuredKernel::value(std::string_view metric) const {
+  const auto found = metrics.find(metric);
+  return found != metrics.end() ? found->second.value : std::nullopt;
+}
+
+std::optional<double> MeasuredKernel::compute(std::string_view formula) const {
+  return evaluate_formula(formula, [&](const MetricUse& use) { return value(use.name); });
+}
+
+void add_launch_metrics(MeasuredKernel& kernel) {
+  for (const ComputedMetric& metric : computed_metrics()) {
+    // An imported file may lack these, and every real kernel has registers.
+    const bool is_resource = metric.unit == "register" || metric.unit == "byte";
+    if ((is_resource && kernel.registers == 0) || (metric.unit == "SM" && kernel.sm_count == 0)) {
+      continue;
+    }
+    if (const auto value = metric.of_launch ? metric.of_launch(kernel) : std::nullopt) {
+      kernel.metrics.emplace(metric.name, MetricValue{value, metric.unit, ""});
+    }
+  }
+}
+
+std::vector<MeasuredKernel> read_measured_kernels(const Database& report) {
+  std::vector<MeasuredKernel> kernels;
+  std::map<int64_t, size_t> index_of;
+  for (const Row& row : report.query(kLaunches).rows) {
+    if (index_of.emplace(as_integer(row[0]), kernels.size()).second) {
+      kernels.push_back(kernel_of(row));
+    }
+  }
+  report.scan("SELECT kernel_id, metric, value, unit, caveat FROM kernel_metrics",
+              [&](const Batch& batch) {
+                for (size_t row = 0; row < batch.rows(); ++row) {
+                  if (const auto at = index_of.find(batch.integer(row, 0)); at != index_of.end()) {
+                    kernels[at->second].metrics[std::string(batch.text(row, 1))] = {
+                        known_real(batch.value(row, 2)), std::string(batch.text(row, 3)),
+                        std::string(batch.text(row, 4))};
+                  }
+                }
+              });
+  for (MeasuredKernel& kernel : kernels) {
+    add_launch_metrics(kernel);
+    if (const auto duration = kernel.value("gpu__time_duration.sum")) {
+      kernel.duration_ns = duration;
+    }
+  }
+  return kernels;
+}
+
+std::string display_name(const MeasuredKernel& kernel) {
+  return display_name(kernel.name, kernel.short_name);
+}
+
+}  // namespace warpglass

@@ -1,1 +1,0 @@
-warpglass_module(sampling USES wg_symbols wg_recorder)

@@ -1,1 +1,0 @@
-warpglass_module(stepping USES wg_recorder wg_render wg_report PRIVATE Threads::Threads)

@@ -1,1 +1,0 @@
-warpglass_module(telemetry USES wg_gpu wg_journal PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,74 @@
+#include "ui/cli/analysis_output.hpp"
+
+#include <algorithm>
+
+#include "analysis/predict/what_if.hpp"
+#include "base/error.hpp"
+#include "ui/text/analysis_text.hpp"
+#include "ui/text/job_text.hpp"
+#include "ui/text/tables.hpp"
+#include "workflow/recording/report_name.hpp"
+
+namespace warpglass {
+
+void check_analysis_limit(int64_t events) {
+  if (events < 1) {
+    fail<UsageError>("--analysis-limit takes a number of events above 0.");
+  }
+}
+
+std::string how_to_read_all(int64_t events) {
+  return text("--analysis-limit {} reads all, in about {}.", events,
+              format_bytes(static_cast<double>(events) * kAnalysisBytesPerEvent));
+}
+
+void AnalysisOutput::declare(Options& options, const std::string& format_flag) {
+  options.value("--range", analysis.range,
+                "Look only at this NVTX range: NAME, DOMAIN:NAME or PREFIX*");
+  options.values("--what-if", analysis.what_if, "Predict the effect of a change; see the examples");
+  options.value("--analysis-limit", most_events,
+                "Of a report with more events, analyse only this many from the middle");
+  options.choice(format_flag, format, {"text", "markdown", "csv", "json"}, "Output format");
+}
+
+void AnalysisOutput::check() const {
+  std::ranges::for_each(analysis.what_if, check_question);
+  check_analysis_limit(most_events);
+}
+
+Analysis AnalysisOutput::analyze(const Report& report) const {
+  const int64_t events = count_events(report);
+  AnalysisOptions part = analysis;
+  part.share_read = events > most_events ? static_cast<double>(most_events) / events : 1;
+  Analysis result = warpglass::analyze(report, part);
+  if (part.share_read < 1) {
+    result.caveats.push_back(
+        text("The report has {} events, so only about {} of them were read, around the middle of "
+             "the {}. {}",
+             format_count(events), format_share(most_events, events),
+             part.range.empty() ? "run" : "range", how_to_read_all(events)));
+  }
+  return result;
+}
+
+void AnalysisOutput::print(const Analysis& result, const std::string& report, bool in_full,
+                           FILE* out) const {
+  if (job != nullptr && (format == "text" || format == "markdown")) {
+    fmt::print(out, "{0}{1}{0}\nAnalysis of {2}:\n\n", format == "text" ? "" : "```\n",
+               job_text(*job, Style(out)), printable(report));
+  }
+  const std::string output =
+      format == "json"
+          ? (job ? analysis_json(result).set("job", job_json(*job)) : analysis_json(result))
+                    .dump(1) +
+                '\n'
+      : format == "csv" ? table_csv(analysis_table(result))
+      : format == "markdown"
+          ? analysis_markdown(result)
+          : text("{}\nLook closer: warpglass view {}\n", analysis_text(result, Style(out), in_full),
+                 path_for_user(report));
+  std::fwrite(output.data(), 1, output.size(), out);
+  std::fflush(out);
+}
+
+}  // namespace warpglass

@@ -1,0 +1,31 @@
+// What `analyze` and `diagnose` share: the options that shape an analysis, and its output.
+#pragma once
+
+#include "analysis/analyze.hpp"
+#include "analysis/ranks/job.hpp"
+#include "ui/cli/options.hpp"
+
+namespace warpglass {
+
+void check_analysis_limit(int64_t events);
+// A sentence about a report of that many events, which is over the limit.
+std::string how_to_read_all(int64_t events);
+
+struct AnalysisOutput {
+  AnalysisOptions analysis;
+  int64_t most_events = kDefaultAnalysisLimit;
+  std::string format = "text";
+  const JobAnalysis* job = nullptr;  // Shown with the analysis, where there are many ranks.
+
+  // `format_flag` is "--format", with "-f," before it where the command has that letter free.
+  void declare(Options& options, const std::string& format_flag);
+  void check() const;
+
+  // Of a report with more than `most_events`, only that many from the middle, with a note.
+  Analysis analyze(const Report& report) const;
+
+  // `report` is the name to suggest for a closer look.
+  void print(const Analysis& result, const std::string& report, bool in_full, FILE* out) const;
+};
+
+}  // namespace warpglass

@@ -1,0 +1,39 @@
+#include "ui/cli/analysis_output.hpp"
+#include "ui/cli/command.hpp"
+#include "ui/text/job_text.hpp"
+#include "workflow/jobs/job.hpp"
+#include "workflow/jobs/report_argument.hpp"
+
+namespace warpglass {
+namespace {
+
+int run_analyze(Options& options) {
+  Words paths;
+  AnalysisOutput output;
+  options.values("reports", paths, "A report, or a job's reports or folder; by default the newest");
+  output.declare(options, "-f,--format");
+  options.examples(
+      "  warpglass analyze\n"
+      "  warpglass analyze --range step --format markdown train.warpglass\n"
+      "  warpglass analyze --what-if kernel:gather_rows=2x     # that kernel twice as fast\n"
+      "  warpglass analyze --what-if range:preprocess=4x       # its CPU and GPU work\n"
+      "  warpglass analyze --what-if function:tokenize=10x     # a sampled CPU function\n"
+      "  warpglass analyze --what-if no-waits --what-if graph  # each alone, then both\n"
+      "  warpglass analyze --what-if pinned-copies --what-if overlap --what-if no-allocations");
+  options.parse();
+  output.check();
+  const Job job = open_job(paths);
+  Analysis result = output.analyze(*job.report);
+  if (job.ranks) {
+    add_job_findings(*job.ranks, result);
+    output.job = &*job.ranks;
+  }
+  output.print(result, report_name(*job.report), true, stdout);
+  return 0;
+}
+
+const Command kAnalyze("analyze", Command::kRead,
+                       "Say where the time goes and what fixes would save", run_analyze);
+
+}  // namespace
+}  // namespace warpglass

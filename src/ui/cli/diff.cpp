@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "analysis/compare/noise.hpp"
+#include "base/error.hpp"
+#include "base/numbers.hpp"
+#include "ui/cli/analysis_output.hpp"
+#include "ui/cli/command.hpp"
+#include "ui/text/comparison_text.hpp"
+#include "ui/text/tables.hpp"
+#include "ui/text/terminal.hpp"
+#include "workflow/jobs/job.hpp"
+#include "workflow/jobs/report_argument.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int kGateTripped = 3;
+
+double parse_limit(std::string_view word) {
+  const std::string_view digits = word.substr(word.starts_with('+') ? 1 : 0);
+  const double percent =
+      parse_number<double>(digits.substr(0, digits.size() - (digits.ends_with('%') ? 1 : 0)))
+          .value_or(-1);
+  if (!(percent >= 0)) {
+    fail<UsageError>("--fail-above takes a percentage such as 5%, not `{}`.", word);
+  }
+  return percent / 100;
+}
+
+std::pair<Words, Words> split_sides(Words words) {
+  if (words.size() < 2) {
+    std::vector<Path> here = reports_here();
+    std::erase_if(here, [&](const Path& path) {
+      std::error_code missing;
+      return !words.empty() &&
+             (std::filesystem::equivalent(path, words[0], missing) || path.stem() == words[0]);
+    });
+    const size_t missing = 2 - words.size();
+    if (here.size() < missing) {
+      fail("there are not two reports to compare here. Name them: warpglass diff BEFORE AFTER.");
+    }
+    words.insert(words.end(), here.end() - static_cast<ptrdiff_t>(missing), here.end());
+    notice("comparing {} with {}.", words[0], words[1]);
+  }
+  const auto versus = std::ranges::find(words, "vs");
+  if (versus == words.end() && words.size() == 2) {
+    return {{words[0]}, {words[1]}};
+  }
+  if (versus == words.end() || versus == words.begin() || versus + 1 == words.end()) {
+    fail<UsageError>("put `vs` between the two sets of runs: warpglass diff A1 A2 A3 vs B1 B2 B3.");
+  }
+  return {{words.begin(), versus}, {versus + 1, words.end()}};
+}
+
+// The middles of two runs need not hold the same work, so no report is read in part.
+std::vector<RunSummary> summarize(const Words& words, const std::string& range,
+                                  int64_t most_events) {
+  std::vector<RunSummary> runs;
+  for (const std::string& word : runs_of(words)) {
+    const auto report = open_report(word);
+    if (const int64_t events = count_events(*report); events > most_events) {
+      fail("{} has {} events, which is over the limit of {}. {}", word, format_count(events),
+           format_count(most_events), how_to_read_all(events));
+    }
+    runs.push_back(summarize_run(*report, analyze(*report, {.range = range})));
+  }
+  return runs;
+}
+
+int run_diff(Options& options) {
+  Words words;
+  std::string range;
+  std::string format = "text";
+  std::string limit;
+  int64_t most_events = kDefaultAnalysisLimit;
+  options.values("reports", words, "BEFORE AFTER; by default the last two reports here");
+  options.value("--range", range, "Compare only this NVTX range");
+  options.value("--fail-above", limit,
+                "Exit with status 3 if AFTER is slower by more than this, such as 5%");
+  options.value("--analysis-limit", most_events,
+                "Refuse a report with more events, to bound the memory used");
+  options.choice("-f,--format", format, {"text", "markdown", "csv", "json"}, "Output format");
+  options.examples(
+      "  warpglass diff\n"
+      "  warpglass diff --fail-above 5% main.warpglass branch.warpglass\n"
+      "  warpglass diff old1 old2 old3 vs new1 new2 new3    # repeated runs\n"
+      "  warpglass diff old/ new/                           # the same, from two folders");
+  options.parse();
+  check_analysis_limit(most_events);
+  const bool has_gate = options.was_given("--fail-above");
+  const double most_change = has_gate ? parse_limit(limit) : 0;
+  const auto [before, after] = split_sides(words);
+  const std::vector<RunSummary> old_runs = summarize(before, range, most_events);
+  const std::vector<RunSummary> new_runs = summarize(after, range, most_events);
+  const Comparison comparison = compare_runs(old_runs, new_runs);
+  fmt::print("{}", format == "json"       ? comparison_json(comparison).dump(1) + '\n'
+                   : format == "csv"      ? table_csv(comparison_table(comparison))
+                   : format == "markdown" ? comparison_markdown(comparison)
+                                          : comparison_text(comparison, Style(stdout)));
+  if (has_gate && is_spoilt(old_runs, new_runs)) {
+    std::fflush(stdout);
+    fail("the gate cannot judge a run that failed, was cut or did no GPU work. Record it again.");
+  }
+  const TimeChange& verdict = comparison.verdict;
+  if (!has_gate || verdict.change <= most_change) {
+    return 0;
+  }
+  std::fflush(stdout);
+  const bool trips = verdict.outcome == Outcome::kSlower;
+  notice("{} changed by {}, which is above the limit of {}{}.", verdict.what,
+         format_change(verdict.change), limit,
+         trips ? "" : " but within the noise, so the gate stays open");
+  return trips ? kGateTripped : 0;
+}
+
+const Command kDiff("diff", Command::kRead, "Compare two reports, or two sets of runs", run_diff);
+
+}  // namespace
+}  // namespace warpglass

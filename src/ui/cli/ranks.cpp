@@ -1,0 +1,55 @@
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "ui/cli/command.hpp"
+#include "ui/text/job_text.hpp"
+#include "ui/text/tables.hpp"
+#include "workflow/jobs/job.hpp"
+
+namespace warpglass {
+namespace {
+
+int run_ranks(Options& options) {
+  Words reports;
+  std::string format = "text";
+  std::string table_name = "ranks";
+  bool prints_summary = false;
+  bool lists_files = false;
+  options.values("reports", reports, "Reports, traces, summaries or a folder of them");
+  options.choice("-f,--format", format, {"text", "csv", "json"}, "Output format");
+  options.choice("--table", table_name, {"ranks", "collectives", "gpu_work", "calls"},
+                 "Print this table alone, and whole");
+  options.flag("--summary", prints_summary, "Print a summary that this command can merge later");
+  options.flag("--list", lists_files, "Only print the files that would be read");
+  options.examples(
+      "  warpglass ranks job/\n"
+      "  warpglass ranks --table collectives --format csv job/\n"
+      "  warpglass ranks --summary /scratch/rank*.warpglass > node7.summary     # on each node\n"
+      "  warpglass ranks *.summary");
+  options.parse();
+  if (lists_files) {
+    fmt::print("{}\n", join(files_of(reports), "\n"));
+    return 0;
+  }
+  const JobSummary summary = summarize_arguments(reports);
+  if (prints_summary) {
+    fmt::print("{}", encode_summary(summary));
+    return 0;
+  }
+  const JobAnalysis job = analyze_job(summary);
+  if (options.was_given("--table") || format == "csv") {
+    for (const Table& table : job.tables) {
+      fmt::print("{}", table.name == table_name ? render_table(table, format) : "");
+    }
+  } else if (format == "json") {
+    fmt::print("{}\n", job_json(job).dump(1));
+  } else {
+    fmt::print("{}{}", job_text(job, Style(stdout)), job_findings_text(job, Style(stdout)));
+  }
+  return 0;
+}
+
+const Command kRanks("ranks", Command::kRead, "Compare a job's ranks and find the straggler",
+                     run_ranks);
+
+}  // namespace
+}  // namespace warpglass

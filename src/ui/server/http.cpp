@@ -1,0 +1,76 @@
+#include "ui/server/http.hpp"
+
+#define CPPHTTPLIB_REQUEST_URI_MAX_LENGTH 65536
+#define CPPHTTPLIB_MAX_LINE_LENGTH 131072
+#include <httplib.h>
+
+namespace warpglass {
+namespace {
+
+HttpRequest request_of(const httplib::Request& request) {
+  return {request.path,
+          {request.params.begin(), request.params.end()},
+          [&request](const char* name) { return request.get_header_value(name); }};
+}
+
+void send(HttpResponse reply, httplib::Response& response) {
+  response.status = reply.status;
+  for (const auto& [name, value] : reply.headers) {
+    response.set_header(name, value);
+  }
+  response.set_content(std::move(reply.body), reply.content_type);
+}
+
+}  // namespace
+
+HttpServer::HttpServer(Handler refusal, Handler handler)
+    : server_(std::make_unique<httplib::Server>()) {
+  using Outcome = httplib::Server::HandlerResponse;
+  server_->set_tcp_nodelay(true);
+  server_->set_payload_max_length(SIZE_MAX);
+  // The default, SO_REUSEPORT, would let two viewers share a port and each get half the requests.
+  server_->set_socket_options([](socket_t socket) {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  });
+  server_->set_pre_routing_handler(
+      [refusal = std::move(refusal), handler](const httplib::Request& in, httplib::Response& out) {
+        HttpResponse reply = refusal(request_of(in));
+        if (reply.status == 200 && in.method == "POST") {
+          return Outcome::Unhandled;
+        }
+        send(reply.status == 200 ? handler(request_of(in)) : std::move(reply), out);
+        return Outcome::Handled;
+      });
+  server_->Post("/api/:route",
+                [handler = std::move(handler)](const httplib::Request& in, httplib::Response& out,
+                                               const httplib::ContentReader& read) {
+                  HttpRequest request = request_of(in);
+                  request.read_body = [&](const auto& take) {
+                    return !in.is_multipart_form_data() &&
+                           read([&](const char* data, size_t size) { return take({data, size}); });
+                  };
+                  send(handler(request), out);
+                });
+}
+
+HttpServer::~HttpServer() = default;
+
+int HttpServer::bind(const std::string& address, int port) {
+  if (port == 0) {
+    return server_->bind_to_any_port(address);
+  }
+  if (server_->bind_to_port(address, port)) {
+    return port;
+  }
+  server_->stop();  // Until then it would refuse another port too.
+  return -1;
+}
+
+void HttpServer::serve_forever() { server_->listen_after_bind(); }
+
+std::string base64(std::string_view bytes) {
+  return httplib::detail::base64_encode(std::string(bytes));
+}
+
+}  // namespace warpglass

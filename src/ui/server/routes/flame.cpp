@@ -1,0 +1,68 @@
+// Flame graphs, summed and in order of time.
+#include "analysis/flame/flame_chart.hpp"
+#include "ui/server/route.hpp"
+
+namespace warpglass {
+namespace {
+
+// Frames below this share of the whole are left out, which bounds the reply.
+constexpr double kSmallestShare = 2e-5;
+
+// Depth first, so that a deep stack makes no deep JSON.
+void add_nodes(const FlameNode& node, int64_t depth, int64_t start_ns, int64_t smallest_ns,
+               Json& nodes) {
+  constexpr std::array kTypes = {"root", "thread", "native", "python", "range", "call", "gpu"};
+  nodes.add(Json()
+                .set("name", node.name)
+                .set("type", kTypes[static_cast<size_t>(node.type)])
+                .set("module", node.module)
+                .set("file", node.file)
+                .set("line", node.line)
+                .set("depth", depth)
+                .set("start", start_ns)
+                .set("total", node.total_ns)
+                .set("self", node.self_ns));
+  for (const FlameNode& child : node.children) {
+    if (child.total_ns >= smallest_ns) {
+      add_nodes(child, depth + 1, start_ns, smallest_ns, nodes);
+    }
+    start_ns += child.total_ns;
+  }
+}
+
+std::string flame(Request& request) {
+  FlameOptions options{.kind = flame_kind_named(request.word("kind"))};
+  if (request.has("start")) {
+    options.start_ns = request.integer("start");
+    options.end_ns = request.integer("end");
+  }
+  const FlameTree tree = build_flame_tree(request.report().connect(), options);
+  Json nodes = Json::array();
+  add_nodes(tree.root, 0, 0, tree.root.total_ns * kSmallestShare, nodes);
+  return Json()
+      .set("title", tree.title)
+      .set("hint", tree.hint)
+      .set("nodes", std::move(nodes))
+      .dump();
+}
+
+std::string flame_chart(Request& request) {
+  const auto frame_json = [](const ChartFrame& frame) -> Json {
+    return Json()
+        .set("name", frame.name)
+        .set("owner", frame.owner)
+        .set("depth", frame.row)
+        .set("start", frame.start_ns)
+        .set("total", frame.end_ns - frame.start_ns);
+  };
+  const std::vector<ChartFrame> frames =
+      build_flame_chart(request.report().connect(), flame_kind_named(request.word("kind")),
+                        request.integer("start", -kLatestNs), request.integer("end", kLatestNs));
+  return Json().set("nodes", json_list(frames, frame_json)).dump();
+}
+
+const Route kFlame("flame", flame);
+const Route kFlameChart("flame-chart", flame_chart);
+
+}  // namespace
+}  // namespace warpglass

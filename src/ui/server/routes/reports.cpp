@@ -1,0 +1,71 @@
+// Which reports there are, and what each holds.
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+#include "ui/server/route.hpp"
+
+namespace warpglass {
+namespace {
+
+std::string reports(Request& request) {
+  const auto entry_json = [](const Catalog::Entry& entry) -> Json {
+    struct stat status{};
+    stat(entry.path.c_str(), &status);
+    return Json()
+        .set("key", entry.key)
+        .set("bytes", status.st_size)
+        .set("written", status.st_mtime);
+  };
+  return Json()
+      .set("folder", request.catalog().is_watching())
+      .set("largestUpload", kLargestUploadBytes)
+      .set("reports", json_list(request.catalog().entries(), entry_json))
+      .dump();
+}
+
+// Enough to tell a report from its neighbours. It imports nothing and keeps nothing open.
+std::string glimpse(Request& request) {
+  const Path path = request.catalog().path_of(request.word("report"));
+  if (!looks_like_report(path)) {
+    return Json().set("command", "").set("kinds", "to import").dump();
+  }
+  try {
+    const Table runs = Report(path).query(
+        "SELECT arg_min(command, id), string_agg(DISTINCT kind, ', ' ORDER BY kind DESC), "
+        "  (SELECT max(duration_ns) FROM timed_runs) FROM runs");
+    const Row& row = runs.rows.at(0);
+    return Json().set("command", row[0]).set("kinds", row[1]).set("duration", row[2]).dump();
+  } catch (const Error& error) {
+    return Json().set("command", error.what()).set("kinds", "unreadable").dump();
+  }
+}
+
+std::string summary(Request& request) {
+  ViewedReport& viewed = request.report();
+  return viewed.look_up([&](const Report& report) {
+    const auto texts = [&](const std::string& sql) {
+      return json_list(report.query(sql).rows, [](const Row& row) { return Json(row[0]); });
+    };
+    return Json()
+        .set("command", report.scalar("SELECT arg_min(command, id) FROM timed_runs"))
+        .set("source", report.scalar("SELECT arg_min(source, id) FROM timed_runs"))
+        .set("duration", viewed.run_ns())
+        .set("events", viewed.event_count())
+        .set("large", viewed.is_over_limit())
+        .set("devices", texts("SELECT concat(nullif(count(DISTINCT id), 1) || ' × ', name) "
+                              "FROM devices WHERE name <> '' GROUP BY name"))
+        .set("warnings",
+             texts("SELECT 'The recording ended early: ' || cut FROM runs WHERE cut <> '' "
+                   "UNION ALL SELECT concat('Lost ', count, ' from ', source, ': ', reason) "
+                   "FROM losses"))
+        .set("notices", texts("SELECT DISTINCT text FROM notices WHERE text <> '' ORDER BY 1"))
+        .dump();
+  });
+}
+
+const Route kReports("reports", reports);
+const Route kGlimpse("glimpse", glimpse);
+const Route kSummary("summary", summary);
+
+}  // namespace
+}  // namespace warpglass

@@ -1,0 +1,85 @@
+#include "ui/server/viewed_report.hpp"
+
+#include "analysis/compare/comparison.hpp"
+#include "analysis/ranks/job.hpp"
+#include "base/error.hpp"
+
+namespace warpglass {
+namespace {
+
+// Each layer numbers its tracks from a multiple of this, so an id means the same in every tab.
+constexpr size_t kIdsInALayer = 1'000'000;
+
+// The index of a report over the limit is large itself, so its analysis stays well under it.
+double share_to_read(int64_t events, int64_t limit) {
+  constexpr double kShareOfLimit = 0.2;
+  return events <= limit ? 1 : kShareOfLimit * limit / events;
+}
+
+std::unique_ptr<JobAnalysis> analyze_ranks(const Report& report) {
+  if (!may_hold_many_ranks(report)) {
+    return nullptr;
+  }
+  const JobSummary summary = summarize_job(report, report.path().stem());
+  return summary.ranks.size() > 1 ? std::make_unique<JobAnalysis>(analyze_job(summary)) : nullptr;
+}
+
+}  // namespace
+
+ViewedReport::ViewedReport(std::unique_ptr<Report> report, const ViewOptions& options)
+    : report_(std::move(report)),
+      event_count_(count_events(*report_)),
+      run_ns_(as_integer(report_->scalar("SELECT max(duration_ns) FROM timed_runs"))),
+      recorded_([this] { return load_recorded_layer(connect()); }),
+      recorded_tracks_([this] { return number_tracks(recorded_.get(), 0); }),
+      whole_(report_->path(), {.range = options.range}, kIdsInALayer),
+      middle_(report_->path(),
+              {.range = options.range,
+               .share_read = share_to_read(event_count_, options.analysis_limit)},
+              2 * kIdsInALayer),
+      run_summary_([this] { return summarize_run(connect(), analysis(true).results()); }),
+      job_([this] { return analyze_ranks(connect()); }),
+      measured_kernels_([this] { return look_up(read_measured_kernels); }) {}
+
+ViewedReport::~ViewedReport() = default;
+
+ViewedAnalysis& ViewedReport::analysis(bool insisted) {
+  // The index comes first, so that the two do not share the cores while the user waits for it.
+  recorded_.get();
+  return insisted || !is_over_limit() ? whole_ : middle_;
+}
+
+const ExplorableAnalysis* ViewedReport::finished_analysis() {
+  ViewedAnalysis& fullest = whole_.is_ready() ? whole_ : middle_;
+  return fullest.is_ready() ? &fullest.explorable() : nullptr;
+}
+
+const RunSummary& ViewedReport::run_summary() { return run_summary_.get(); }
+
+const JobAnalysis* ViewedReport::job() { return job_.get().get(); }
+
+std::optional<EventRef> ViewedReport::find_event(EventId event) {
+  return warpglass::find_event(recorded_tracks(),
+                               event.is_gpu ? Track::Listing::kGpuWork : Track::Listing::kCalls,
+                               event.id);
+}
+
+TrackRef ViewedReport::track(size_t id) {
+  const size_t layer = id / kIdsInALayer;
+  const auto& tracks = layer == 0 ? recorded_tracks() : analysis(layer == 1).tracks();
+  if (id % kIdsInALayer >= tracks.size()) {
+    fail<UsageError>("this report has no track {}.", id);
+  }
+  return tracks[id % kIdsInALayer];
+}
+
+const MeasuredKernel& ViewedReport::measured_kernel(int64_t id) {
+  const auto found = std::ranges::find(measured_kernels(), id, &MeasuredKernel::id);
+  if (found == measured_kernels().end()) {
+    fail<UsageError>("launch {} has no counters in this report. `warpglass kernels` records them.",
+                     id);
+  }
+  return *found;
+}
+
+}  // namespace warpglass

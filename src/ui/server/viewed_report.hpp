@@ -1,0 +1,74 @@
+// A report that is being looked at, and all that has been worked out from it. Each part is made on
+// first use and then kept. Any thread may call anything.
+#pragma once
+
+#include "report/kernels/measured_kernel.hpp"
+#include "ui/server/viewed_analysis.hpp"
+
+namespace warpglass {
+
+struct JobAnalysis;
+struct RunSummary;
+
+struct ViewOptions {
+  std::string range;  // As in AnalysisOptions.
+  // Of a report with more events, only the middle is analysed until the user asks for all.
+  int64_t analysis_limit = kDefaultAnalysisLimit;
+};
+
+class ViewedReport {
+ public:
+  ViewedReport(std::unique_ptr<Report> report, const ViewOptions& options);
+  ~ViewedReport();
+
+  const Path& path() const { return report_->path(); }
+
+  // For a quick look-up, on the connection that all share.
+  template <class Read>
+  auto look_up(Read read) {
+    const std::lock_guard lock(mutex_);
+    return read(*report_);
+  }
+
+  // For slow work, which then holds up no look-up, and whose cached blocks go when it is done.
+  Report connect() const { return Report(path()); }
+
+  // Calls, ranges and GPU operations.
+  int64_t event_count() const { return event_count_; }
+  int64_t run_ns() const { return run_ns_; }
+  bool is_over_limit() const { return middle_.is_partial(); }
+
+  // Of the whole report if that is within the limit or is `insisted` on, and else of its middle.
+  ViewedAnalysis& analysis(bool insisted);
+  // The fullest that can be had without waiting, or null.
+  const ExplorableAnalysis* finished_analysis();
+  // What a comparison needs. It takes the analysis of the whole report.
+  const RunSummary& run_summary();
+  // Null unless the report holds several ranks.
+  const JobAnalysis* job();
+
+  const std::vector<TrackRef>& recorded_tracks() { return recorded_tracks_.get(); }
+  // Throws UsageError for an id that no layer has.
+  TrackRef track(size_t id);
+
+  std::optional<EventRef> find_event(EventId event);
+
+  const std::vector<MeasuredKernel>& measured_kernels() { return measured_kernels_.get(); }
+  // Throws UsageError for a launch that was not measured.
+  const MeasuredKernel& measured_kernel(int64_t id);
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<Report> report_;
+  int64_t event_count_;
+  int64_t run_ns_;
+  Lazy<Layer> recorded_;
+  Lazy<std::vector<TrackRef>> recorded_tracks_;
+  ViewedAnalysis whole_;
+  ViewedAnalysis middle_;
+  Lazy<RunSummary> run_summary_;
+  Lazy<std::unique_ptr<JobAnalysis>> job_;
+  Lazy<std::vector<MeasuredKernel>> measured_kernels_;
+};
+
+}  // namespace warpglass

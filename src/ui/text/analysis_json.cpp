@@ -1,0 +1,125 @@
+#include "ui/text/analysis_json.hpp"
+
+#include <span>
+
+#include "ui/text/analysis_text.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int kSchema = 1;
+constexpr size_t kPathShares = 50;
+
+Json kernel_json(const KernelSummary& kernel) {
+  return Json()
+      .set("name", kernel.name)
+      .set("bound", kernel.bound)
+      .set("short_name", kernel.short_name)
+      .set("class", kernel.kind)
+      .set("launches", kernel.launches)
+      .set("total_ns", kernel.total_ns)
+      .set("critical_ns", kernel.critical_ns)
+      .set("outlook", kernel.outlook);
+}
+
+Json prediction_json(const Prediction& prediction) {
+  return Json()
+      .set("question", prediction.question)
+      .set("predicted_ns", prediction.predicted_ns)
+      .set("saving_ns", prediction.saving_ns)
+      .set("assumes", prediction.assumes);
+}
+
+}  // namespace
+
+Json split_json(const TimeSplit& split) {
+  Json causes = Json::array();
+  for (size_t cause = 0; cause < kCauseCount; ++cause) {
+    if (split.idle_by_cause[cause] > 0) {
+      causes.add(Json()
+                     .set("cause", name_of(static_cast<Cause>(cause)))
+                     .set("idle_ns", split.idle_by_cause[cause]));
+    }
+  }
+  return Json()
+      .set("device", split.device)
+      .set("name", split.device_name)
+      .set("busy_ns", split.busy_ns())
+      .set("kernel_ns", split.kernel_ns)
+      .set("copy_ns", split.copy_ns)
+      .set("communication_ns", split.communication_ns)
+      .set("overlap_ns", split.overlap_ns)
+      .set("idle_ns", split.idle_ns)
+      .set("idle_causes", std::move(causes));
+}
+
+Json finding_json(const RankedFinding& ranked) {
+  const auto& moment = ranked.moment;
+  return Json(ranked.finding)
+      .set("assumes", ranked.assumes)
+      .set("predicted_ns", ranked.predicted_ns)
+      .set("moment", moment ? Json().set("start_ns", moment->start_ns).set("end_ns", moment->end_ns)
+                            : Json());
+}
+
+Json steps_json(const Steps& steps) {
+  return Json()
+      .set("name", steps.name)
+      .set("found_by", steps.by_range ? "range" : "pattern")
+      .set("count", steps.steps.size())
+      .set("warm_up_count", steps.warm_up)
+      .set("start_up_ns", steps.start_up_ns)
+      .set("warm_up_ns", steps.warm_up_ns)
+      .set("median_ns", steps.median_ns)
+      .set("lower_quartile_ns", steps.lower_quartile_ns)
+      .set("upper_quartile_ns", steps.upper_quartile_ns);
+}
+
+Json time_json(const NamedTime& time) {
+  return Json().set("name", time.name).set("count", time.count).set("total_ns", time.total_ns);
+}
+
+Json path_json(const PathShare& share) {
+  return Json()
+      .set("kind", name_of(share.kind))
+      .set("name", share.name)
+      .set("total_ns", share.total_ns);
+}
+
+Json lead_json(const Prediction& lead) {
+  return Json()
+      .set("advice", lead.question)
+      .set("saving_ns", lead.saving_ns)
+      .set("assumes", lead.assumes);
+}
+
+Json analysis_json(const Analysis& analysis) {
+  const std::span path(analysis.path_shares.data(),
+                       std::min(kPathShares, analysis.path_shares.size()));
+  return Json()
+      .set("schema", kSchema)
+      .set("wall_ns", analysis.wall_ns)
+      .set("findings", json_list(analysis.findings, finding_json))
+      .set("kernels", json_list(analysis.kernels, kernel_json))
+      .set("command", analysis.command)
+      .set("range", text_or_null(analysis.range))
+      .set("steady_ns", analysis.steady.length())
+      .set("replayed_ns", analysis.simulated_ns)
+      .set("unprofiled_ns", analysis.unprofiled_ns)
+      .set("steady_unprofiled_ns", analysis.steady_unprofiled_ns)
+      .set("step_ns", analysis.step_ns)
+      .set("measuring_command", text_or_null(analysis.measuring_command))
+      .set("combined_saving_ns", analysis.combined_saving_ns)
+      .set("caveats", json_list(analysis.caveats))
+      .set("limit", analysis.limit)
+      .set("devices", json_list(analysis.devices, split_json))
+      .set("steady_devices", json_list(analysis.steady_devices, split_json))
+      .set("steps", analysis.steps ? steps_json(*analysis.steps) : Json())
+      .set("critical_path", json_list(path, path_json))
+      .set("kernel_classes", json_list(analysis.kernel_kinds, time_json))
+      .set("operators", json_list(analysis.operators, time_json))
+      .set("leads", json_list(analysis.suggestions, lead_json))
+      .set("what_if", json_list(analysis.predictions, prediction_json));
+}
+
+}  // namespace warpglass

@@ -1,0 +1,171 @@
+#include "ui/text/comparison_text.hpp"
+
+#include <cmath>
+
+#include "analysis/compare/noise.hpp"
+#include "base/error.hpp"
+#include "ui/text/markdown.hpp"
+#include "ui/text/tables.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr int kSchema = 1;
+constexpr size_t kRowsShown = 5;
+constexpr size_t kNameColumns = 44;
+// A change smaller than this share of the judged time is left to the CSV and JSON.
+constexpr double kLeastChangeShown = 0.005;
+
+std::string duration_or_none(std::optional<int64_t> ns) { return ns ? format_duration(*ns) : "-"; }
+
+// The tables as people read them: all text, with the title as the first heading.
+std::vector<Table> shown_tables(const Comparison& comparison) {
+  std::vector<Table> tables = {
+      {.columns = {{"Time"}, {"before"}, {"after"}, {"change"}, {""}}},
+      {.columns = {{"What a fix would save"}, {"before"}, {"after"}, {""}, {""}}}};
+  double whole_ns = 0;
+  for (const TimeChange& time : comparison.times) {
+    tables[0].rows.push_back({time.what, format_duration(time.before_ns),
+                              format_duration(time.after_ns), format_change(time.change),
+                              std::string(name_of(time.outcome))});
+    whole_ns = time.what == "step time" ? whole_ns : time.before_ns;
+  }
+  for (const FindingChange& finding : comparison.findings) {
+    tables[1].rows.push_back({text("{}: {}", finding.rule, finding.subject),
+                              duration_or_none(finding.before_saving_ns),
+                              duration_or_none(finding.after_saving_ns), "", finding.state});
+  }
+  for (const Table& table : comparison.tables) {
+    if (table.name == "counters") {
+      continue;
+    }
+    Table& shown = tables.emplace_back(
+        Table{.columns = {{table.title}, {"before"}, {"after"}, {"change"}, {""}}});
+    for (const Row& row : table.rows) {
+      const double change_ns = as_real(row[3]);
+      if (shown.rows.size() < kRowsShown && std::abs(change_ns) > kLeastChangeShown * whole_ns) {
+        shown.rows.push_back(
+            {row[0], format_duration(as_real(row[1])), format_duration(as_real(row[2])),
+             (change_ns > 0 ? "+" : "") + format_duration(change_ns),
+             row[4] == row[5] ? ""
+                              : text("count {} → {}", format_count(as_integer(row[4])),
+                                     format_count(as_integer(row[5])))});
+      }
+    }
+  }
+  std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
+  return tables;
+}
+
+std::string line_of(const Row& row) {
+  const std::string line =
+      text("{}{:>10}{:>10}{:>10}  {}", pad(printable(as_text(row[0])), kNameColumns),
+           as_text(row[1]), as_text(row[2]), as_text(row[3]), as_text(row[4]));
+  return line.substr(0, line.find_last_not_of(' ') + 1);
+}
+
+Json time_json(const TimeChange& time) {
+  return Json()
+      .set("name", time.what)
+      .set("before_ns", std::llround(time.before_ns))
+      .set("after_ns", std::llround(time.after_ns))
+      .set("change", time.change)
+      .set("noise", time.noise)
+      .set("outcome", name_of(time.outcome));
+}
+
+Json finding_json(const FindingChange& finding) {
+  return Json()
+      .set("rule", finding.rule)
+      .set("subject", finding.subject)
+      .set("title", finding.title)
+      .set("state", finding.state)
+      .set("before_saving_ns", finding.before_saving_ns)
+      .set("after_saving_ns", finding.after_saving_ns);
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison, const Style& style) {
+  const Outcome outcome = comparison.verdict.outcome;
+  const std::string verdict = wrap(comparison.sentences[0]);
+  std::string screen = outcome == Outcome::kFaster   ? style.green(verdict)
+                       : outcome == Outcome::kSlower ? style.red(verdict)
+                                                     : style.bold(verdict);
+  screen += wrap(comparison.sentences[1]);
+  for (const std::string& caveat : comparison.caveats) {
+    screen += style.yellow(wrap(caveat, "Note: "));
+  }
+  for (Table& table : shown_tables(comparison)) {
+    Row headings;
+    for (const Column& column : table.columns) {
+      headings.emplace_back(column.name);
+    }
+    screen += '\n' + style.bold(line_of(headings)) + '\n';
+    for (Row& row : table.rows) {
+      row[0] = "  " + as_text(row[0]);
+      screen += line_of(row) + '\n';
+    }
+  }
+  const Table& counters = comparison.tables.back();
+  return counters.rows.empty() ? screen : screen + '\n' + table_text(counters);
+}
+
+std::string comparison_markdown(const Comparison& comparison) {
+  std::string page = text("**{}**\n\n{}\n", markdown_text(comparison.sentences[0]),
+                          markdown_text(comparison.sentences[1]));
+  for (const std::string& caveat : comparison.caveats) {
+    page += "\n> " + markdown_text(caveat) + '\n';
+  }
+  for (const Table& table : shown_tables(comparison)) {
+    page += '\n' + table_markdown(table);
+  }
+  const Table& counters = comparison.tables.back();
+  return counters.rows.empty() ? page : page + '\n' + table_markdown(counters);
+}
+
+Table comparison_table(const Comparison& comparison) {
+  Table all{.columns = {{"section"},
+                        {"name"},
+                        {"before_ns"},
+                        {"after_ns"},
+                        {"change_ns"},
+                        {"count_before"},
+                        {"count_after"}}};
+  for (const TimeChange& time : comparison.times) {
+    all.rows.push_back({"times",
+                        time.what,
+                        std::lround(time.before_ns),
+                        std::lround(time.after_ns),
+                        std::lround(time.after_ns - time.before_ns),
+                        {},
+                        {}});
+  }
+  for (const Table& table : std::span(comparison.tables).first(comparison.tables.size() - 1)) {
+    for (Row row : table.rows) {
+      row.insert(row.begin(), table.name);
+      all.rows.push_back(std::move(row));
+    }
+  }
+  return all;
+}
+
+Json comparison_summary_json(const Comparison& comparison) {
+  return Json()
+      .set("schema", kSchema)
+      .set("verdict", time_json(comparison.verdict))
+      .set("times", json_list(comparison.times, time_json))
+      .set("sentences", json_list(comparison.sentences))
+      .set("caveats", json_list(comparison.caveats))
+      .set("findings", json_list(comparison.findings, finding_json));
+}
+
+Json comparison_json(const Comparison& comparison) {
+  Json json = comparison_summary_json(comparison);
+  for (const Table& table : comparison.tables) {
+    json.set(table.name, table_json(table));
+  }
+  return json;
+}
+
+}  // namespace warpglass

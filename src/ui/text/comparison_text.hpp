@@ -1,0 +1,21 @@
+// A comparison for people and for scripts.
+#pragma once
+
+#include "analysis/compare/comparison.hpp"
+#include "ui/text/json.hpp"
+#include "ui/text/terminal.hpp"
+
+namespace warpglass {
+
+std::string comparison_text(const Comparison& comparison, const Style& style);
+std::string comparison_markdown(const Comparison& comparison);
+
+// Every time and every row of the tables but the counters', with the section that it is from.
+Table comparison_table(const Comparison& comparison);
+
+// docs/diff.md lists the keys.
+Json comparison_json(const Comparison& comparison);
+// The same without the tables.
+Json comparison_summary_json(const Comparison& comparison);
+
+}  // namespace warpglass

@@ -1,0 +1,23 @@
+// A job's analysis for people and for scripts.
+#pragma once
+
+#include "analysis/ranks/job.hpp"
+#include "analysis/results.hpp"
+#include "ui/text/json.hpp"
+#include "ui/text/terminal.hpp"
+
+namespace warpglass {
+
+// A heading, the ranks, the collectives and the caveats. Long tables show their most telling rows.
+std::string job_text(const JobAnalysis& job, const Style& style);
+
+// The job's findings, numbered.
+std::string job_findings_text(const JobAnalysis& job, const Style& style);
+
+// `wall_ns`, `findings`, `caveats`, and each table under its name.
+Json job_json(const JobAnalysis& job);
+
+// Ranks the job's findings among those of one report, which keeps its own of the same rule.
+void add_job_findings(const JobAnalysis& job, Analysis& analysis);
+
+}  // namespace warpglass

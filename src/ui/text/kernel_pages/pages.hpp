@@ -1,0 +1,35 @@
+// The pages of `warpglass details`, and the table that `warpglass kernels` ends with.
+#pragma once
+
+#include "analysis/kernel/rules.hpp"
+#include "analysis/kernel/sections.hpp"
+#include "ui/text/terminal.hpp"
+
+namespace warpglass {
+
+struct KernelDetails {
+  int64_t number = 0;  // Its place among the report's measurements, from 0.
+  MeasuredKernel kernel;
+  KernelSource source;
+  KernelDiagnosis diagnosis;
+  std::vector<Section> sections;
+};
+
+// Of the measurements that `is_wanted` accepts.
+std::vector<KernelDetails> read_kernel_details(
+    const Database& report, std::span<const SectionDefinition> sections,
+    const std::function<bool(int64_t number, const MeasuredKernel&)>& is_wanted);
+
+using Kernels = std::span<const KernelDetails>;
+
+std::string ranking_text(Kernels kernels, const Style& style);
+std::string details_text(Kernels kernels, const Style& style);
+std::string raw_text(Kernels kernels, const Style& style);
+// `listing` is cuda, ptx or sass: how deep the listing after the hottest lines goes.
+std::string source_text(Kernels kernels, std::string_view listing, const Style& style);
+
+// `page` is details, raw or source.
+std::string page_csv(Kernels kernels, std::string_view page);
+std::string page_json(Kernels kernels, std::string_view page);
+
+}  // namespace warpglass

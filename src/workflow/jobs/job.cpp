@@ -1,0 +1,172 @@
+#include "workflow/jobs/job.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/words.hpp"
+#include "journal/journal_file.hpp"
+#include "report/formats/import.hpp"
+#include "report/formats/merge.hpp"
+#include "report/store/schema.hpp"
+#include "workflow/jobs/report_argument.hpp"
+
+namespace warpglass {
+namespace fs = std::filesystem;
+namespace {
+
+// Each may be importing a large trace.
+constexpr unsigned kMostReaders = 8;
+
+// A folder's reports or, where it has none, its traces, or else its summaries. The order keeps an
+// export that lies beside its report from counting twice.
+Words files_in(const Path& folder) {
+  std::set<std::string> reports;
+  std::set<std::string> others;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const Path& path = entry.path();
+    const Path report = path.extension() == kJournalSuffix ? Path(path).replace_extension() : path;
+    if (entry.is_regular_file()) {
+      (report.extension() == kReportSuffix ? reports : others).insert(report.string());
+    }
+  }
+  Words files(reports.begin(), reports.end());
+  for (const auto is_wanted : {looks_like_timeline, looks_like_summary}) {
+    if (files.empty()) {
+      std::ranges::copy_if(others, std::back_inserter(files), is_wanted);
+    }
+  }
+  if (files.empty()) {
+    fail(
+        "the folder {} holds no report, PyTorch trace or nsys export. Name the folder that holds "
+        "the files themselves.",
+        folder.string());
+  }
+  return files;
+}
+
+JobSummary summarize_file(const std::string& file) {
+  if (looks_like_summary(file)) {
+    return read_summary(file);
+  }
+  const Report report(report_file(file));
+  return summarize_job(report, report_name(report));
+}
+
+JobSummary summarize_files(const Words& files) {
+  JobSummary job;
+  std::mutex merging;
+  std::atomic<size_t> next = 0;
+  const auto read = [&] {
+    try {
+      for (size_t index = 0; (index = next++) < files.size();) {
+        JobSummary one = summarize_file(files[index]);
+        const std::scoped_lock lock(merging);
+        job.merge(std::move(one));
+      }
+    } catch (const std::exception&) {
+      next = files.size();
+      throw;
+    }
+  };
+  std::vector<std::future<void>> readers(
+      std::clamp(std::thread::hardware_concurrency(), 1U, kMostReaders));
+  std::ranges::generate(readers, [&] { return std::async(std::launch::async, read); });
+  std::ranges::for_each(readers, &std::future<void>::get);
+  return job;
+}
+
+Path merge(const JobSummary& summary, const Words& arguments) {
+  const JobAnalysis job = analyze_job(summary);
+  for (const std::string& doubt : job.doubts) {
+    notice("{}", doubt);
+  }
+  std::vector<MergePart> parts;
+  for (const RankResult& rank : job.ranks) {
+    const Path path = report_file(rank.source);
+    auto part = std::ranges::find(parts, path, &MergePart::path);
+    part = part != parts.end() ? part : parts.insert(part, {path, rank.zero_unix_ns});
+    part->ranks[rank.pid] = rank.rank;
+  }
+  Path merged = scratch_report(arguments.size() == 1
+                                   ? arguments[0]
+                                   : text("{} and {} more", arguments[0], arguments.size() - 1));
+  merge_reports(parts, merged);
+  return merged;
+}
+
+// Stops at the first sign that the files are no job, which for repeated runs is the first file.
+bool are_distinct_ranks(const Words& files) {
+  std::set<int64_t> seen;
+  for (const std::string& file : files) {
+    const Table ranks =
+        Report(report_file(file))
+            .query("SELECT DISTINCT rank FROM stored.processes WHERE rank IS NOT NULL");
+    if (std::ranges::none_of(ranks.rows,
+                             [&](const Row& row) { return !seen.contains(as_integer(row[0])); })) {
+      return false;
+    }
+    for (const Row& row : ranks.rows) {
+      seen.insert(as_integer(row[0]));
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Words files_of(const Words& arguments) {
+  Words files;
+  for (const std::string& argument : arguments) {
+    std::ranges::move(names_a_folder(argument) ? files_in(argument) : Words{argument},
+                      std::back_inserter(files));
+  }
+  return files.empty() ? Words{""} : files;
+}
+
+JobSummary summarize_arguments(const Words& arguments) {
+  return summarize_files(files_of(arguments));
+}
+
+std::unique_ptr<Report> open_reports(const Words& arguments) {
+  const Words files = files_of(arguments);
+  return std::make_unique<Report>(files.size() == 1 ? report_file(files[0])
+                                                    : merge(summarize_files(files), arguments));
+}
+
+Words runs_of(const Words& arguments) {
+  std::vector<Words> groups(1);
+  for (const std::string& argument : arguments) {
+    (names_a_folder(argument) ? groups.emplace_back() : groups.front()).push_back(argument);
+  }
+  Words runs;
+  for (const Words& group : groups) {
+    const Words files = group.empty() ? Words() : files_of(group);
+    const bool is_job = files.size() > 1 && are_distinct_ranks(files);
+    std::ranges::copy(is_job ? Words{merge(summarize_files(files), group)} : files,
+                      std::back_inserter(runs));
+  }
+  return runs;
+}
+
+Job open_job(const Words& arguments) {
+  const Words files = files_of(arguments);
+  Job job;
+  if (files.size() > 1) {
+    job.ranks = analyze_job(summarize_files(files));
+    job.report = open_report(job.ranks->ranks[job.ranks->focus].source);
+    return job;
+  }
+  job.report = open_report(files[0]);
+  if (may_hold_many_ranks(*job.report)) {
+    const JobSummary summary = summarize_job(*job.report, report_name(*job.report));
+    job.ranks = summary.ranks.size() > 1 ? std::optional(analyze_job(summary)) : std::nullopt;
+  }
+  return job;
+}
+
+}  // namespace warpglass

@@ -1,0 +1,30 @@
+// Many reports, or a folder of them, as the ranks of one job.
+#pragma once
+
+#include "analysis/ranks/job.hpp"
+#include "base/words.hpp"
+
+namespace warpglass {
+
+// The arguments, with each folder replaced by its files. None means the newest report here.
+Words files_of(const Words& arguments);
+
+// Each argument is what open_report takes, a folder of those, or a summary. They are read in
+// parallel, and never all at once.
+JobSummary summarize_arguments(const Words& arguments);
+
+// As open_report, but many reports become one, with their clocks aligned.
+std::unique_ptr<Report> open_reports(const Words& arguments);
+
+// An argument for open_report for each run: a folder's files are listed, and where files are
+// different ranks of one job, they become one report.
+Words runs_of(const Words& arguments);
+
+struct Job {
+  std::unique_ptr<Report> report;    // The only report, or that of the rank to look at.
+  std::optional<JobAnalysis> ranks;  // Set where there are several.
+};
+
+Job open_job(const Words& arguments);
+
+}  // namespace warpglass

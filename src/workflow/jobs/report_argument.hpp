@@ -1,0 +1,36 @@
+// From what the user typed to a report that opens. Every reading command goes through here.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "report/store/report.hpp"
+
+namespace warpglass {
+
+// The reports of the current folder, the newest last. One may have only its journal.
+std::vector<Path> reports_here();
+
+// An empty argument means the newest report here. `NAME` and another tool's `NAME.nsys-rep` mean
+// `NAME.warpglass` where only that exists. A report that has only its journal is built first.
+// Another tool's file is imported into a scratch report, which lasts until the program exits.
+// A folder stands for the ranks of a job, as one report; see job.hpp.
+std::unique_ptr<Report> open_report(const std::string& argument);
+
+// The report that open_report opens for one file. Any thread may call this.
+Path report_file(const std::string& argument);
+
+// `NAME` means `NAME.warpglass` even where a folder has that name; `NAME/` means the folder.
+bool names_a_folder(const std::string& argument);
+
+// A place for a report that lasts until the program exits, and that report_name calls `name`.
+Path scratch_report(const std::string& name);
+
+// The report as the user knows it, to show in messages: for an imported file, that file.
+std::string report_name(const Report& report);
+
+// A name for what is made from a file: "runs/a.pt.trace.json.gz" gives "a".
+std::string report_stem(const Path& path);
+
+}  // namespace warpglass

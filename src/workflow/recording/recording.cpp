@@ -1,0 +1,196 @@
+#include "workflow/recording/recording.hpp"
+
+#include <sys/resource.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <thread>
+
+#include "base/error.hpp"
+#include "record/recorder/spare_cores.hpp"
+#include "report/ingest/ingest.hpp"
+#include "workflow/recording/report_name.hpp"
+
+namespace warpglass {
+namespace {
+
+constexpr auto kIngestPause = std::chrono::milliseconds(50);
+// The journal is safe on disk, so ingest waits while it would take a core from the program.
+constexpr auto kCrowdedPause = std::chrono::milliseconds(500);
+
+// Turns journals into reports, one after the other, on a thread that follows each as it grows.
+class ReportBuilder {
+ public:
+  ReportBuilder(const ReportOutput& output, SessionServer* session)
+      : output_(output), session_(session) {}
+  ReportBuilder(const ReportBuilder&) = delete;
+  ReportBuilder& operator=(const ReportBuilder&) = delete;
+  ~ReportBuilder() { finish(true); }
+
+  void add(const Path& journal) {
+    const std::lock_guard lock(mutex_);
+    journals_.push_back({journal});
+    // Started here, it inherits the recorder's blocked signals.
+    if (!thread_.joinable()) {
+      thread_ = std::thread([this] { build_all(); });
+    }
+    changed_.notify_all();
+  }
+
+  void end(uint32_t window, std::string failure, std::unique_ptr<JournalWriter> writer) {
+    const std::lock_guard lock(mutex_);
+    journals_[window - 1].writer = std::move(writer);
+    journals_[window - 1].end = std::move(failure);
+    changed_.notify_all();
+  }
+
+  // `is_abandoned` means that the program never ran, so unfinished journals are of no use.
+  Recorded finish(bool is_abandoned) {
+    {
+      const std::lock_guard lock(mutex_);
+      is_last_added_ = true;
+      is_abandoned_ = is_abandoned;
+      changed_.notify_all();
+    }
+    if (thread_.joinable()) {
+      thread_.join();
+    }
+    return recorded_;
+  }
+
+ private:
+  struct Journal {
+    Path path;
+    std::optional<std::string> end;
+    std::unique_ptr<JournalWriter> writer;  // Its lock keeps readers from building the report too.
+  };
+  struct Abandoned {};
+
+  void build_all() {
+    for (size_t index = 0;; ++index) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return index < journals_.size() || is_last_added_; });
+      if (index == journals_.size()) {
+        return;
+      }
+      const Path journal = journals_[index].path;
+      lock.unlock();
+      try {
+        build(index, journal);
+      } catch (const Abandoned&) {
+        std::filesystem::remove(journal);
+      } catch (const std::exception& error) {
+        recorded_.lost_a_report = true;
+        notice("{}", error.what());
+        tell_session(index, {true, error.what()});
+        if (std::filesystem::exists(journal)) {
+          notice("the recording is safe in {}. Any reading command builds its report.",
+                 journal.string());
+        }
+      }
+      lock.lock();
+      journals_[index].writer.reset();
+    }
+  }
+
+  void build(size_t index, const Path& journal) {
+    const Path path = output_.extended.value_or(Path(journal).replace_extension());
+    {
+      ReportWriter report(output_.extended);
+      SpareCores cores;
+      ingest_journal(journal, report, [&] {
+        for (auto pause = kIngestPause;; pause = kCrowdedPause) {
+          // If this recording is cut, its journal must not hide behind the report that -f replaces.
+          if (!output_.extended && std::filesystem::file_size(journal) > kJournalHeaderBytes) {
+            std::filesystem::remove(path);
+          }
+          std::optional<std::string> end = wait_for_end(index, pause);
+          if (end || cores.have_room()) {
+            return end;
+          }
+        }
+      });
+      report.finish(path);
+    }
+    std::filesystem::remove(journal);
+    recorded_.reports.push_back(path);
+    if (output_.on_report) {
+      output_.on_report(path);
+    }
+    tell_session(index, {false, std::filesystem::absolute(path)});
+  }
+
+  std::optional<std::string> wait_for_end(size_t index, std::chrono::milliseconds pause) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, pause, [&] { return journals_[index].end || is_abandoned_; });
+    if (!journals_[index].end && is_abandoned_) {
+      throw Abandoned{};
+    }
+    return journals_[index].end;
+  }
+
+  void tell_session(size_t index, const SessionReply& reply) {
+    if (session_ != nullptr) {
+      session_->window_ended(index + 1, reply);
+    }
+  }
+
+  const ReportOutput& output_;
+  SessionServer* session_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Journal> journals_;
+  bool is_last_added_ = false;
+  bool is_abandoned_ = false;
+  Recorded recorded_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output) {
+  ReportNames names(output.pattern, output.overwrites, plan.capture.windows > 1);
+  ReportBuilder builder(output, plan.session.get());
+  std::optional<Path> first_report = output.extended;
+  const JournalOutlet outlet{
+      .create =
+          [&](uint32_t window, int pid) {
+            auto journal =
+                first_report ? names.claim_further_run(*first_report) : names.claim(window, pid);
+            if (output.keeps_one_window && !first_report) {
+              first_report = Path(journal->path()).replace_extension();
+            }
+            builder.add(journal->path());
+            if (output.on_journal) {
+              output.on_journal(journal->path());
+            }
+            return journal;
+          },
+      .finished =
+          [&](uint32_t window, std::string failure, std::unique_ptr<JournalWriter> writer) {
+            builder.end(window, std::move(failure), std::move(writer));
+          },
+      .drain = [&] { builder.finish(false); },
+  };
+  const ProgramEnd end = record(plan, outlet);
+  Recorded recorded = builder.finish(false);
+  recorded.end = end;
+  return recorded;
+}
+
+int end_like_program(const Recorded& recorded) {
+  const ProgramEnd& end = recorded.end;
+  if (end.signal == 0 || end.was_shut_down) {
+    const int status = end.was_shut_down ? 0 : end.exit_code;
+    return status == 0 && recorded.lost_a_report ? 1 : status;
+  }
+  std::fflush(nullptr);
+  // The core that matters is the program's.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(end.signal, SIG_DFL);
+  std::raise(end.signal);
+  return end.shell_status();
+}
+
+}  // namespace warpglass

@@ -1,0 +1,22 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/record/recorder")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+set(CMAKE_CXX_VISIBILITY_PRESET default)
+link_libraries(cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_compile_options(-O1)
+
+add_executable(annotated programs/annotated.cpp)
+add_executable(static_program programs/static_program.c)
+target_link_options(static_program PRIVATE -static)
+add_library(nvToolsExt SHARED programs/tools_ext.c)
+add_executable(old_nvtx programs/old_nvtx.c)
+target_link_libraries(old_nvtx PRIVATE nvToolsExt)
+
+add_library(stand_in_cupti SHARED stand_in/cupti.cpp stand_in/tape.cpp)
+add_library(stand_in_driver SHARED stand_in/driver.c)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+add_executable(play stand_in/play.cpp)
+target_link_libraries(play PRIVATE stand_in_cupti stand_in_driver)
+
+add_library(tap MODULE stand_in/tap.cpp)
+target_link_libraries(tap PRIVATE "${CUDA_LIBRARY_DIR}/libcupti.so")
+target_link_options(tap PRIVATE -static-libstdc++ -static-libgcc LINKER:--strip-debug)

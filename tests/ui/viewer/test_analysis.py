@@ -1,0 +1,120 @@
+"""The viewer shows what the commands compute, for a range, a job, a comparison or a part."""
+
+import gzip
+import json
+from pathlib import Path
+
+from harness import unpacked, warpglass
+from ui.viewer.serving import STEP_NS, STEPS, Viewer, write_report
+
+
+def savings(result):
+    return [(finding["rule"], finding["saving_ns"]) for finding in result["findings"]]
+
+
+def printed(*arguments):
+    return json.loads(warpglass(*arguments, "--format", "json").stdout)
+
+
+def test_the_findings_and_the_time_split_are_those_of_analyze(viewer, report):
+    shown, expected = viewer.get("analysis"), printed("analyze", report)
+    assert savings(shown) == savings(expected) != []
+    assert shown["devices"] == expected["devices"]
+    assert shown["steps"].items() > expected["steps"].items()
+
+
+def test_another_tools_trace_is_shown_as_it_is_imported():
+    def event(category, name, us, **arguments):
+        place = {"pid": 0, "tid": 7} if category == "kernel" else {"pid": 100, "tid": 100}
+        return {"ph": "X", "cat": category, "name": name, "ts": us, "dur": 5, **place} | {
+            "args": arguments
+        }
+
+    events = []
+    for i in range(1, 21):
+        events.append(event("cuda_runtime", "cudaLaunchKernel", 100 * i, correlation=i))
+        events.append(event("kernel", "add", 100 * i + 10, correlation=i, device=0, stream=7))
+    trace = Path("step.pt.trace.json.gz")
+    trace.write_bytes(gzip.compress(json.dumps({"traceEvents": events}).encode()))
+    with Viewer(trace) as viewer:
+        assert viewer.get("events", report=trace, tracks="gpu")["total"] == 20
+        assert viewer.get("analysis", report=trace)["devices"][0]["kernel_ns"] == 100_000
+        counted = viewer.get("sql", report=trace, sql="SELECT count(*) FROM api_calls")
+        assert counted["table"]["rows"] == [[20]]
+
+
+def test_a_range_limits_the_analysis_and_not_the_timeline():
+    late = """INSERT INTO stored.range_labels (id, domain, name, style)
+        VALUES (3, '', 'late', 'PushPop');
+        INSERT INTO stored.ranges (id, start_ns, duration_ns, thread_id, label_id)
+        VALUES (1000, 29995000, 20000000, 1, 3)"""
+    report = write_report(Path("steps.warpglass"), then=late)
+    with Viewer(report, "--range", "late") as viewer:
+        shown = viewer.get("analysis")
+        assert shown["range"] == "late"
+        assert savings(shown) == savings(printed("analyze", report, "--range", "late")) != []
+        assert viewer.tracks(layer="derived")["gpu/0/idle"]["first"] >= 29_995_000
+        assert viewer.tracks()["stream/1"]["count"] == 2 * STEPS
+
+
+def test_an_unknown_range_is_named_and_leaves_the_timeline(report):
+    with Viewer(report, "--range", "nowhere") as viewer:
+        refused = viewer.call("analysis")
+        assert refused.status in (400, 422) and "nowhere" in refused.text
+        assert viewer.tracks()["stream/1"]["count"] == 2 * STEPS
+
+
+def test_over_the_limit_the_middle_is_analysed_until_all_is_asked_for(report):
+    with Viewer(report, "--analysis-limit", 350) as viewer:
+        assert viewer.get("summary")["large"]
+        middle = viewer.get("analysis")
+        assert 15 * STEP_NS < middle["part"]["start"] < middle["part"]["end"] < 35 * STEP_NS
+        assert middle["findings"]
+        assert viewer.call("compare", after="steps").status == 422
+
+        gaps = viewer.tracks(layer="derived")["gpu/0/idle"]
+        whole = viewer.get("analysis", anyway=1)
+        assert whole["part"] is None and savings(whole) == savings(printed("analyze", report))
+        assert viewer.tracks(layer="derived", anyway=1)["gpu/0/idle"]["count"] > 2 * gaps["count"]
+        # Another tab still has the tracks of the middle.
+        assert viewer.get("events", tracks=gaps["id"])["total"] == gaps["count"]
+
+
+def test_a_comparison_is_that_of_diff(report):
+    longer = write_report(Path("longer.warpglass"), steps=2 * STEPS)
+    with Viewer(report, longer) as viewer:
+        shown = viewer.get("compare", after="longer")["times"]
+    assert shown == printed("diff", report, longer)["times"]
+
+
+def test_a_folder_of_ranks_is_one_timeline():
+    Path("job").mkdir()
+    for rank in range(3):
+        place = f"UPDATE stored.processes SET rank = {rank}, host = 'node{rank}'"
+        write_report(Path(f"job/rank{rank}.warpglass"), then=place)
+    with Viewer("job") as viewer:
+        assert [entry["key"] for entry in viewer.get("reports")["reports"]] == ["job"]
+        tracks = viewer.tracks(report="job").values()
+        roots = [t["title"] for t in sorted(tracks, key=lambda t: t["order"]) if not t["parent"]]
+        assert [title.split(" · ")[0] for title in roots] == [
+            *(f"GPU {rank}" for rank in range(3)),
+            *(f"Rank {rank}" for rank in range(3)),
+        ]
+        assert sum(t["count"] for t in tracks if t["listing"] == "gpu") == 3 * (2 * STEPS + 1)
+        ranks = viewer.get("analysis", report="job")["job"]["tables"][0]
+        assert [row[:2] for row in ranks["rows"]] == [[rank, f"node{rank}"] for rank in range(3)]
+
+
+def test_a_folder_of_other_runs_is_offered_one_by_one():
+    Path("runs").mkdir()
+    for name in "ab":
+        write_report(Path(f"runs/{name}.warpglass"))
+    with Viewer("runs") as viewer:
+        assert [entry["key"] for entry in viewer.get("reports")["reports"]] == ["a", "b"]
+
+
+def test_a_recorded_straggler_is_among_the_findings():
+    job = unpacked("formats/torchrun_nccl.warpglass.gz").rename("steps.warpglass")
+    with Viewer(job) as viewer:
+        shown = savings(viewer.get("analysis"))
+    assert shown == savings(printed("analyze", job)) and "straggler" in dict(shown)

@@ -1,0 +1,67 @@
+"""Runs the Playwright scenarios of web/tests in Chromium."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ROOT, unpacked, warpglass
+from ui.viewer.serving import HOSTILE, Viewer, write_report
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+
+
+def play(scenario, **settings):
+    result = subprocess.run(
+        ["node", ROOT / "web" / "tests" / f"{scenario}.test.ts"],
+        env={**os.environ, "CHROMIUM": CHROMIUM, **{k: str(v) for k, v in settings.items()}},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def exported(report, kind, name, *options):
+    warpglass("export", report, "--type", kind, "-o", name, *options)
+    return Path(name).resolve().as_uri()
+
+
+def test_from_a_finding_to_its_source_line_on_h100_recordings():
+    textbook = unpacked("viewer/textbook.warpglass.xz")
+    with Viewer(textbook, unpacked("viewer/torch_step.warpglass.xz")) as viewer:
+        play("walk", SERVED=viewer.url, EXPORTED=exported(textbook, "html", "page.html"))
+
+
+def test_the_timeline_and_the_other_pages(report):
+    shutil.copy(report, ".")
+    slower = write_report(Path("slower.dropped"), steps=100).rename("../slower.warpglass")
+    with Viewer() as viewer:
+        play("pages", SERVED=viewer.url, DROPPED=slower.resolve())
+
+
+def test_names_stay_text(report, viewer):
+    play(
+        "names",
+        HOSTILE=HOSTILE,
+        SERVED=viewer.url,
+        EXPORTED=exported(report, "html", "page.html"),
+        SVG=exported(report, "flamegraph", "flame.svg", "--flame=gpu-nvtx"),
+    )
+
+
+def test_an_exported_page_needs_no_server(report):
+    play("exported", EXPORTED=exported(report, "html", "page.html"))
+
+
+def test_a_large_report_is_analysed_in_part_and_says_so(report):
+    with Viewer(report, "--analysis-limit", 350) as viewer:
+        play("large", SERVED=viewer.url)
+
+
+def test_a_large_export_is_coarsened_and_says_so():
+    large = write_report(Path("large.warpglass"), steps=12_000)
+    assert "coarsened" in warpglass("export", large, "-o", "large.html").stderr
+    play("coarse", EXPORTED=Path("large.html").resolve().as_uri())
