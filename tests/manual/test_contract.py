@@ -1,4 +1,4 @@
-"""What docs/commands.md says of every command: formats, streams and exit statuses."""
+"""What docs/reference/command-line.md says of every command: formats, streams and exit statuses."""
 
 import csv
 import json

@@ -3,12 +3,15 @@
 import functools
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from harness import ROOT, warpglass
+from harness import ROOT, WARPGLASS, warpglass
 from manual.pages import PAGES, code_spans, help_screens, prose
 
-DOCS = ROOT / "docs"
+REFERENCE = ROOT / "docs" / "reference"
 # Flags of other programs that the pages mention.
 OTHERS = {
     "--cap-add",
@@ -74,30 +77,33 @@ def test_flags_in_running_text_exist(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(links(PAGES[0]))
+    assert {str(page.relative_to(ROOT)) for page in PAGES[1:]} <= set(links(PAGES[0]))
 
 
 def test_every_command_is_listed_and_its_help_fits_the_screen():
-    listed = {span.split()[0] for span in code_spans(DOCS / "commands.md")}
-    assert help_screens().keys() <= listed
+    assert help_screens().keys() <= anchors(REFERENCE / "options.md")
     lines = "".join(help_screens().values()).splitlines()
     assert [line for line in lines if len(line) > 100] == []
 
 
-@pytest.mark.parametrize(("kind", "page"), [("rule", "rules.md"), ("stall", "stalls.md")])
-def test_every_rule_and_stall_reason_has_its_row(kind, page):
+@pytest.mark.parametrize(
+    ("kind", "page", "heading"),
+    [("rule", "rules.md", "# Rules"), ("stall", "glossary.md", "## Stall reasons")],
+)
+def test_every_rule_and_stall_reason_has_its_row(kind, page, heading):
     entries = json.loads(warpglass("explain", "--format", "json").stdout)
     entries = [entry for entry in entries if entry["kind"] == kind]
-    text = (DOCS / page).read_text()
+    text = (REFERENCE / page).read_text().partition(heading)[2].partition("\n#")[0]
     assert (
         set(re.findall(r"^\| `([\w-]+)` \|", text, re.M)) == {x["term"] for x in entries} != set()
     )
-    if kind == "stall":
-        assert [entry["term"] for entry in entries if entry["meaning"] not in text] == []
+    plain = text.replace("\\", "")
+    assert [entry["term"] for entry in entries if entry["meaning"] not in plain] == []
 
 
 def test_every_view_and_statistic_is_described():
-    described = {word for page in PAGES for word in re.findall(r"\w+", page.read_text())}
+    # views.md names every view by construction, so each must also have its row in report.md.
+    described = set(code_spans(REFERENCE / "report.md") + code_spans(REFERENCE / "statistics.md"))
     schema = "".join(
         path.read_text() for path in (ROOT / "src/report/store/schema").glob("*.views.sql")
     )
@@ -105,3 +111,15 @@ def test_every_view_and_statistic_is_described():
     statistics = set(re.findall(r"^\w+", warpglass("stats", "--help-reports").stdout, re.M))
     assert "kernels" in views and "nvtx_sum" in statistics
     assert (views | statistics) - described == set()
+
+
+def test_the_generated_pages_are_up_to_date():
+    script = ROOT / "scripts" / "reference.py"
+    subprocess.run([sys.executable, script, "--program", WARPGLASS, "--folder", "."], check=True)
+    fresh = {page.name: page.read_text() for page in Path().glob("*.md")}
+    committed = {page.name: page.read_text() for page in REFERENCE.glob("*.md")}
+    generated = {name for name, text in committed.items() if text.startswith("<!-- Generated")}
+    stale = [
+        name for name in sorted({*fresh, *generated}) if fresh.get(name) != committed.get(name)
+    ]
+    assert fresh and not stale, f"{stale} are stale: run ./dev run python scripts/reference.py"
