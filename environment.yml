@@ -18,6 +18,7 @@ dependencies:
   - tomlplusplus
   - cpp-httplib
   - ftxui
+  - re2
   - zstd
   - zstd-static
   - zlib

@@ -12,6 +12,8 @@ foreach(folder IN LISTS folders)
   set_target_properties(${module}_test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/unit")
 endforeach()
+target_compile_definitions(text_test
+  PRIVATE UNIT_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/ui/viewer/units.tsv")
 
 # Machine code for unit/nvidia/polling_code_test.cpp, and nvdisasm's reading of it.
 set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/unit/nvidia/polling_kernels.cu")

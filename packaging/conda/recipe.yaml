@@ -42,6 +42,7 @@ requirements:
     - libiconv
     - libsqlite
     - nlohmann_json
+    - re2
     - simdjson
     - tomlplusplus
     - zlib

@@ -7,22 +7,31 @@
 namespace warpglass {
 namespace {
 
-std::string format_scaled(double value, std::initializer_list<const char*> units) {
-  const auto* unit = units.begin();
-  for (; std::abs(value) >= 999.5 && unit + 1 != units.end(); ++unit) {
+std::string with_prefix(double value, std::initializer_list<const char*> prefixes,
+                        std::string_view unit) {
+  const auto* prefix = prefixes.begin();
+  for (; std::abs(value) >= 999.5 && prefix + 1 != prefixes.end(); ++prefix) {
     value /= 1000;
   }
   const double size = std::abs(value);
-  const int decimals = unit == units.begin() || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-  return text("{:.{}f} {}", value, decimals, *unit);
+  const bool is_exact = prefix == prefixes.begin() && size == std::floor(size);
+  const int decimals = is_exact || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return text("{:.{}f} {}{}", value, decimals, *prefix, unit);
 }
+
+// Nobody needs a fraction of a nanosecond or of a byte.
+double rounded(double value) { return std::abs(value) < 999.5 ? std::llrint(value) : value; }
 
 }  // namespace
 
-std::string format_duration(double ns) { return format_scaled(ns, {"ns", "µs", "ms", "s"}); }
+std::string format_duration(double ns) {
+  return with_prefix(rounded(ns), {"n", "µ", "m", ""}, "s");
+}
 
-std::string format_bytes(double bytes) {
-  return format_scaled(bytes, {"B", "kB", "MB", "GB", "TB", "PB"});
+std::string format_bytes(double bytes) { return format_scaled(rounded(bytes), "B"); }
+
+std::string format_scaled(double value, std::string_view unit) {
+  return with_prefix(value, {"", "k", "M", "G", "T", "P"}, unit);
 }
 
 std::string format_count(int64_t count) {

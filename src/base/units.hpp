@@ -7,9 +7,11 @@
 
 namespace warpglass {
 
-// Three significant digits and a fitting unit: "12.4 ms", "1.50 GB".
+// Three significant digits and a fitting unit: "12.4 ms", "1.50 GB", "2.00 GHz". The viewer writes
+// them alike, which tests/ui/viewer/units.tsv checks.
 std::string format_duration(double ns);
 std::string format_bytes(double bytes);
+std::string format_scaled(double value, std::string_view unit);
 // With thousands separators.
 std::string format_count(int64_t count);
 

@@ -3,7 +3,8 @@ warpglass_module(text text USES wg_workflow PRIVATE nlohmann_json::nlohmann_json
 warpglass_module(monitor monitor USES wg_text PRIVATE ftxui::component)
 
 find_package(ZLIB REQUIRED)
-warpglass_module(server server USES wg_text PRIVATE ZLIB::ZLIB Threads::Threads)
+warpglass_import(re2 re2/re2.h re2)
+warpglass_module(server server USES wg_text PRIVATE ZLIB::ZLIB re2 Threads::Threads)
 # Nothing names the routes, which register themselves, so the linker must be told to keep them.
 target_link_options(wg_server INTERFACE
   "LINKER:--whole-archive,$<TARGET_FILE:wg_server>,--no-whole-archive")

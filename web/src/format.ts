@@ -1,10 +1,11 @@
-/** Numbers as people read them. */
+/** Numbers as people read them. tests/ui/viewer/units.tsv holds this and the terminal together. */
 import type { Value } from "./api/client";
 
 export const UNKNOWN = "–";
 
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const PREFIXES = ["", "k", "M", "G", "T", "P"];
+const WHOLE_UNITS = ["ns", "B", "B/s"];
 const COUNT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const SIGNIFICANT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 
@@ -16,12 +17,20 @@ function thousands(value: number, most: number): number {
   return Math.max(0, Math.min(most, Math.floor(Math.log10(Math.abs(value) / 0.9995) / 3)));
 }
 
+/** As toFixed, but an exact half goes to the even digit, as it does in C++. */
+function fixed(value: number, decimals: number): string {
+  const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  const scale = 10 ** decimals;
+  return (isHalf ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
+}
+
 function scaled(value: number, units: string[]): string {
-  const step = thousands(value, units.length - 1);
-  const number = value / 1000 ** step;
-  const digits =
-    step === 0 || Math.abs(number) >= 999.5 ? formatNumber(number) : number.toPrecision(3);
-  return `${digits} ${units[step]}`.trimEnd();
+  let step = 0;
+  for (; Math.abs(value) >= 999.5 && step + 1 < units.length; step++) value /= 1000;
+  const size = Math.abs(value);
+  const isWhole = step === 0 && (Number.isInteger(value) || WHOLE_UNITS.includes(units[0]!));
+  const decimals = isWhole || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return `${fixed(value, decimals).replace(/^-0$/, "0")} ${units[step]}`.trimEnd();
 }
 
 export function formatDuration(ns: number): string {
@@ -96,21 +105,4 @@ export function words(term: string): string {
     .replace(/[_-]/g, " ")
     .replace(/\b(mio|lg|imc|gmma|cpu|gil|io)\b/g, (word) => word.toUpperCase());
   return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
-/** Finds text, or a regular expression, anywhere in a name, as the server's search does. */
-export function matcher(pattern: string): (name: string) => boolean {
-  const text = pattern.toLowerCase();
-  let expression: RegExp | undefined;
-  try {
-    expression = new RegExp(pattern, "i");
-  } catch {
-    // A pasted kernel name is seldom a valid expression.
-  }
-  return (name) => name.toLowerCase().includes(text) || (expression?.test(name) ?? false);
-}
-
-/** The expression that matches this text, here and on the server. */
-export function literally(text: string): string {
-  return text.replace(/[\\^$.*+?()[{|]/g, "\\$&");
 }

@@ -71,6 +71,8 @@ def test_a_match_shows_through_its_longer_neighbours(viewer):
         ("^cuda.*ize$", 50),
         (r"hacked=[[:upper:]\d]", 50),
         (r"^cuda\w{1,40}S\w{1,40}z\w{1,40}", 50),
+        (r"^\x73ca.+?e\b", 50),
+        (r"(l)aunchkerne\1", 0),
     ],
 )
 def test_a_filter_is_an_expression_or_plain_text(viewer, search, total):

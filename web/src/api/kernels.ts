@@ -119,3 +119,9 @@ export interface KernelSource {
   total: CodeCounters;
   hint: string;
 }
+
+/** A launch, and the one that it is compared with. */
+export interface Pair {
+  launch: Launch;
+  baseline?: Launch;
+}

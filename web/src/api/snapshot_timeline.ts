@@ -1,5 +1,8 @@
-/** The timeline's routes for an exported page, whose events are few enough to search one by one. */
-import { matcher } from "../format";
+/**
+ * The timeline's routes for an exported page, whose events are few enough to search one by one.
+ * tests/ui/viewer/test_agreement.py checks that they answer as the server's do.
+ */
+import { expressionOf, matcher } from "../search";
 import type { Arguments, Table, Value } from "./client";
 import {
   type EventDetails,
@@ -90,7 +93,9 @@ export class SnapshotTimeline {
   private matching(search: string | number = ""): Set<EventName> {
     const matches = matcher(String(search));
     return new Set(
-      this.stored.picture.names.filter((name) => matches(name.label) || matches(name.full)),
+      this.stored.picture.names.filter(
+        ({ label, full }) => matches(label) || (full !== "" && matches(full)),
+      ),
     );
   }
 
@@ -125,7 +130,8 @@ export class SnapshotTimeline {
       const beyond = new Set(backwards ? this.byStart.slice(0, at) : this.byStart.slice(at + 1));
       events = events.filter((event) => beyond.has(event));
     }
-    return { total, events: events.slice(0, Number(parameters.limit)) };
+    const plainText = !expressionOf(String(parameters.search ?? ""));
+    return { total, plainText, events: events.slice(0, Number(parameters.limit)) };
   }
 
   private totals(parameters: Arguments): NameTotals[] {

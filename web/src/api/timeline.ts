@@ -61,7 +61,7 @@ export interface EventLinks {
 export interface EventList {
   total: number;
   /** Whether the search was no valid expression. */
-  plainText?: boolean;
+  plainText: boolean;
   events: TimelineEvent[];
 }
 

@@ -1,10 +1,9 @@
 /** The memory hierarchy, with the traffic between its levels. */
-import type { Hierarchy, MemoryLink } from "../api/kernels";
+import type { Hierarchy, MemoryLink, Pair } from "../api/kernels";
 import { BLUE, GREY, ORANGE, RED } from "../colors";
 import { Note, Swatch } from "../components/basics";
 import { explaining } from "../components/tooltip";
 import { formatChange, formatPercent, formatScaled, words } from "../format";
-import type { Pair } from "./sections";
 
 const WIDTH = 1160;
 const UNIT_WIDTH = 112;

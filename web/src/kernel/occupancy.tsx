@@ -1,9 +1,8 @@
 /** How occupancy would change with each resource. */
-import type { OccupancyCurve } from "../api/kernels";
+import type { OccupancyCurve, Pair } from "../api/kernels";
 import { BLUE, ORANGE } from "../colors";
 import { withTooltip } from "../components/tooltip";
 import { formatNumber, formatPercent, formatValue, words } from "../format";
-import type { Pair } from "./sections";
 
 const [WIDTH, HEIGHT] = [380, 170];
 const PLOT = { left: 38, right: WIDTH - 24, top: 10, bottom: HEIGHT - 22 };

@@ -1,10 +1,9 @@
 /** Arithmetic against intensity, under the chip's ceilings. */
-import type { Roofline } from "../api/kernels";
+import type { Pair, Roofline } from "../api/kernels";
 import { GREEN, ORANGE, SKY } from "../colors";
 import { Note, Swatch } from "../components/basics";
 import { withTooltip } from "../components/tooltip";
 import { formatNumber, formatPercent, formatScaled } from "../format";
-import type { Pair } from "./sections";
 
 const [WIDTH, HEIGHT] = [560, 300];
 const PLOT = { left: 62, right: WIDTH - 8, top: 12, bottom: HEIGHT - 36 };

@@ -1,7 +1,7 @@
 /** A launch's sections. Each lists its values and tables, and those we know get a picture. */
 import type { ComponentChildren } from "preact";
 import type { Table } from "../api/client";
-import type { Launch, Section, ThroughputPart } from "../api/kernels";
+import type { Pair, Section, ThroughputPart } from "../api/kernels";
 import { BLUE, GREEN, GREY, ORANGE, SKY, TEAL, VIOLET } from "../colors";
 import { type BarItem, BarList, Change } from "../components/bar_list";
 import { Card, Note } from "../components/basics";
@@ -11,11 +11,6 @@ import { formatValue } from "../format";
 import { MemoryDiagram } from "./memory_diagram";
 import { OccupancyCurves } from "./occupancy";
 import { RooflineChart } from "./roofline";
-
-export interface Pair {
-  launch: Launch;
-  baseline?: Launch;
-}
 
 interface SectionPair extends Pair {
   section: Section;

@@ -5,7 +5,8 @@ import { BLUE, GREY, hashedColor, PASTELS, PINK, SERIES, shadeOf, SKY } from "..
 import { Link, Loaded, Note, Swatch } from "../components/basics";
 import { Search, Select, Tabs } from "../components/controls";
 import { FlameGraph, type Frame } from "../flame/graph";
-import { formatPercent, formatTime, matcher } from "../format";
+import { formatPercent, formatTime } from "../format";
+import { matcher } from "../search";
 import { useKeys, useSettled } from "../hooks";
 import { parseSpan, spanText } from "../spans";
 import { navigate, update, useParam } from "../url_state";

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { withTooltip } from "../components/tooltip";
-import { matcher } from "../format";
+import { matcher } from "../search";
 import { useSize } from "../hooks";
 
 const ROW_HEIGHT = 20;

@@ -6,18 +6,6 @@
 #include "base/error.hpp"
 
 namespace warpglass {
-namespace {
-
-std::string with_prefix(double number, std::string_view unit) {
-  constexpr std::string_view kPrefixes[] = {"", "k", "M", "G", "T", "P"};
-  size_t prefix = 0;
-  for (; std::abs(number) >= 999.5 && prefix + 1 < std::size(kPrefixes); ++prefix) {
-    number /= 1000;
-  }
-  return text("{:.3g} {}{}", number, kPrefixes[prefix], unit);
-}
-
-}  // namespace
 
 std::string readable(const Value& value, std::string_view unit) {
   if (!is_known(value)) {
@@ -37,7 +25,7 @@ std::string readable(const Value& value, std::string_view unit) {
     return format_bytes(number) + (unit == "byte" ? "" : "/s");
   }
   if (unit == "Hz" || unit.ends_with("/s") || std::abs(number) >= 1e18) {
-    return with_prefix(number, unit);
+    return format_scaled(number, unit);
   }
   const bool is_whole = number == std::floor(number) || std::abs(number) >= 1000;
   return is_whole ? format_count(std::llround(number)) : text("{:.2f}", number);
