@@ -1,3 +1,4 @@
+// Not LLVM's demangler: it spells templates and lambdas otherwise than released reports do.
 #include "base/kernel_names.hpp"
 
 #include <cxxabi.h>

@@ -1,10 +1,8 @@
 #include "stacks/symbols/function_name.hpp"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
 #include <string_view>
+
+#include "base/kernel_names.hpp"
 
 namespace warpglass {
 namespace {
@@ -54,11 +52,10 @@ std::string function_name(const char* symbol) {
     end = std::min(end, whole.find(copy));
   }
   std::string name(whole.substr(0, end));
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      is_mangled ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr,
-      &std::free);
-  if (demangled) {
-    name = without_return_type(without_parameters(demangled.get()));
+  if (is_mangled) {
+    const std::string full = demangle(name);
+    name = full == name ? short_kernel_name(name)
+                        : std::string(without_return_type(without_parameters(full)));
   }
   return name.size() > kLongestName ? name.substr(0, kLongestName) + "..." : name;
 }

@@ -23,6 +23,11 @@ TEST(FunctionName, HasNoReturnTypeParametersOrSuffix) {
   EXPECT_EQ(function_name("_Znonsense"), "_Znonsense");
 }
 
+TEST(FunctionName, ThatIsTooLongToDemangleIsShortenedAsAKernelsIs) {
+  const std::string symbol = "_ZN7cutlass13device_kernelI" + std::string(2000, 'f') + "EEvv";
+  EXPECT_EQ(function_name(symbol.c_str()), "device_kernel");
+}
+
 TEST(AddressSpace, ANewMappingCutsAHoleInAnOldOne) {
   const Binary outer("outer", "");
   const Binary inner("inner", "");
