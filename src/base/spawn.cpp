@@ -1,3 +1,4 @@
+// Not reproc, which can give a child neither its own session nor a chosen signal mask.
 #include "base/spawn.hpp"
 
 #include <fcntl.h>

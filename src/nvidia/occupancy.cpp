@@ -1,3 +1,4 @@
+// cuda_occupancy.h is proprietary, so it is not compiled in. A test checks this against it.
 #include "nvidia/occupancy.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Not libdwfl, whose search for debug files goes on to ask the servers in DEBUGINFOD_URLS.
 #include "stacks/symbols/symbolizer.hpp"
 
 #include <elfutils/libdwelf.h>

@@ -1,3 +1,4 @@
+// Not CLI11's formatter, which would have to be overridden in every part to give this layout.
 #include "ui/cli/help.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// CLI11 cannot take the word after an option only if it is one of its values, as nsys does.
 #include "ui/cli/syntax.hpp"
 
 #include <algorithm>
