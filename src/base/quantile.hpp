@@ -17,9 +17,12 @@ T quantile(std::vector<T> values, double share, T otherwise = {}) {
   return *at;
 }
 
+// The lower of two middle values: what disturbs a time makes it longer, and of two ranks the late
+// one must not be the median.
 template <class T>
 T median(std::vector<T> values, T otherwise = {}) {
-  return quantile(std::move(values), 0.5, otherwise);
+  constexpr double kJustUnderHalf = 0.5 - 1e-12;
+  return quantile(std::move(values), kJustUnderHalf, otherwise);
 }
 
 }  // namespace warpglass

@@ -82,29 +82,4 @@ std::string target_of(std::string mangled_name, const Size& grid, const Size& bl
   return mangled_name;
 }
 
-// Such a kernel waits for its peers, so a replay on one of them would hang.
-inline bool is_collective(std::string_view name) {
-  constexpr std::string_view kMarks[] = {"nccl",      "nvshmem",       "allreduce",
-                                         "allgather", "reducescatter", "alltoall",
-                                         "deepep",    "crossdevice",   "multimem"};
-  // A mark counts only at the start of a word, or `small_reduce` would hold one.
-  std::string letters;
-  std::vector<size_t> word_starts;
-  unsigned char previous = '_';
-  for (const unsigned char letter : name) {
-    if (std::isalpha(previous) == 0 || (std::islower(previous) && std::isupper(letter))) {
-      word_starts.push_back(letters.size());
-    }
-    if (letter != '_') {
-      letters += static_cast<char>(std::tolower(letter));
-    }
-    previous = letter;
-  }
-  return std::ranges::any_of(word_starts, [&](size_t start) {
-    return std::ranges::any_of(kMarks, [&](std::string_view mark) {
-      return std::string_view(letters).substr(start).starts_with(mark);
-    });
-  });
-}
-
 }  // namespace warpglass

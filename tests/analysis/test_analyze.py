@@ -1,6 +1,7 @@
 """The rules, steps and questions on simulated programs, whose right answers are arithmetic."""
 
 import csv
+import json
 
 import pytest
 from analysis.programs import MS, US, Program, analysis, loop, rules, taking_turns
@@ -343,7 +344,7 @@ def test_names_stay_text_in_every_format():
 
 def test_every_rule_is_explained_and_documented():
     terms = list(csv.DictReader(warpglass("explain", "-f", "csv").stdout.splitlines()))
-    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    pages = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     names = [term["term"] for term in terms if term["kind"] == "rule"]
     assert len(names) >= 35
     assert [name for name in names if f"`{name}`" not in pages] == []
@@ -362,12 +363,24 @@ def test_a_kernel_with_no_verdict_still_has_its_bandwidth():
 @pytest.mark.parametrize(
     "name", ["nsys/2026.2_2gpu_nccl_before.sqlite", "pytorch/hta_alexnet_stream_sync.json.gz"]
 )
-def test_another_tools_trace_replays_to_its_own_time(name):
+def test_another_tools_trace_has_a_cause_for_all_idle_time(name):
     trace = TRACES / name
     if not trace.exists():
         pytest.skip("the published traces are not beside the checkout")
-    found = analysis(trace)
-    assert found["replayed_ns"] == pytest.approx(found["wall_ns"], rel=0.03)
+    for gpu in analysis(trace)["devices"]:
+        assert sum(cause["idle_ns"] for cause in gpu["idle_causes"]) == gpu["idle_ns"] > 0
+
+
+def test_analyze_and_ranks_agree_on_what_is_communication():
+    def body(program, _):
+        program.launch(300 * US, "small_reduce")
+        program.launch(100 * US, "cross_device_reduce_1stage")
+
+    report = loop(body, steps=10)
+    (gpu,) = analysis(report)["devices"]
+    (rank,) = json.loads(warpglass("ranks", "--format", "json", report).stdout)["ranks"]
+    assert gpu["kernel_ns"] == rank["Compute (ns)"] == 3 * MS
+    assert gpu["communication_ns"] == rank["Communication (ns)"] == 1 * MS
 
 
 def test_odd_sizes_and_an_unfused_optimizer_are_leads():

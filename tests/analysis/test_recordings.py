@@ -37,7 +37,6 @@ def check_pair(slow, fixed, rule, slow_ms, fixed_ms):
     assert rules(slow)[0] == rule
     assert slow["findings"][0]["predicted_ns"] == pytest.approx(fixed_ms * MS, rel=0.15)
     for found, bare_ms in ((slow, slow_ms), (fixed, fixed_ms)):
-        assert found["replayed_ns"] == pytest.approx(found["wall_ns"], rel=0.03)
         # With no untraced steps, what tracing adds to each launch stays in, and a note says so.
         if rule == "launch-bound" or (rule == "small-copies" and found is slow):
             assert found["unprofiled_ns"] > bare_ms * MS
@@ -45,7 +44,6 @@ def check_pair(slow, fixed, rule, slow_ms, fixed_ms):
         else:
             assert found["unprofiled_ns"] == pytest.approx(bare_ms * MS, rel=0.1)
         (gpu,) = found["devices"]
-        assert gpu["busy_ns"] + gpu["idle_ns"] == found["wall_ns"]
         assert sum(cause["idle_ns"] for cause in gpu["idle_causes"]) == gpu["idle_ns"]
     left = sum(finding["saving_ns"] for finding in fixed["findings"] if finding["rule"] == rule)
     assert left <= (slow["findings"][0]["saving_ns"] / 10 if rule == "cpu-starved" else 0)

@@ -1,8 +1,9 @@
 // Instruments: base/kernel_names.cpp stacks/symbols/function_name.cpp
-// Instruments: report/kernels/display_name.cpp ui/text/terminal.cpp
+// Instruments: report/kernels/display_name.cpp base/words.cpp
 #include <simdjson.h>
 
 #include "base/kernel_names.hpp"
+#include "nvidia/kernel_classes.hpp"
 #include "nvidia/launch_filter.hpp"
 #include "report/kernels/display_name.hpp"
 #include "stacks/symbols/function_name.hpp"

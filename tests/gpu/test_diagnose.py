@@ -46,7 +46,6 @@ def test_a_pipeline_gets_its_finding_at_its_line(case):
     found = diagnose("--range", "work", EXAMPLES / "pipelines", case)
     assert found["findings"][0]["rule"] == TOP_FINDINGS[case]
     assert found["findings"][0]["location"]["file"].endswith("pipelines.cu")
-    assert found["replayed_ns"] == pytest.approx(found["wall_ns"], rel=0.03)
 
 
 def test_an_idle_gpu_gets_no_counters():

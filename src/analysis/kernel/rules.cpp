@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
+#include "nvidia/kernel_classes.hpp"
 
 namespace warpglass {
 namespace {
@@ -134,14 +135,6 @@ std::vector<std::string> warnings_of(const MeasuredKernel& kernel, const KernelS
 }
 
 }  // namespace
-
-bool is_from_library(std::string_view kernel) {
-  constexpr std::string_view kMarks[] = {"at::native", "cutlass", "cublas", "cudnn",  "nvjet",
-                                         "xmma",       "nccl",    "cub::",  "thrust", "flash::",
-                                         "ampere_",    "turing_", "volta_", "cupy_",  "fmha_"};
-  return std::ranges::any_of(
-      kMarks, [&](std::string_view mark) { return kernel.find(mark) != std::string::npos; });
-}
 
 KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source) {
   KernelDiagnosis diagnosis{.verdict = judge_kernel(kernel),

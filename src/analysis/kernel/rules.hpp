@@ -21,7 +21,4 @@ struct KernelDiagnosis {
 
 KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source);
 
-// Whether the name is that of a kernel which its user cannot edit.
-bool is_from_library(std::string_view kernel);
-
 }  // namespace warpglass

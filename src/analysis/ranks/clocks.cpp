@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/ranks/matching.hpp"
+#include "base/quantile.hpp"
 
 namespace warpglass {
 namespace {
@@ -27,7 +28,7 @@ int64_t error_ns(const Pair& pair, const Clock& clock) {
 int64_t median_over(std::span<const Pair> pairs, const auto& measure) {
   std::vector<int64_t> values(pairs.size());
   std::ranges::transform(pairs, values.begin(), measure);
-  return median_of(std::move(values));
+  return median(std::move(values));
 }
 
 Clock clock_with(double drift, std::span<const Pair> pairs) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "nvidia/kernel_classes.hpp"
 
 namespace warpglass {
 namespace {
@@ -14,6 +15,7 @@ std::string_view operation_in(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
       {"reducescatter", "ReduceScatter"},
       {"allreduce", "AllReduce"},
+      {"crossdevicereduce", "AllReduce"},
       {"allgather", "AllGather"},
       {"alltoall", "AllToAll"},
       {"broadcast", "Broadcast"},
@@ -123,6 +125,14 @@ bool is_set_up(std::string_view name) {
 
 }  // namespace
 
+std::string is_communication_sql(const Report& report) {
+  std::string ids = "-1";
+  for (const Row& row : report.query("SELECT id, name FROM stored.kernel_functions").rows) {
+    ids += is_collective(as_text(row[1])) ? text(", {}", as_integer(row[0])) : "";
+  }
+  return text("(f.id IN ({}))", ids);
+}
+
 std::map<int64_t, std::vector<Exchange>> read_exchanges(const Report& report) {
   std::map<int64_t, std::vector<Exchange>> exchanges;
   std::map<int64_t, NcclRequests> requests;
@@ -143,13 +153,13 @@ std::map<int64_t, std::vector<Exchange>> read_exchanges(const Report& report) {
       }
     }
   });
-  report.scan(text(kGpuSide, kIsCommunicationKernel), [&](const Batch& batch) {
+  report.scan(text(kGpuSide, is_communication_sql(report)), [&](const Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       Exchange exchange{{}, {}, operation_in(batch.text(row, 7)), batch.integer(row, 5)};
       const Exchange* request = requests[batch.integer(row, 1)].at(batch.integer(row, 6));
       exchange = batch.is_null(row, 7) && request != nullptr ? *request : exchange;
       exchange.time = time_of(batch, row);
-      exchange.library = "nccl";
+      exchange.library = has_word(batch.text(row, 4), "nccl* rccl* msccl*") ? "nccl" : "custom";
       exchange.operation =
           exchange.operation.empty() ? operation_in(batch.text(row, 4)) : exchange.operation;
       exchange.operation = exchange.operation.empty() ? "Group" : exchange.operation;

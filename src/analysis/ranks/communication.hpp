@@ -1,4 +1,4 @@
-// Where a report's processes talk to other ranks: NCCL and RCCL kernels, MPI calls, and the ranges
+// Where a report's processes talk to other ranks: communication kernels, MPI calls, and the ranges
 // that PyTorch puts around Gloo.
 #pragma once
 
@@ -22,9 +22,8 @@ struct Exchange {
 // By process id, each in order of time.
 std::map<int64_t, std::vector<Exchange>> read_exchanges(const Report& report);
 
-// A condition on stored.kernel_functions.
-constexpr std::string_view kIsCommunicationKernel =
-    "(short_name LIKE 'nccl%' OR short_name LIKE 'rccl%' OR short_name LIKE 'msccl%')";
+// A condition on stored.kernel_functions, named `f`.
+std::string is_communication_sql(const Report& report);
 
 // Whether no rank can finish the operation before all have started it.
 bool holds_all_ranks(std::string_view operation);

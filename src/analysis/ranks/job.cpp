@@ -8,6 +8,7 @@
 #include "analysis/ranks/one_job.hpp"
 #include "analysis/timeline/intervals.hpp"
 #include "base/error.hpp"
+#include "base/quantile.hpp"
 
 namespace warpglass {
 namespace {
@@ -139,7 +140,7 @@ class JobAnalyzer {
     for (size_t i = 0; i < parts.size(); ++i) {
       arrivals_ns.push_back(parts[i].start_ns);
     }
-    const int64_t median_ns = median_of(arrivals_ns);
+    const int64_t median_ns = median(arrivals_ns);
     const int64_t weight = last_ns > started_up_ns_ ? series.weight : 0;
     for (size_t i = 0; i < parts.size(); ++i) {
       RankResult& rank = job_.ranks[series.members[i]];
@@ -184,7 +185,7 @@ class JobAnalyzer {
     }
     for (auto& [bytes, totals] : by_bytes) {
       const int64_t count = series.weight * std::ssize(totals.transfers_ns);
-      const int64_t transfer_ns = median_of(std::move(totals.transfers_ns));
+      const int64_t transfer_ns = median(std::move(totals.transfers_ns));
       const bool has_rate = bytes > 0 && transfer_ns > 0;
       const double rate = has_rate ? static_cast<double>(bytes) / transfer_ns : 0;
       const auto rounded = [](double value) { return std::round(value * 1e4) / 1e4; };

@@ -5,6 +5,7 @@
 
 #include "analysis/ranks/matching.hpp"
 #include "base/error.hpp"
+#include "base/quantile.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
 
@@ -95,7 +96,7 @@ class Suspect {
     for (const RankSummary* peer : peers_) {
       values.push_back(std::invoke(measure, *peer));
     }
-    return median_of(std::move(values));
+    return median(std::move(values));
   }
 
  private:

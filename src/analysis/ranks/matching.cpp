@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/ranks/communication.hpp"
+#include "base/quantile.hpp"
 
 namespace warpglass {
 namespace {
@@ -45,7 +46,7 @@ std::optional<int64_t> shift_by_wall_clock(const Member& first, const Member& ot
                        ours.index);
     }
   }
-  return shifts.empty() ? std::nullopt : std::optional(median_of(std::move(shifts)));
+  return shifts.empty() ? std::nullopt : std::optional(median(std::move(shifts)));
 }
 
 // How well the ends of two series agree under a shift.
@@ -69,7 +70,7 @@ Fit fit_of(const Member& first, const Member& other, int64_t shift) {
       }
     }
   }
-  return {gaps.size(), median_of(gaps), median_of(std::move(changes))};
+  return {gaps.size(), median(gaps), median(std::move(changes))};
 }
 
 // For collectives that end together on all ranks.
@@ -133,15 +134,6 @@ MatchedSeries match(const std::vector<Member>& members, const auto& shift_of) {
 }
 
 }  // namespace
-
-int64_t median_of(std::vector<int64_t> values) {
-  if (values.empty()) {
-    return 0;
-  }
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 Matching match_collectives(std::span<const RankSummary> ranks) {
   std::map<std::array<std::string_view, 3>, std::vector<Member>> by_kind;

@@ -23,7 +23,4 @@ struct Matching {
 
 Matching match_collectives(std::span<const RankSummary> ranks);
 
-// The lower one of two middle values, or 0 for none.
-int64_t median_of(std::vector<int64_t> values);
-
 }  // namespace warpglass

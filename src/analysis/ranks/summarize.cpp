@@ -147,7 +147,7 @@ class Summarizer {
       FROM stored.range_labels
       UNION ALL SELECT 4, id, NULL, process_id FROM stored.streams
       UNION ALL SELECT 5, id, NULL, process_id FROM stored.threads)",
-                                 kIsCommunicationKernel);
+                                 is_communication_sql(report_));
     constexpr std::array kKinds = {"kernel", "copy", "call", "range"};
     report_.scan(sql, [&](const Batch& batch) {
       for (size_t row = 0; row < batch.rows(); ++row) {
@@ -272,10 +272,10 @@ class Summarizer {
 bool may_hold_many_ranks(const Report& report) {
   return as_integer(report.scalar(
              text("SELECT count(DISTINCT p.rank) > 1 OR (count(DISTINCT p.pid) > 1 AND ("
-                  "  EXISTS (FROM stored.kernel_functions WHERE {}) OR"
+                  "  EXISTS (FROM stored.kernel_functions f WHERE {}) OR"
                   "  EXISTS (FROM stored.call_names WHERE domain = 'mpi') OR"
                   "  EXISTS (FROM stored.range_labels WHERE domain = 'MPI'))) FROM {}",
-                  kIsCommunicationKernel, kTimedProcesses))) != 0;
+                  is_communication_sql(report), kTimedProcesses))) != 0;
 }
 
 JobSummary summarize_job(const Report& report, const std::string& source) {

@@ -8,11 +8,11 @@
 #include "analysis/rules/measured_launches.hpp"
 #include "analysis/rules/rules.hpp"
 #include "analysis/stats/statistics.hpp"
-#include "analysis/summary/kernel_kinds.hpp"
 #include "analysis/summary/summaries.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
+#include "nvidia/kernel_classes.hpp"
 
 namespace warpglass {
 namespace {
@@ -106,7 +106,7 @@ class KernelFindings {
         continue;
       }
       const OpFunction& function = function_of(use);
-      if (!is_from_library(function.name) || !has_word(function.name, "sgemm _ffma scudnn")) {
+      if (!is_from_library(function.name) || !has_word(function.name, "*sgemm* ffma scudnn")) {
         continue;
       }
       add({.finding = {.rule = kTensorRule,
@@ -204,7 +204,7 @@ class KernelFindings {
     KernelSummary& summary = found != kernels.end()
                                  ? *found
                                  : kernels.emplace_back(kernel.name, kernel.short_name,
-                                                        std::string(kernel_kind(kernel.name)));
+                                                        std::string(kernel_class(kernel.name)));
     if (!has_timeline()) {
       summary.launches += kernel.launches;
       summary.total_ns += static_cast<int64_t>(total_ns);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/kernel/rules.hpp"
+#include "nvidia/kernel_classes.hpp"
 
 namespace warpglass {
 namespace {

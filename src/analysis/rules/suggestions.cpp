@@ -3,9 +3,9 @@
 
 #include "analysis/predict/fixes.hpp"
 #include "analysis/rules/rules.hpp"
-#include "analysis/summary/kernel_kinds.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "nvidia/kernel_classes.hpp"
 
 namespace warpglass {
 namespace {
@@ -21,12 +21,12 @@ struct LeadSort {
 // CUTLASS names a kernel after its instruction's shape, which 16-bit types can have too.
 bool is_in_tf32(std::string_view kernel) {
   return has_word(kernel, "tf32") ||
-         (has_word(kernel, "s1688gemm s1688fprop") && !has_word(kernel, "f16"));
+         (has_word(kernel, "s1688gemm s1688fprop") && !has_word(kernel, "f16 bf16"));
 }
 
 // Kernels for the FMA pipe load one value at a time whatever the sizes.
 bool has_odd_sizes(std::string_view kernel) {
-  return has_word(kernel, "tensorop") && has_word(kernel, "_align1>");
+  return has_word(kernel, "tensorop") && has_word(kernel, "align1>");
 }
 
 // PyTorch's optimizers make one such pass for each term of their formula.
@@ -43,11 +43,11 @@ constexpr LeadSort kSorts[] = {
      "they become three times as fast"},
     {is_over_tensor_lists, 2, "Separate passes over all parameters",
      "Give the optimizer fused=True", "they are the optimizer's, and one pass halves their time"},
-    {[](std::string_view kernel) { return has_word(kernel, "nchwtonhwc nhwctonchw"); }, 1000,
+    {[](std::string_view kernel) { return has_word(kernel, "nchw_to_nhwc nhwc_to_nchw"); }, 1000,
      "Changes of layout around convolutions",
      "Keep the model and its inputs in memory_format=torch.channels_last", "they all go"},
     {[](std::string_view kernel) {
-       const std::string_view kind = kernel_kind(kernel);
+       const std::string_view kind = kernel_class(kernel);
        return has_word(kernel, "at::native cudnn::") && !has_word(kernel, "multi_tensor_apply") &&
               (kind == "elementwise" || kind == "normalization" || kind == "reduction");
      },

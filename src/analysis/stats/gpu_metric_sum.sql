@@ -48,10 +48,10 @@ WITH samples AS MATERIALIZED (
   SELECT *, greatest(issue, tensor, fp64, alu, special) AS sm, greatest(dram, l2, l1) AS memory
   FROM means
 )
--- 60% is where a unit is taken to limit a kernel, as it is for measured counters.
 SELECT type AS "Type",
-       CASE WHEN sm >= 60 AND memory >= 60 THEN 'balanced' WHEN sm >= 60 THEN 'compute'
-            WHEN memory >= 60 THEN 'memory' ELSE 'latency' END AS "Bound",
+       CASE WHEN is_high_use(sm) AND is_high_use(memory) THEN 'balanced'
+            WHEN is_high_use(sm) THEN 'compute' WHEN is_high_use(memory) THEN 'memory'
+            ELSE 'latency' END AS "Bound",
        CASE greatest(sm, memory) WHEN dram THEN 'DRAM' WHEN l2 THEN 'L2' WHEN l1 THEN 'L1 and shared'
             WHEN tensor THEN 'Tensor pipe' WHEN fp64 THEN 'FP64 pipe' WHEN alu THEN 'ALU pipe'
             WHEN special THEN 'Special function pipe' ELSE 'Instruction issue' END AS "Busiest",

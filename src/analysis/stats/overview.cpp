@@ -1,7 +1,6 @@
 #include "analysis/stats/overview.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <map>
 
 #include "base/error.hpp"
@@ -43,46 +42,25 @@ std::string ranking_sql(std::string_view filter, std::string_view table, std::st
       table, key, owner, name, names, bytes, filter);
 }
 
-// The time that intervals cover, given in order of start. A run may have a hundred million, and an
-// IntervalSet would hold each of them again.
-struct Coverage {
-  int64_t length_ns = 0;
-  Interval extent;
-
-  void add(Interval interval) {
-    if (interval.length() > 0) {
-      extent = length_ns == 0 ? Interval{interval.start_ns, interval.start_ns} : extent;
-      const int64_t from_ns = std::max(interval.start_ns, extent.end_ns);
-      extent.end_ns = std::max(interval.end_ns, extent.end_ns);
-      length_ns += extent.end_ns - from_ns;
-    }
-  }
-};
-
 struct DeviceWork {
   std::string name;
-  std::deque<Interval> kernels;
-  std::deque<Interval> copies;
+  std::vector<Interval> kernels;
+  std::vector<Interval> copies;
 };
 
+// Uniting the sets would hold each interval a second time.
 DeviceUse use_of(int64_t device, DeviceWork& work) {
-  for (std::deque<Interval>* list : {&work.kernels, &work.copies}) {
-    if (!std::ranges::is_sorted(*list, {}, &Interval::start_ns)) {
-      std::ranges::sort(*list, {}, &Interval::start_ns);
+  const IntervalSet kernels(std::move(work.kernels));
+  const IntervalSet copies(std::move(work.copies));
+  Interval active{INT64_MAX, INT64_MIN};
+  for (const IntervalSet* set : {&kernels, &copies}) {
+    if (!set->empty()) {
+      active = {std::min(active.start_ns, set->intervals().front().start_ns),
+                std::max(active.end_ns, set->intervals().back().end_ns)};
     }
   }
-  Coverage kernels;
-  Coverage busy;
-  auto copy = work.copies.begin();
-  for (const Interval& kernel : work.kernels) {
-    for (; copy != work.copies.end() && copy->start_ns < kernel.start_ns; ++copy) {
-      busy.add(*copy);
-    }
-    kernels.add(kernel);
-    busy.add(kernel);
-  }
-  std::for_each(copy, work.copies.end(), [&](const Interval& late) { busy.add(late); });
-  return {device, work.name, kernels.length_ns, busy.length_ns, busy.extent.length()};
+  const int64_t busy_ns = kernels.length() + copies.length() - kernels.length_within(copies);
+  return {device, work.name, kernels.length(), busy_ns, busy_ns > 0 ? active.length() : 0};
 }
 
 std::vector<DeviceUse> device_use(const Report& report) {
@@ -96,6 +74,11 @@ std::vector<DeviceUse> device_use(const Report& report) {
     DeviceWork& work = devices[{as_integer(row[1]), as_integer(row[2])}];
     work.name = as_text(row[3]);
     by_stream[as_integer(row[0])] = &work;
+  }
+  const int64_t launches = as_integer(report.scalar(
+      "SELECT count(*) + (SELECT count(*) FROM stored.graph_launches) FROM stored.kernels"));
+  for (auto& [key, work] : devices) {
+    work.kernels.reserve(launches / devices.size());
   }
   for (const std::string_view table : {"kernels", "graph_launches", "memory_ops"}) {
     const auto list = table == "memory_ops" ? &DeviceWork::copies : &DeviceWork::kernels;
@@ -148,6 +131,17 @@ Overview read_remarks(const Database& report) {
         as_text(row[1]);
   }
   return overview;
+}
+
+std::vector<std::string> remark_sentences(const Overview& remarks) {
+  std::vector<std::string> sentences = remarks.notices;
+  if (!remarks.cut.empty()) {
+    sentences.insert(sentences.begin(), text("The recording was cut: {}.", remarks.cut));
+  }
+  for (const std::string& loss : remarks.losses) {
+    sentences.push_back("Lost: " + loss);
+  }
+  return sentences;
 }
 
 Overview compute_overview(const Report& report, size_t rows, const IntervalSet* window) {

@@ -50,5 +50,6 @@ Overview compute_overview(const Report& report, size_t rows, const IntervalSet* 
 
 // Fills in only `cut`, `losses` and `notices`.
 Overview read_remarks(const Database& report);
+std::vector<std::string> remark_sentences(const Overview& remarks);
 
 }  // namespace warpglass

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/kernel/verdict.hpp"
 #include "analysis/stats/spread.hpp"
 #include "base/embedded.hpp"
 #include "base/error.hpp"
@@ -100,7 +101,8 @@ void prepare_statistic(const Report& report, const Statistic& statistic) {
   if (!is_known(report.scalar("SELECT getvariable('has_macros')"))) {
     define_spread(report);
     report.execute(
-        text("{} SET VARIABLE has_macros = 1",
+        text("CREATE TEMP MACRO is_high_use(share) AS share >= {}; {} SET VARIABLE has_macros = 1",
+             kHighUsePercent,
              std::ranges::find(statistic_files(), kMacroFile, &EmbeddedFile::name)->text));
   }
 }

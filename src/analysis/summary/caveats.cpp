@@ -38,14 +38,8 @@ void add_recorded_caveats(const Database& report, Analysis& analysis) {
   }
   analysis.invalidating_warnings = caveats.size();
   const Overview remarks = read_remarks(report);
-  if (!remarks.cut.empty()) {
-    caveats.push_back(text("The recording was cut: {}.", remarks.cut));
-    ++analysis.invalidating_warnings;
-  }
-  std::ranges::copy(remarks.notices, std::back_inserter(caveats));
-  for (const std::string& loss : remarks.losses) {
-    caveats.push_back("Lost: " + loss);
-  }
+  analysis.invalidating_warnings += remarks.cut.empty() ? 0 : 1;
+  std::ranges::move(remark_sentences(remarks), std::back_inserter(caveats));
 }
 
 bool was_short_of_cores(const Database& report, const IntervalSet& steady) {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/summary/kernel_kinds.hpp"
 #include "analysis/summary/summaries.hpp"
+#include "nvidia/kernel_classes.hpp"
 
 namespace warpglass {
 namespace {
@@ -52,7 +52,7 @@ void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& cri
     const OpFunction& function = timeline.functions[i];
     if (function.is_kernel && functions[i].count > 0) {
       const KernelSummary& kernel = analysis.kernels.emplace_back(
-          function.name, function.short_name, std::string(kernel_kind(function.name)),
+          function.name, function.short_name, std::string(kernel_class(function.name)),
           functions[i].count, functions[i].total_ns, critical_ns[i]);
       add_to(kinds, kernel.kind, kernel.launches, kernel.total_ns);
     }

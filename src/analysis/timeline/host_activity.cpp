@@ -2,9 +2,9 @@
 // and the scheduler, flattened into spans that do not overlap.
 #include <algorithm>
 
-#include "analysis/summary/kernel_kinds.hpp"
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
+#include "base/name_words.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
@@ -217,12 +217,12 @@ class ActivityLoader {
     first_range_name_ = count_of(timeline_.span_names);
     for (const RangeType& type : timeline_.range_types) {
       add_name(type.family);
-      const bool is_compiler = has_word(type.name, "dynamo_timed compile compiling compilation") &&
-                               !has_word(type.name, "compiled");
-      range_causes_.push_back(has_word(type.name, "dataloader iteratorgetnext") ? Cause::kLoader
-                              : type.name.starts_with("MPI_")                   ? Cause::kOtherRank
-                              : is_compiler ? Cause::kCompilation
-                                            : Cause::kCpu);
+      const bool is_compiler =
+          has_word(type.name, "dynamo_timed *compil*") && !has_word(type.name, "*compiled*");
+      range_causes_.push_back(has_word(type.name, "*dataloader* iterator_get_next") ? Cause::kLoader
+                              : type.name.starts_with("MPI_") ? Cause::kOtherRank
+                              : is_compiler                   ? Cause::kCompilation
+                                                              : Cause::kCpu);
     }
   }
 

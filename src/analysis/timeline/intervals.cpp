@@ -4,13 +4,20 @@
 
 namespace warpglass {
 
-IntervalSet::IntervalSet(std::vector<Interval> intervals) {
-  if (!std::ranges::is_sorted(intervals, {}, &Interval::start_ns)) {
-    std::ranges::sort(intervals, {}, &Interval::start_ns);
+// In place, since a run may have a hundred million.
+IntervalSet::IntervalSet(std::vector<Interval> intervals) : intervals_(std::move(intervals)) {
+  if (!std::ranges::is_sorted(intervals_, {}, &Interval::start_ns)) {
+    std::ranges::sort(intervals_, {}, &Interval::start_ns);
   }
-  for (const Interval& interval : intervals) {
-    append(interval);
+  size_t kept = 0;
+  for (const Interval next : intervals_) {
+    if (kept > 0 && next.start_ns <= intervals_[kept - 1].end_ns) {
+      intervals_[kept - 1].end_ns = std::max(intervals_[kept - 1].end_ns, next.end_ns);
+    } else if (next.length() > 0) {
+      intervals_[kept++] = next;
+    }
   }
+  intervals_.resize(kept);
 }
 
 void IntervalSet::append(Interval interval) {

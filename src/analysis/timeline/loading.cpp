@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/summary/kernel_kinds.hpp"
 #include "base/error.hpp"
+#include "nvidia/kernel_classes.hpp"
 #include "report/kernels/display_name.hpp"
 
 namespace warpglass {
@@ -257,8 +257,7 @@ class Loader {
       const Index function = function_named(as_text(row[1]), as_text(row[2]), true);
       functions.set(as_integer(row[0]), function);
       kinds.resize(timeline_.functions.size());
-      kinds[function] = kernel_kind(as_text(row[1])) == "communication" ? OpType::kCommunication
-                                                                        : OpType::kKernel;
+      kinds[function] = is_collective(as_text(row[1])) ? OpType::kCommunication : OpType::kKernel;
     }
     for_each_row(report_,
                  "SELECT id, function_id, grid_x, grid_y, grid_z, block_x, block_y, block_z "

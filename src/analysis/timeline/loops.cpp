@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/summary/kernel_kinds.hpp"
+#include "base/name_words.hpp"
 
 namespace warpglass {
 namespace {
@@ -11,7 +11,9 @@ namespace {
 // A step must hold this share of the launches.
 constexpr double kLeastCoverage = 0.6;
 
-bool sounds_like_step(std::string_view name) { return has_word(name, "step iter batch frame"); }
+bool sounds_like_step(std::string_view name) {
+  return has_word(name, "*step* *iter* *batch* *frame*");
+}
 
 struct Family : Loop {
   double coverage = 0;

@@ -7,7 +7,7 @@
 #include "inject/counters/plan.hpp"
 #include "inject/counters/vendor_calls.hpp"
 #include "nvidia/cubin.hpp"
-#include "nvidia/launch_filter.hpp"
+#include "nvidia/kernel_classes.hpp"
 #include "nvidia/polling_code.hpp"
 
 namespace warpglass {

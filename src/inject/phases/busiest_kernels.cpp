@@ -8,6 +8,7 @@
 
 #include "inject/cuda/activities.hpp"
 #include "journal/clocks.hpp"
+#include "nvidia/kernel_classes.hpp"
 #include "nvidia/launch_filter.hpp"
 
 namespace warpglass {

@@ -9,12 +9,10 @@ namespace {
 
 // A frame can name any file at all, and only source belongs in a report.
 bool is_users_source(const std::string& file) {
-  const auto has = [&](std::string_view part) { return file.find(part) != std::string::npos; };
   const std::string ending = Path(file).extension();
   const std::string_view endings =
       " .py .pyx .c .cc .cpp .cxx .cu .cuh .h .hh .hpp .inl .f .f90 .F .F90 .rs ";
-  return endings.find(" " + ending + " ") != std::string_view::npos && !has("-packages/") &&
-         !has("/lib/python3") && !has("/include/c++/") && !file.starts_with("/usr/include/");
+  return endings.find(" " + ending + " ") != std::string_view::npos && !is_library_file(file);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/source_file.hpp"
 #include "report/kernels/derived_metrics.hpp"
 #include "report/kernels/sass.hpp"
 
@@ -16,21 +17,6 @@ void add_stall(std::vector<StallSamples>& stalls, std::string_view reason, int64
     stalls.push_back({std::string(reason), samples});
   }
   std::ranges::stable_sort(stalls, std::greater(), &StallSamples::samples);
-}
-
-bool is_library_file(std::string_view file) {
-  constexpr std::string_view kFolders[] = {"/targets/x86_64-linux/include/",
-                                           "/usr/include/",
-                                           "/include/c++/",
-                                           "/site-packages/",
-                                           "/dist-packages/",
-                                           "/include/crt/",
-                                           "/include/cccl/"};
-  const bool in_toolkit = file.find("/include/") != std::string_view::npos &&
-                          (file.starts_with("/usr/local/cuda") || file.starts_with("/opt/cuda"));
-  return in_toolkit || std::ranges::any_of(kFolders, [&](std::string_view folder) {
-           return file.find(folder) != std::string_view::npos;
-         });
 }
 
 std::map<int64_t, Instruction> read_instructions(const Database& report, int64_t kernel_id,

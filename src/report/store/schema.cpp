@@ -1,6 +1,7 @@
 #include "report/store/schema.hpp"
 
 #include "base/embedded.hpp"
+#include "base/source_file.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
@@ -45,6 +46,10 @@ std::vector<StoredTable> schema_tables() {
   return tables;
 }
 
-std::string schema_views_sql() { return concatenate(".views.sql"); }
+std::string schema_views_sql() {
+  constexpr std::string_view kBlank = "{library_file_regex}";
+  std::string sql = concatenate(".views.sql");
+  return sql.replace(sql.find(kBlank), kBlank.size(), library_file_regex());
+}
 
 }  // namespace warpglass

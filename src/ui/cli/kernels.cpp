@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/compare/comparison.hpp"
+#include "analysis/stats/overview.hpp"
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "journal/counter_records.hpp"
@@ -107,14 +108,16 @@ void print_results(const KernelsFlags& flags,
 
 // The remarks that many kernels share are said once.
 void print_remarks(const Report& report) {
-  const Table remarks = report.query(R"(
-      SELECT text FROM notices
-      UNION ALL SELECT format('Lost {} {}: {}.', count, source, reason) FROM losses
-      UNION ALL SELECT 'The recording was cut: ' || cut FROM runs WHERE cut IS NOT NULL
-      UNION ALL SELECT format('{} of the kernels: some metrics are {}.', count(DISTINCT kernel_id), caveat)
-                FROM kernel_metrics WHERE caveat IS NOT NULL GROUP BY caveat)");
-  for (const Row& row : remarks.rows) {
-    fmt::print(stderr, "{}", wrap(printable(as_text(row[0])), "Note: "));
+  Words remarks = remark_sentences(read_remarks(report));
+  const Table caveats = report.query(
+      "SELECT count(DISTINCT kernel_id), caveat FROM kernel_metrics WHERE caveat IS NOT NULL "
+      "GROUP BY caveat");
+  for (const Row& row : caveats.rows) {
+    remarks.push_back(
+        text("{} of the kernels: some metrics are {}.", as_integer(row[0]), as_text(row[1])));
+  }
+  for (const std::string& remark : remarks) {
+    fmt::print(stderr, "{}", wrap(printable(remark), "Note: "));
   }
 }
 

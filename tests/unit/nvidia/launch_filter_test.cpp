@@ -16,14 +16,5 @@ TEST(RangeFilter, MatchesNestedRangesInOrder) {
   }
 }
 
-TEST(Collectives, AreKnownByName) {
-  EXPECT_TRUE(is_collective("_Z40ncclDevKernel_AllGather_RING_LL"));
-  EXPECT_TRUE(is_collective("cross_device_reduce_1stage"));
-  EXPECT_TRUE(is_collective("oneShotAllReduce") && is_collective("_Z15fake_all_reducePi"));
-  for (const char* name : {"reduce_kernel", "small_reduce", "func_clear", "_Z10sync_clockv"}) {
-    EXPECT_FALSE(is_collective(name)) << name;
-  }
-}
-
 }  // namespace
 }  // namespace warpglass

@@ -3,6 +3,7 @@
 
 #include "analysis/kernel/rules/rule_input.hpp"
 #include "base/error.hpp"
+#include "base/name_words.hpp"
 #include "report/kernels/sass.hpp"
 
 namespace warpglass {
@@ -31,12 +32,8 @@ std::optional<RuleResult> busy_pipe(const KernelRuleInput& signs, const char* co
 
 // Libraries say so in the name. Others show it: little but multiply-adds, fed from shared memory.
 bool looks_like_matrix_product(const KernelRuleInput& signs) {
-  std::string name = signs.kernel.name;
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  for (const char* word : {"gemm", "matmul", "fprop", "dgrad", "wgrad"}) {
-    if (name.find(word) != std::string::npos) {
-      return true;
-    }
+  if (has_word(signs.kernel.name, "*gemm *matmul* fprop dgrad wgrad")) {
+    return true;
   }
   constexpr double kFewLoads = 0.02;
   const double loads = share_of_instructions(signs, "LDS");

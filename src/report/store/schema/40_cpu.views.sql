@@ -3,11 +3,7 @@
 CREATE VIEW code_frames AS
 SELECT id, function, module, file, line, module_path,
        coalesce(module = 'python', false) AND module_path IS NULL AS is_python,
-       NOT (regexp_matches(coalesce(file, ''),
-              '(site|dist)-packages/|/lib/python3|^<(frozen|shim>)|/torchinductor_'
-              || '|^/usr/(include|lib|local/(include|cuda))'
-              || '|/libstdc\+\+-v3/|/libgcc/|/sysdeps/'
-              || '|/include/(c\+\+|crt|nvtx3)/|/x86_64-linux/include/|\.cudafe1\.stub\.')
+       NOT (regexp_matches(coalesce(file, ''), '{library_file_regex}|/torchinductor_')
          OR regexp_matches(coalesce(module_path, ''), '^/(usr/)?lib|(site|dist)-packages/')
          OR regexp_matches(coalesce(module, ''),
               '^(\[|ld-linux|(lib)?python3|libwarpglass|lib(c|m|pthread|stdc\+\+|gcc_s|gomp)[.-]'
