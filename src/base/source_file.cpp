@@ -12,17 +12,12 @@ namespace {
 constexpr size_t kLongestLine = 400;
 constexpr uintmax_t kLargestFileBytes = 64 << 20;
 
-// Parts of paths, with ^ for the start.
-constexpr std::string_view kLibraryPaths[] = {"site-packages/",   "dist-packages/",
-                                              "/lib/python3",     "^<frozen",
-                                              "^<shim>",          "^/usr/include/",
-                                              "^/usr/lib",        "^/usr/local/include/",
-                                              "^/usr/local/cuda", "^/opt/cuda",
-                                              "/libstdc++-v3/",   "/libgcc/",
-                                              "/sysdeps/",        "/include/c++/",
-                                              "/include/crt/",    "/include/nvtx3/",
-                                              "/include/cccl/",   "/x86_64-linux/include/",
-                                              ".cudafe1.stub."};
+// Parts of paths, with spaces between and ^ for the start.
+constexpr std::string_view kLibraryPaths =
+    "site-packages/ dist-packages/ /lib/python3 ^<frozen ^<shim> ^/usr/include/ ^/usr/lib "
+    "^/usr/local/include/ ^/usr/local/cuda ^/opt/cuda /libstdc++-v3/ /libgcc/ /sysdeps/ "
+    "/include/c++/ /include/crt/ /include/nvtx3/ /include/cccl/ /x86_64-linux/include/ "
+    ".cudafe1.stub.";
 
 Path find_source(const std::string& file) {
   std::error_code unreadable;
@@ -45,7 +40,8 @@ Path find_source(const std::string& file) {
 }  // namespace
 
 bool is_library_file(std::string_view file) {
-  return std::ranges::any_of(kLibraryPaths, [&](std::string_view part) {
+  static const std::vector<std::string> parts = split(kLibraryPaths, ' ');
+  return std::ranges::any_of(parts, [&](std::string_view part) {
     return part.starts_with('^') ? file.starts_with(part.substr(1))
                                  : file.find(part) != std::string_view::npos;
   });
@@ -53,13 +49,10 @@ bool is_library_file(std::string_view file) {
 
 std::string library_file_regex() {
   std::string regex;
-  for (const std::string_view part : kLibraryPaths) {
-    for (const char letter : part) {
-      regex.append(letter == '.' || letter == '+' ? 1 : 0, '\\') += letter;
-    }
-    regex += '|';
+  for (const char letter : kLibraryPaths) {
+    regex += letter == '.' || letter == '+' ? "\\" : "";
+    regex += letter == ' ' ? '|' : letter;
   }
-  regex.pop_back();
   return regex;
 }
 

@@ -7,7 +7,7 @@ namespace warpglass {
 
 struct KernelClass {
   std::string_view name;
-  std::string_view terms;  // As NameWords::has takes them.
+  std::string_view terms;  // As has_word takes them.
   std::string_view unless = {};
 };
 
@@ -31,9 +31,8 @@ inline constexpr KernelClass kKernelClasses[] = {
 
 // The name of one of those classes, or "other".
 inline std::string_view kernel_class(std::string_view kernel) {
-  const NameWords words(kernel);
   for (const KernelClass& each : kKernelClasses) {
-    if (words.has(each.terms) && !words.has(each.unless)) {
+    if (has_word(kernel, each.terms) && !has_word(kernel, each.unless)) {
       return each.name;
     }
   }

@@ -2,7 +2,6 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/error.hpp"
 #include "base/kernel_names.hpp"
