@@ -14,7 +14,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from diagnose.loops import LOOPS
 from paired import PROGRAMS, ROOT, WARPGLASS, Command, has_gpu
 
 BARE_S = "1"
@@ -47,10 +46,8 @@ def steps(folder: Path, names: list[str]) -> None:
         traced = found["steps"]["median_ns"] / 1e6
         reported = (found["step_ns"] or float("nan")) / 1e6
         error = reported / statistics.mean((before, after)) - 1
-        print(
-            f"| `{name}` | {before:.3f}, {after:.3f} | {traced:.3f} | {reported:.3f} | {error:+.1%} |",
-            flush=True,
-        )
+        times = f"{before:.3f}, {after:.3f} | {traced:.3f} | {reported:.3f}"
+        print(f"| `{name}` | {times} | {error:+.1%} |", flush=True)
 
 
 def timed(name: str, command: Command, steps: int) -> float:
@@ -76,7 +73,8 @@ def long_job(folder: Path, steps: int) -> None:
             timed, ("bare", "diagnose"), (command, diagnose), [steps] * 2
         )
     print(
-        f"bare {bare_s:.1f} s; under diagnose {diagnosed_s:.1f} s ({diagnosed_s / bare_s - 1:+.1%}); "
+        f"bare {bare_s:.1f} s; under diagnose {diagnosed_s:.1f} s "
+        f"({diagnosed_s / bare_s - 1:+.1%}); "
         f"report {(folder / 'long.warpglass').stat().st_size / 1e6:.1f} MB"
     )
 
@@ -84,7 +82,7 @@ def long_job(folder: Path, steps: int) -> None:
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench diagnose")
     parser.add_argument("--parts", default="steps,long")
-    parser.add_argument("--loops", default=",".join([*LOOPS, "heat"]))
+    parser.add_argument("--loops", default="resnet,encoder,graphed,jax_descent,cupy_waves,heat")
     parser.add_argument("--long-steps", type=int, default=4500)
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args(arguments)

@@ -45,7 +45,7 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
     analysis.command = as_text(report.scalar("SELECT arg_min(command, id) FROM runs"));
   }
   analysis.window =
-      timeline.instances.empty() ? IntervalSet({timeline.time}) : measured_window(timeline);
+      timeline.analysed_spans.empty() ? IntervalSet({timeline.time}) : measured_window(timeline);
   analysis.wall_ns = analysis.window.length();
   analysis.steps = find_steps(timeline, analysis.window);
   analysis.steady =
@@ -61,26 +61,27 @@ Analysis analyze_graph(const Report& report, const Timeline& timeline, const Gra
   Predictor predictor(model, analysis);
   const Blames blames = explaining.get();
   const RuleInput input(model, analysis, blames);
-  if (timeline.instances.empty()) {
+  if (timeline.analysed_spans.empty()) {
     analysis.simulated_ns = analysis.unprofiled_ns = analysis.wall_ns;
   }
   add_caveats(report, timeline, analysis);
   Proposals proposals;
-  const bool issues_work = std::ranges::any_of(
-      timeline.instances, [](const AnalysedSpan& instance) { return !instance.last_ops.empty(); });
+  const bool issues_work =
+      std::ranges::any_of(timeline.analysed_spans,
+                          [](const AnalysedSpan& analysed) { return !analysed.last_ops.empty(); });
   if (!issues_work && !options.range.empty() && !analysis.devices.empty()) {
     analysis.caveats.push_back(
         text("The range issues no GPU work{}. To see what it costs the program, leave --range out "
              "and ask --what-if range:{}=2x.",
              timeline.is_part ? " that ran in the part that was read" : "", options.range));
-  } else if (!timeline.instances.empty() && !analysis.devices.empty()) {
+  } else if (!timeline.analysed_spans.empty() && !analysis.devices.empty()) {
     propose_for_calls(input, proposals);
     propose_for_idle_time(input, proposals);
     propose_for_clocks(report, input, analysis, proposals);
   }
   propose_for_kernels(report, input, analysis, proposals);
   std::vector<Fix> fixes = rank_findings(proposals, predictor, analysis);
-  weigh_leads(find_suggestions(input, analysis), std::move(fixes), predictor, analysis);
+  weigh_suggestions(find_suggestions(input, analysis), std::move(fixes), predictor, analysis);
   answer(options.what_if, report, input, predictor, analysis);
   analysis.limit = describe_limit(timeline, analysis);
   note_missing_counters(timeline, analysis);

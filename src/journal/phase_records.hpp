@@ -48,6 +48,11 @@ struct PhaseRecord {
   int64_t step_ns;
 };
 
+// Up to this many launch configurations are measured in a few seconds, so none need be left out.
+constexpr size_t kMostTargets = 32;
+// With more than that, one that has less than this share of the time makes no finding.
+constexpr double kLeastTargetShare = 0.01;
+
 // A loop that ends sooner may have been a part of start-up.
 inline bool is_lasting(uint64_t steps, int64_t step_ns) {
   constexpr double kLastingNs = 2e9;

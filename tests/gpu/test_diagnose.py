@@ -84,7 +84,8 @@ def test_each_shape_of_one_configuration_is_measured(launch):
     found = diagnose("python3", PROGRAMS / "repeated.py", f"shapes-{launch}")
     counted = tuples(
         "r.warpglass",
-        "SELECT sum(value) FROM kernel_metrics WHERE metric LIKE 'sm__ops_path_tensor_src_bf16%.sum' "
+        "SELECT sum(value) FROM kernel_metrics "
+        "WHERE metric LIKE 'sm__ops_path_tensor_src_bf16%.sum' "
         "GROUP BY kernel_id HAVING sum(value) > 0 ORDER BY 1",
     )
     expected = [2 * 4096 * 4096 * depth for depth in (1024, 16384)]

@@ -31,7 +31,7 @@ struct FindingChange {
 };
 
 struct Comparison {
-  TimeChange verdict;  // The measure that a gate judges; docs/diff.md says which that is.
+  TimeChange verdict;  // The measure that a gate judges; docs/reference/diff.md says which that is.
   std::vector<TimeChange> times;
   std::vector<std::string> sentences;  // The verdict, and where the bottleneck moved.
   std::vector<std::string> caveats;

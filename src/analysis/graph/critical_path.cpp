@@ -12,12 +12,12 @@ struct Ending {
   Index node;
 };
 
-Ending ending_of(const Timeline& timeline, const AnalysedSpan& instance) {
+Ending ending_of(const Timeline& timeline, const AnalysedSpan& analysed) {
   Ending ending{
-      {timeline.calls[instance.begin].time.start_ns, timeline.calls[instance.end].time.end_ns},
+      {timeline.calls[analysed.begin].time.start_ns, timeline.calls[analysed.end].time.end_ns},
       false,
-      instance.end};
-  for (const Index op : instance.last_ops) {
+      analysed.end};
+  for (const Index op : analysed.last_ops) {
     if (timeline.ops[op].time.end_ns > ending.time.end_ns) {
       ending = {{ending.time.start_ns, timeline.ops[op].time.end_ns}, true, op};
     }
@@ -67,9 +67,9 @@ std::vector<std::string> all_names(const Timeline& timeline) {
 
 IntervalSet measured_window(const Timeline& timeline) {
   std::vector<Interval> times;
-  times.reserve(timeline.instances.size());
-  for (const AnalysedSpan& instance : timeline.instances) {
-    times.push_back(ending_of(timeline, instance).time);
+  times.reserve(timeline.analysed_spans.size());
+  for (const AnalysedSpan& analysed : timeline.analysed_spans) {
+    times.push_back(ending_of(timeline, analysed).time);
   }
   return IntervalSet(std::move(times));
 }
@@ -79,8 +79,8 @@ std::vector<int64_t> find_critical_path(const Timeline& timeline, const Graph& g
   constexpr size_t kKinds = PathSegment::kLatency + 1;
   const NameOffsets names(timeline);
   std::map<int64_t, Ending> endings;
-  for (const AnalysedSpan& instance : timeline.instances) {
-    const Ending ending = ending_of(timeline, instance);
+  for (const AnalysedSpan& analysed : timeline.analysed_spans) {
+    const Ending ending = ending_of(timeline, analysed);
     endings.try_emplace(ending.time.end_ns, ending);
   }
   std::vector<std::array<int64_t, kKinds>> totals(analysis.names.size());

@@ -204,13 +204,13 @@ int64_t Simulator::simulate(const Costs& costs) {
     runnable_.push_back(actor);
   }
   std::vector<Interval> times;
-  times.reserve(timeline_.instances.size());
-  for (const AnalysedSpan& instance : timeline_.instances) {
-    Interval& time = times.emplace_back(call_starts_[instance.begin], call_ends_[instance.end]);
+  times.reserve(timeline_.analysed_spans.size());
+  for (const AnalysedSpan& analysed : timeline_.analysed_spans) {
+    Interval& time = times.emplace_back(call_starts_[analysed.begin], call_ends_[analysed.end]);
     if (time.end_ns == kUnknown) {
       fail("the report's events contradict each other, so they cannot be simulated.");
     }
-    for (const Index op : instance.last_ops) {
+    for (const Index op : analysed.last_ops) {
       time.end_ns = std::max(time.end_ns, op_ends_[op]);
     }
   }

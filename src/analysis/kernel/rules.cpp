@@ -67,54 +67,54 @@ std::string library_advice(std::string_view rule, const std::string& usual) {
   return text("This is a library's kernel. {}", change);
 }
 
-KernelFinding finding_of(const char* rule, RuleResult suspicion, const KernelRuleInput& signs) {
-  const MeasuredKernel& kernel = signs.kernel;
+KernelFinding finding_of(const char* rule, RuleResult result, const KernelRuleInput& input) {
+  const MeasuredKernel& kernel = input.kernel;
   KernelExplanation words = *explain_kernel_term(rule);
-  words.advice = suspicion.advice.empty() ? words.advice : suspicion.advice;
+  words.advice = result.advice.empty() ? words.advice : result.advice;
   Finding finding{
       .rule = rule,
       .subject = kernel.name,
       .title = text("{} in {}", words.title, shorten(display_name(kernel), kTitleName)),
-      .detail = suspicion.detail + ".",
+      .detail = result.detail + ".",
       .advice = is_from_library(kernel.name) ? library_advice(rule, words.advice) : words.advice,
-      .evidence = std::move(suspicion.evidence)};
-  finding.evidence.push_back({"kernel_speedup", suspicion.speedup, "x"});
+      .evidence = std::move(result.evidence)};
+  finding.evidence.push_back({"kernel_speedup", result.speedup, "x"});
   if (kernel.duration_ns) {
-    finding.saving_ns = std::llround(*kernel.duration_ns * (1 - 1 / suspicion.speedup));
+    finding.saving_ns = std::llround(*kernel.duration_ns * (1 - 1 / result.speedup));
   }
-  if (suspicion.culprit != nullptr) {
-    finding.location = suspicion.culprit->own_location();
-  } else if (!signs.source.instructions.empty()) {
+  if (result.culprit != nullptr) {
+    finding.location = result.culprit->own_location();
+  } else if (!input.source.instructions.empty()) {
     // The launch is at fault, and the first instruction is where the kernel is defined.
-    finding.location = signs.source.instructions.front().own_location();
+    finding.location = input.source.instructions.front().own_location();
   }
-  return {std::move(finding), suspicion.speedup};
+  return {std::move(finding), result.speedup};
 }
 
-std::string outlook_of(const KernelRuleInput& signs) {
-  const Verdict& verdict = signs.verdict;
+std::string outlook_of(const KernelRuleInput& input) {
+  const Verdict& verdict = input.verdict;
   if (verdict.bound == "unknown") {
-    const double bytes = dram_bytes(signs.kernel).value_or(0);
-    const double ns = signs.kernel.duration_ns.value_or(0);
+    const double bytes = dram_bytes(input.kernel).value_or(0);
+    const double ns = input.kernel.duration_ns.value_or(0);
     return bytes > 0 && ns > 0 ? text("It moves {} through DRAM, at {}/s.", format_bytes(bytes),
                                       format_bytes(1e9 * bytes / ns))
                                : "";
   }
-  if (signs.kernel.duration_ns && *signs.kernel.duration_ns < 2 * kShortestKernelNs) {
+  if (input.kernel.duration_ns && *input.kernel.duration_ns < 2 * kShortestKernelNs) {
     return "It is so short that starting it takes most of its time. What is left: fuse it with "
            "its neighbours.";
   }
-  if (signs.busiest() >= kAtTheLimit) {
+  if (input.busiest() >= kAtTheLimit) {
     return text("At the limit of {}, with {:.0f}% of peak. What is left: {}.",
                 verdict.limiter == "shared" ? "shared memory" : verdict.limiter,
-                100 * signs.busiest(),
-                signs.sm_busy() > signs.memory_busy() ? "do less work, or use a cheaper type"
+                100 * input.busiest(),
+                input.sm_busy() > input.memory_busy() ? "do less work, or use a cheaper type"
                                                       : "move fewer bytes");
   }
-  return signs.source.instructions.empty()
+  return input.source.instructions.empty()
              ? "These metrics show no fault. --set full also checks access patterns and stalls."
              : text("No rule found a fault. The busiest unit is {}, at {:.0f}% of peak.",
-                    verdict.limiter, 100 * signs.busiest());
+                    verdict.limiter, 100 * input.busiest());
 }
 
 std::vector<std::string> warnings_of(const MeasuredKernel& kernel, const KernelSource& source) {
@@ -139,24 +139,24 @@ std::vector<std::string> warnings_of(const MeasuredKernel& kernel, const KernelS
 KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source) {
   KernelDiagnosis diagnosis{.verdict = judge_kernel(kernel),
                             .warnings = warnings_of(kernel, source)};
-  const KernelRuleInput signs{kernel, source, diagnosis.verdict, stall_shares(kernel)};
+  const KernelRuleInput input{kernel, source, diagnosis.verdict, stall_shares(kernel)};
   const double most_speedup = kernel.duration_ns.value_or(INFINITY) / kShortestKernelNs;
   std::set<std::string> explained;
   for (const ListedRule& rule : kRules) {
-    std::optional<RuleResult> suspicion = rule.check(signs);
-    if (!suspicion || explained.contains(rule.name)) {
+    std::optional<RuleResult> result = rule.check(input);
+    if (!result || explained.contains(rule.name)) {
       continue;
     }
-    suspicion->speedup = std::min(suspicion->speedup, most_speedup);
-    const double saving_ns = kernel.duration_ns.value_or(INFINITY) * (1 - 1 / suspicion->speedup);
-    if (suspicion->speedup >= kLeastSpeedup && saving_ns >= kLeastSavingNs) {
-      diagnosis.findings.push_back(finding_of(rule.name, std::move(*suspicion), signs));
+    result->speedup = std::min(result->speedup, most_speedup);
+    const double saving_ns = kernel.duration_ns.value_or(INFINITY) * (1 - 1 / result->speedup);
+    if (result->speedup >= kLeastSpeedup && saving_ns >= kLeastSavingNs) {
+      diagnosis.findings.push_back(finding_of(rule.name, std::move(*result), input));
       std::ranges::copy(split(rule.explains, ' '), std::inserter(explained, explained.end()));
     }
   }
   std::ranges::stable_sort(diagnosis.findings, std::greater(), &KernelFinding::speedup);
   if (diagnosis.findings.empty()) {
-    diagnosis.outlook = outlook_of(signs);
+    diagnosis.outlook = outlook_of(input);
   }
   return diagnosis;
 }

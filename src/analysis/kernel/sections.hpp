@@ -1,5 +1,5 @@
 // Sections: named groups of metrics, defined by the TOML files of sections/ and by the user's own.
-// docs/sections.md describes the files.
+// docs/reference/extending.md describes the files.
 #pragma once
 
 #include <span>

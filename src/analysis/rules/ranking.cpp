@@ -67,17 +67,17 @@ std::vector<Fix> rank_findings(Proposals& proposals, Predictor& predictor, Analy
   return kept;
 }
 
-void weigh_leads(std::vector<Suggestion> suggestions, std::vector<Fix> fixes, Predictor& predictor,
-                 Analysis& analysis) {
+void weigh_suggestions(std::vector<Suggestion> suggestions, std::vector<Fix> fixes,
+                       Predictor& predictor, Analysis& analysis) {
   const int64_t before_ns = analysis.unprofiled_ns - analysis.combined_saving_ns.value_or(0);
   const int64_t steady_ns = analysis.steady_unprofiled_ns - analysis.combined_saving_ns.value_or(0);
   fixes.emplace_back();
-  for (auto& [lead, fix] : suggestions) {
+  for (auto& [suggestion, fix] : suggestions) {
     fixes.back() = std::move(fix);
-    lead.predicted_ns = predictor.predict(fixes);
-    lead.saving_ns = before_ns - lead.predicted_ns;
-    if (lead.saving_ns >= std::max<double>(kLeastSavingNs, kLeastLeadSaving * steady_ns)) {
-      analysis.suggestions.push_back(std::move(lead));
+    suggestion.predicted_ns = predictor.predict(fixes);
+    suggestion.saving_ns = before_ns - suggestion.predicted_ns;
+    if (suggestion.saving_ns >= std::max<double>(kLeastSavingNs, kLeastLeadSaving * steady_ns)) {
+      analysis.suggestions.push_back(std::move(suggestion));
     }
   }
   std::ranges::stable_sort(analysis.suggestions, std::greater(), &Prediction::saving_ns);

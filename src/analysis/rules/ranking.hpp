@@ -10,7 +10,7 @@ namespace warpglass {
 std::vector<Fix> rank_findings(Proposals& proposals, Predictor& predictor, Analysis& analysis);
 
 // Fills in `leads` with those that would still pay after these fixes.
-void weigh_leads(std::vector<Suggestion> suggestions, std::vector<Fix> fixes, Predictor& predictor,
-                 Analysis& analysis);
+void weigh_suggestions(std::vector<Suggestion> suggestions, std::vector<Fix> fixes,
+                       Predictor& predictor, Analysis& analysis);
 
 }  // namespace warpglass

@@ -1,4 +1,4 @@
--- What every statistic may use. docs/stats.md describes these for users.
+-- What every statistic may use. docs/reference/extending.md describes these for users.
 
 CREATE TEMP MACRO timed(run) AS run IN (SELECT id FROM timed_runs);
 

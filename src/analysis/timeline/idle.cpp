@@ -121,11 +121,11 @@ class IdleExplainer {
 
   // The end mark of the instance that reaches to `time_ns`, for a gap that no operation ends.
   Index mark_after(int64_t time_ns) const {
-    const auto instance =
-        std::ranges::find_if(timeline_.instances, [&](const AnalysedSpan& candidate) {
+    const auto analysed =
+        std::ranges::find_if(timeline_.analysed_spans, [&](const AnalysedSpan& candidate) {
           return timeline_.calls[candidate.end].time.end_ns >= time_ns;
         });
-    return instance == timeline_.instances.end() ? kNone : instance->end;
+    return analysed == timeline_.analysed_spans.end() ? kNone : analysed->end;
   }
 
   void find_parts(Interval gap, Index next_op, bool is_steady) {

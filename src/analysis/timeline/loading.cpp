@@ -361,8 +361,8 @@ class Loader {
     for (Op& op : timeline_.ops) {
       op.call = op.call == kNone ? kNone : places_[op.call];
     }
-    for (AnalysedSpan& instance : timeline_.instances) {
-      instance = {places_[instance.begin], places_[instance.end]};
+    for (AnalysedSpan& analysed : timeline_.analysed_spans) {
+      analysed = {places_[analysed.begin], places_[analysed.end]};
     }
   }
 

@@ -40,7 +40,7 @@ void mark_whole_run(Timeline& timeline) {
   }
   for (size_t process = 0; process < last.size(); ++process) {
     if (last[process].thread != kNone && gpu_ns[process] >= kLeastProcessShare * all_ns) {
-      timeline.instances.push_back(
+      timeline.analysed_spans.push_back(
           {add_mark(timeline, last[process].thread, first_ns),
            add_mark(timeline, last[process].thread, timeline.time.end_ns)});
     }
@@ -63,11 +63,11 @@ void mark_range(Timeline& timeline, const std::string& wanted) {
     }
     const IntervalSet outermost(std::move(found));
     for (const Interval& time : outermost.intervals()) {
-      timeline.instances.push_back(
+      timeline.analysed_spans.push_back(
           {add_mark(timeline, thread, time.start_ns), add_mark(timeline, thread, time.end_ns)});
     }
   }
-  if (timeline.instances.empty()) {
+  if (timeline.analysed_spans.empty()) {
     const auto nearest = nearest_words(wanted, names);
     fail("no thread of this report opens a range named `{}`. {}", wanted,
          nearest.empty() ? "It has no ranges: leave --range out."

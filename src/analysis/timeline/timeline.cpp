@@ -31,10 +31,10 @@ void nest_ranges(HostThread& thread, std::vector<Call>& calls) {
   }
 }
 
-void find_last_ops(const Timeline& timeline, AnalysedSpan& instance) {
-  const Index process = timeline.process_of(timeline.calls[instance.begin]);
+void find_last_ops(const Timeline& timeline, AnalysedSpan& analysed) {
+  const Index process = timeline.process_of(timeline.calls[analysed.begin]);
   std::unordered_map<Index, Index> by_stream;
-  for (Index call = instance.begin; call < instance.end; ++call) {
+  for (Index call = analysed.begin; call < analysed.end; ++call) {
     if (timeline.process_of(timeline.calls[call]) == process) {
       for (const Index op : timeline.ops_of(call)) {
         Index& last = by_stream[timeline.ops[op].stream];
@@ -43,9 +43,9 @@ void find_last_ops(const Timeline& timeline, AnalysedSpan& instance) {
     }
   }
   for (const auto& [stream, op] : by_stream) {
-    instance.last_ops.push_back(op);
+    analysed.last_ops.push_back(op);
   }
-  std::ranges::sort(instance.last_ops);
+  std::ranges::sort(analysed.last_ops);
 }
 
 }  // namespace
@@ -73,8 +73,8 @@ void Timeline::link() {
       processes[threads[thread].process].threads.push_back(thread);
     }
   }
-  for (AnalysedSpan& instance : instances) {
-    find_last_ops(*this, instance);
+  for (AnalysedSpan& analysed : analysed_spans) {
+    find_last_ops(*this, analysed);
   }
 }
 

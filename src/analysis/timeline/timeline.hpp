@@ -186,7 +186,7 @@ struct Timeline {
   std::unordered_map<int32_t, RepresentativeFrame> sites;
   bool has_os_calls = false;
 
-  std::vector<AnalysedSpan> instances;
+  std::vector<AnalysedSpan> analysed_spans;
 
   const CallType& type_of(const Call& call) const { return call_types[call.type]; }
   const OpType& type_of(const Op& op) const { return op_types[op.type]; }

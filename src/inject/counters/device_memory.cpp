@@ -88,7 +88,7 @@ void CacheFlusher::flush() const {
 }
 
 std::optional<CUmemorytype> memory_type_of(CUdeviceptr address) {
-  CUmemorytype type{};
+  CUmemorytype type = CU_MEMORYTYPE_HOST;
   return TRY_DRIVER(cuPointerGetAttribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
                  CUDA_SUCCESS
              ? std::optional(type)

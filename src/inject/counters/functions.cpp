@@ -1,6 +1,5 @@
 #include "inject/counters/functions.hpp"
 
-#include <map>
 #include <mutex>
 #include <thread>
 

@@ -1,13 +1,11 @@
 #include "inject/counters/quiet_gpu.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 #include <thread>
 #include <vector>
 
 #include "inject/core/patience.hpp"
-#include "inject/counters/gate.hpp"
 #include "inject/counters/vendor_calls.hpp"
 
 namespace warpglass {

@@ -2,10 +2,8 @@
 
 #include <cstddef>
 
-#include "inject/core/texts.hpp"
 #include "inject/core/writing.hpp"
 #include "inject/cuda/cupti_library.hpp"
-#include "journal/gpu_records.hpp"
 
 // The loaded library picks each record's layout. From CUDA 12.0 on, every new layout has only added
 // fields at the end, so reading each kind through its 12.0 layout is right for them all.

@@ -8,6 +8,7 @@
 
 #include "inject/cuda/activities.hpp"
 #include "journal/clocks.hpp"
+#include "journal/phase_records.hpp"
 #include "nvidia/kernel_classes.hpp"
 #include "nvidia/launch_filter.hpp"
 
@@ -15,10 +16,6 @@ namespace warpglass {
 namespace {
 
 constexpr size_t kMostRemembered = 1 << 18;
-// Up to this many are measured in a few seconds, so none need be left out.
-constexpr size_t kMostTargets = 32;
-// With more than that, one that has less than this share of the time makes no finding.
-constexpr double kLeastShare = 0.01;
 
 struct Configuration {
   const Text* name;
@@ -84,7 +81,7 @@ BusiestKernels busiest_kernels(int64_t start_ns) {
   BusiestKernels busiest{total_ns};
   for (const auto& [chosen, ns] : ranked) {
     if (ranked.size() > kMostTargets &&
-        (busiest.targets.size() == kMostTargets || ns < kLeastShare * total_ns)) {
+        (busiest.targets.size() == kMostTargets || ns < kLeastTargetShare * total_ns)) {
       break;
     }
     busiest.targets.insert(target_of(std::string(chosen.name->text), chosen.grid,

@@ -1,7 +1,5 @@
 #include "report/ingest/clocks.hpp"
 
-#include <algorithm>
-
 namespace warpglass {
 namespace {
 

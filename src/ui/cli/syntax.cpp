@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "base/words.hpp"
 
 namespace warpglass {
 namespace {

@@ -86,11 +86,11 @@ Json path_json(const PathShare& share) {
       .set("total_ns", share.total_ns);
 }
 
-Json lead_json(const Prediction& lead) {
+Json suggestion_json(const Prediction& suggestion) {
   return Json()
-      .set("advice", lead.question)
-      .set("saving_ns", lead.saving_ns)
-      .set("assumes", lead.assumes);
+      .set("advice", suggestion.question)
+      .set("saving_ns", suggestion.saving_ns)
+      .set("assumes", suggestion.assumes);
 }
 
 Json analysis_json(const Analysis& analysis) {
@@ -118,7 +118,7 @@ Json analysis_json(const Analysis& analysis) {
       .set("critical_path", json_list(path, path_json))
       .set("kernel_classes", json_list(analysis.kernel_kinds, time_json))
       .set("operators", json_list(analysis.operators, time_json))
-      .set("leads", json_list(analysis.suggestions, lead_json))
+      .set("leads", json_list(analysis.suggestions, suggestion_json))
       .set("what_if", json_list(analysis.predictions, prediction_json));
 }
 

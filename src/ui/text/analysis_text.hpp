@@ -22,7 +22,7 @@ std::string analysis_markdown(const Analysis& analysis);
 // A row for each finding or, if questions were asked, for each of those.
 Table analysis_table(const Analysis& analysis);
 
-// docs/analyze.md lists the keys.
+// docs/reference/analysis.md lists the keys.
 Json analysis_json(const Analysis& analysis);
 
 }  // namespace warpglass

@@ -13,7 +13,7 @@ std::string comparison_markdown(const Comparison& comparison);
 // Every time and every row of the tables but the counters', with the section that it is from.
 Table comparison_table(const Comparison& comparison);
 
-// docs/diff.md lists the keys.
+// docs/reference/diff.md lists the keys.
 Json comparison_json(const Comparison& comparison);
 // The same without the tables.
 Json comparison_summary_json(const Comparison& comparison);

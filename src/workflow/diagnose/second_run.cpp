@@ -2,30 +2,30 @@
 
 #include <unistd.h>
 
-#include "analysis/rules/kernel_choice.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
+#include "nvidia/kernel_classes.hpp"
 #include "report/store/report.hpp"
 #include "workflow/counters/recording_plan.hpp"
 
 namespace warpglass {
 namespace {
 
-// Each configuration that has a fair part of its kernel's time.
+// As the collector chooses them in a single run.
 std::vector<KernelTarget> targets_for(const Report& report, const Analysis& analysis) {
-  std::vector<std::string> names = decisive_kernels(analysis);
-  names = names.empty() ? longest_kernels(analysis) : names;
+  const std::vector<Interval>& steady = analysis.steady.intervals();
+  const Table configurations = report.query(
+      "SELECT coalesce(mangled_name, name), grid_x, grid_y, grid_z, block_x, block_y, block_z,"
+      " sum(duration_ns) AS ns FROM kernels WHERE end_ns > $1 AND start_ns < $2 GROUP BY 1, 2, 3, "
+      "4, 5, 6, 7 "
+      "QUALIFY count(*) OVER () <= $3 OR ns >= $4 * sum(ns) OVER () ORDER BY ns DESC",
+      {steady.empty() ? 0 : steady.front().start_ns, steady.empty() ? 0 : steady.back().end_ns,
+       int64_t{kMostTargets}, kLeastTargetShare});
   std::vector<KernelTarget> targets;
-  for (const std::string& name : analysis.steady.empty() ? std::vector<std::string>() : names) {
-    const Table configurations = report.query(
-        "SELECT coalesce(mangled_name, name), grid_x, grid_y, grid_z, block_x, block_y, block_z,"
-        " sum(duration_ns) AS ns FROM kernels WHERE name = $1 AND end_ns > $2 AND start_ns < $3 "
-        "GROUP BY 1, 2, 3, 4, 5, 6, 7 QUALIFY ns >= sum(ns) OVER () / 20 OR ns = max(ns) OVER ()",
-        {name, analysis.steady.intervals().front().start_ns,
-         analysis.steady.intervals().back().end_ns});
-    for (const Row& row : configurations.rows) {
-      const auto at = [&](size_t column) { return as_integer(row[column]); };
+  for (const Row& row : configurations.rows) {
+    const auto at = [&](size_t column) { return as_integer(row[column]); };
+    if (targets.size() < kMostTargets && !is_collective(as_text(row[0]))) {
       targets.push_back({as_text(row[0]), {at(1), at(2), at(3)}, {at(4), at(5), at(6)}});
     }
   }

@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "base/words.hpp"
 #include "journal/journal_file.hpp"
 #include "report/formats/import.hpp"
 #include "report/formats/merge.hpp"

@@ -108,7 +108,7 @@ Timeline run_script(const Script& script, int64_t kernel_scale,
     timeline.targets.push_back({call, stream, 1});
   }
   timeline.calls.push_back({{now_ns, now_ns}});
-  timeline.instances = {{0, count_of(timeline.calls) - 1}};
+  timeline.analysed_spans = {{0, count_of(timeline.calls) - 1}};
   std::ranges::stable_sort(timeline.ops, {}, [](const Op& op) { return op.time.start_ns; });
   timeline.link();
   return timeline;

@@ -27,10 +27,10 @@ std::string rounded(double ratio) {
 
 // The share of time that less traffic would shorten. While the memory system has room, warps wait
 // for its latency, which less traffic does not change.
-double traffic_share(const KernelRuleInput& signs) {
+double traffic_share(const KernelRuleInput& input) {
   constexpr double kQueuesBuildUp = 0.4;
-  const double busy = signs.memory_busy();
-  return busy >= kQueuesBuildUp ? std::max(busy, signs.stalled("memory")) : busy;
+  const double busy = input.memory_busy();
+  return busy >= kQueuesBuildUp ? std::max(busy, input.stalled("memory")) : busy;
 }
 
 // A contiguous access that starts inside a sector touches exactly one too many.
@@ -39,18 +39,18 @@ bool is_misaligned(const CodeCounters& counts) {
          counts.sectors - counts.excess_sectors >= 2 * counts.executions;
 }
 
-std::optional<RuleResult> excess_sectors(const KernelRuleInput& signs, bool misaligned) {
+std::optional<RuleResult> excess_sectors(const KernelRuleInput& input, bool misaligned) {
   const auto excess_of = [&](const Instruction& instruction) {
     return is_misaligned(instruction.counters) == misaligned ? instruction.counters.excess_sectors
                                                              : 0;
   };
-  const double excess = signs.total(excess_of);
-  const double sectors = signs.source.total.sectors;
+  const double excess = input.total(excess_of);
+  const double sectors = input.source.total.sectors;
   if (excess <= 0) {
     return std::nullopt;
   }
   const auto over_guilty = [&](int64_t CodeCounters::* field) {
-    return static_cast<double>(signs.total([&](const Instruction& instruction) {
+    return static_cast<double>(input.total([&](const Instruction& instruction) {
       return excess_of(instruction) > 0 ? instruction.counters.*field : 0;
     }));
   };
@@ -60,32 +60,32 @@ std::optional<RuleResult> excess_sectors(const KernelRuleInput& signs, bool misa
 
   // Where caches absorb the excess, DRAM moves no less after the fix.
   const double dram_left = std::min(
-      1.0, (sectors - excess) * kSectorBytes / std::max(1.0, dram_bytes(signs.kernel).value_or(0)));
-  const double all_sectors = sectors + signs.number(kLocalSectors) + signs.source.total.wavefronts;
-  const double other_busy = std::max({signs.dram_busy() * dram_left, signs.issue_busy(),
-                                      signs.busy("sm__pipe_tensor_cycles_active")});
-  return RuleResult{speedup_from(traffic_share(signs), 1 - excess / all_sectors, other_busy),
+      1.0, (sectors - excess) * kSectorBytes / std::max(1.0, dram_bytes(input.kernel).value_or(0)));
+  const double all_sectors = sectors + input.number(kLocalSectors) + input.source.total.wavefronts;
+  const double other_busy = std::max({input.dram_busy() * dram_left, input.issue_busy(),
+                                      input.busy("sm__pipe_tensor_cycles_active")});
+  return RuleResult{speedup_from(traffic_share(input), 1 - excess / all_sectors, other_busy),
                     text("{} sectors a request where {} would do", rounded(actual), rounded(ideal)),
                     {{"sectors_per_request", actual, ""},
                      {"ideal_sectors_per_request", ideal, ""},
                      {"excess_sectors", excess, "sector"}},
-                    signs.heaviest(excess_of)};
+                    input.heaviest(excess_of)};
 }
 
 // For a report with no instructions, such as an imported one.
-std::optional<RuleResult> excess_sectors_in_all(const KernelRuleInput& signs) {
+std::optional<RuleResult> excess_sectors_in_all(const KernelRuleInput& input) {
   // The widest access moves 16 bytes a thread, so no request needs more sectors than this.
   constexpr double kMostNeeded = 16;
   const double sectors =
-      signs.kernel.value("derived__global_sectors").value_or(signs.number(kGlobalSectors));
-  double excess = signs.number("derived__global_sectors - derived__global_sectors_ideal");
+      input.kernel.value("derived__global_sectors").value_or(input.number(kGlobalSectors));
+  double excess = input.number("derived__global_sectors - derived__global_sectors_ideal");
   std::string detail =
       text("{:.0f}% of the sectors moved are not needed", 100 * excess / std::max(1.0, sectors));
   for (const char* access : {"ld", "st"}) {
     const double requests =
-        signs.number(text("l1tex__t_requests_pipe_lsu_mem_global_op_{}.sum", access));
+        input.number(text("l1tex__t_requests_pipe_lsu_mem_global_op_{}.sum", access));
     const double moved =
-        signs.number(text("l1tex__t_sectors_pipe_lsu_mem_global_op_{}.sum", access));
+        input.number(text("l1tex__t_sectors_pipe_lsu_mem_global_op_{}.sum", access));
     if (requests > 0 && moved - kMostNeeded * requests > excess) {
       excess = moved - kMostNeeded * requests;
       detail = text("{} touch {} sectors a request, and even the widest need only {}",
@@ -96,17 +96,17 @@ std::optional<RuleResult> excess_sectors_in_all(const KernelRuleInput& signs) {
     return std::nullopt;
   }
   const double left = 1 - excess / sectors;
-  const double share = signs.verdict.memory_percent ? traffic_share(signs) : 1;
+  const double share = input.verdict.memory_percent ? traffic_share(input) : 1;
   return RuleResult{
-      speedup_from(share, left, std::max(signs.issue_busy(), signs.dram_busy() * left)),
+      speedup_from(share, left, std::max(input.issue_busy(), input.dram_busy() * left)),
       detail,
       {{"excess_sectors", excess, "sector"}}};
 }
 
 // Shared memory serves one wavefront a cycle in each SM.
-double shared_speedup(const KernelRuleInput& signs, double excess) {
-  const double cycles = signs.number("gpc__cycles_elapsed.max * launch__sm_count");
-  const double other_busy = std::max(signs.dram_busy(), signs.sm_busy());
+double shared_speedup(const KernelRuleInput& input, double excess) {
+  const double cycles = input.number("gpc__cycles_elapsed.max * launch__sm_count");
+  const double other_busy = std::max(input.dram_busy(), input.sm_busy());
   return cycles > 0 ? speedup_from(excess / cycles, 0, other_busy) : 1;
 }
 
@@ -115,109 +115,109 @@ int64_t excess_atomic_wavefronts(const Instruction& instruction) {
 }
 
 // Shared memory is the limit, as each value that is loaded from it serves about one multiply-add.
-std::optional<RuleResult> shared_rereads(const KernelRuleInput& signs) {
+std::optional<RuleResult> shared_rereads(const KernelRuleInput& input) {
   constexpr double kMuchArithmetic = 0.2;
   constexpr double kLittleReuse = 2;
   constexpr double kTrafficLeft = 0.25;  // With 4 by 4 results a thread.
   const KernelRuleInput::Weight loads = executions_of("LDS");
-  const double products = signs.total(executions_of("FFMA DFMA HFMA2"));
-  const double reuse = products / std::max<int64_t>(1, signs.total(loads));
-  if (products <= kMuchArithmetic * signs.source.total.executions || reuse > kLittleReuse) {
+  const double products = input.total(executions_of("FFMA DFMA HFMA2"));
+  const double reuse = products / std::max<int64_t>(1, input.total(loads));
+  if (products <= kMuchArithmetic * input.source.total.executions || reuse > kLittleReuse) {
     return std::nullopt;
   }
-  const double other_busy = std::max({signs.dram_busy(), signs.busy("sm__pipe_fma_cycles_active"),
-                                      signs.busy("sm__pipe_fp64_cycles_active")});
+  const double other_busy = std::max({input.dram_busy(), input.busy("sm__pipe_fma_cycles_active"),
+                                      input.busy("sm__pipe_fp64_cycles_active")});
   return RuleResult{
-      speedup_from(signs.memory_busy(), kTrafficLeft, other_busy),
+      speedup_from(input.memory_busy(), kTrafficLeft, other_busy),
       text("Shared memory is {:.0f}% busy, and a load from it feeds only {:.2g} multiply-adds",
-           100 * signs.memory_busy(), reuse),
-      {{"multiply_adds_per_shared_load", reuse, ""}, {"memory", 100 * signs.memory_busy(), "%"}},
-      signs.heaviest(loads),
+           100 * input.memory_busy(), reuse),
+      {{"multiply_adds_per_shared_load", reuse, ""}, {"memory", 100 * input.memory_busy(), "%"}},
+      input.heaviest(loads),
       "Let each thread compute a small tile of results, such as 4 by 4 or 8 by 8, so that a loaded "
       "value is used many times from a register."};
 }
 
 }  // namespace
 
-std::optional<RuleResult> bank_conflicts(const KernelRuleInput& signs) {
+std::optional<RuleResult> bank_conflicts(const KernelRuleInput& input) {
   const auto excess_of = [](const Instruction& instruction) {
     return instruction.counters.excess_wavefronts - excess_atomic_wavefronts(instruction);
   };
   // The hardware's count includes other waits for a bank, so it only stands in.
-  const bool is_exact = signs.source.total.executions > 0;
+  const bool is_exact = input.source.total.executions > 0;
   const double excess = is_exact
-                            ? signs.total(excess_of)
-                            : signs.number(
+                            ? input.total(excess_of)
+                            : input.number(
                                   "sum(l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum, "
                                   "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum)");
   const double wavefronts = is_exact
-                                ? signs.source.total.wavefronts
-                                : signs.number("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum");
+                                ? input.source.total.wavefronts
+                                : input.number("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum");
   constexpr double kLeastExcess = 0.2;
   if (excess <= kLeastExcess * wavefronts || excess >= wavefronts) {
     return std::nullopt;
   }
   const double factor = wavefronts / (wavefronts - excess);
-  return RuleResult{shared_speedup(signs, excess),
+  return RuleResult{shared_speedup(input, excess),
                     text("Shared memory takes {} times the ideal number of turns", rounded(factor)),
                     {{"wavefronts", wavefronts, "wavefront"},
                      {"ideal_wavefronts", wavefronts - excess, "wavefront"}},
-                    signs.heaviest(excess_of)};
+                    input.heaviest(excess_of)};
 }
 
-std::optional<RuleResult> uncoalesced_access(const KernelRuleInput& signs) {
-  return signs.source.total.executions > 0 ? excess_sectors(signs, false)
-                                           : excess_sectors_in_all(signs);
+std::optional<RuleResult> uncoalesced_access(const KernelRuleInput& input) {
+  return input.source.total.executions > 0 ? excess_sectors(input, false)
+                                           : excess_sectors_in_all(input);
 }
 
-std::optional<RuleResult> misaligned_access(const KernelRuleInput& signs) {
-  return excess_sectors(signs, true);
+std::optional<RuleResult> misaligned_access(const KernelRuleInput& input) {
+  return excess_sectors(input, true);
 }
 
-std::optional<RuleResult> narrow_access(const KernelRuleInput& signs) {
+std::optional<RuleResult> narrow_access(const KernelRuleInput& input) {
   const KernelRuleInput::Weight accesses = executions_of("LDG STG");
-  const double count = signs.total(accesses);
+  const double count = input.total(accesses);
   const double bytes =
-      signs.total([&](const Instruction& each) { return accesses(each) * access_bytes(each); });
+      input.total([&](const Instruction& each) { return accesses(each) * access_bytes(each); });
   constexpr double kNarrowBytes = 2.5;
   constexpr double kWideEnoughBytes = 4;
-  const double waiting = signs.stalled("memory");
+  const double waiting = input.stalled("memory");
   if (count == 0 || bytes / count > kNarrowBytes || waiting < kLeadingStall ||
-      !signs.verdict.memory_percent || signs.is_tensor_pipeline()) {
+      !input.verdict.memory_percent || input.is_tensor_pipeline()) {
     return std::nullopt;
   }
   const double width = bytes / count;
-  return RuleResult{speedup_from(1, width / kWideEnoughBytes, signs.dram_busy()),
+  return RuleResult{speedup_from(1, width / kWideEnoughBytes, input.dram_busy()),
                     text("A thread moves {:.2g} B an instruction, and DRAM reaches {:.0f}% of peak",
-                         width, 100 * signs.dram_busy()),
-                    {{"bytes_per_access", width, "byte"}, {"dram", 100 * signs.dram_busy(), "%"}},
-                    signs.heaviest([&](const Instruction& each) {
+                         width, 100 * input.dram_busy()),
+                    {{"bytes_per_access", width, "byte"}, {"dram", 100 * input.dram_busy(), "%"}},
+                    input.heaviest([&](const Instruction& each) {
                       return access_bytes(each) < kWideEnoughBytes ? accesses(each) : 0;
                     })};
 }
 
-std::optional<RuleResult> local_memory(const KernelRuleInput& signs) {
-  const double local = signs.number(kLocalSectors);
-  const double all = local + signs.number(kGlobalSectors) +
-                     signs.number("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum");
+std::optional<RuleResult> local_memory(const KernelRuleInput& input) {
+  const double local = input.number(kLocalSectors);
+  const double all = local + input.number(kGlobalSectors) +
+                     input.number("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum");
   constexpr double kLeastShare = 0.2;
   if (local <= kLeastShare * all) {
     return std::nullopt;
   }
   const double share = local / all;
-  const double other_busy = std::max(signs.issue_busy(), signs.dram_busy() * (1 - share));
+  const double other_busy = std::max(input.issue_busy(), input.dram_busy() * (1 - share));
   return RuleResult{
-      speedup_from(std::max(signs.memory_busy(), signs.stalled("memory")), 1 - share, other_busy),
+      speedup_from(std::max(input.memory_busy(), input.stalled("memory")), 1 - share, other_busy),
       text("{:.0f}% of the L1 traffic is local memory, of which a thread has {} bytes", 100 * share,
-           signs.kernel.local_bytes_per_thread),
+           input.kernel.local_bytes_per_thread),
       {{"local_traffic", 100 * share, "%"},
-       {"local_bytes_per_thread", signs.kernel.local_bytes_per_thread, "byte"}},
-      signs.heaviest(executions_of("LDL STL"))};
+       {"local_bytes_per_thread", input.kernel.local_bytes_per_thread, "byte"}},
+      input.heaviest(executions_of("LDL STL"))};
 }
 
-std::optional<RuleResult> dependent_loads(const KernelRuleInput& signs) {
-  const std::vector<Instruction>& code = signs.source.instructions;
-  if (!signs.is_latency_bound() || signs.source.total.samples == 0) {
+std::optional<RuleResult> dependent_loads(const KernelRuleInput& input) {
+  const std::vector<Instruction>& code = input.source.instructions;
+  if (!input.is_latency_bound() || input.source.total.samples == 0) {
     return std::nullopt;
   }
   const std::vector<const Instruction*> awaited = awaited_dependent_loads(code);
@@ -226,81 +226,81 @@ std::optional<RuleResult> dependent_loads(const KernelRuleInput& signs) {
     waits[awaited[i]] += code[i].counters.stalled_on("long_scoreboard");
   }
   const auto wait_for = [&](const Instruction& load) { return waits[&load]; };
-  const double share = static_cast<double>(signs.total(wait_for)) / signs.source.total.samples;
+  const double share = static_cast<double>(input.total(wait_for)) / input.source.total.samples;
   if (share < kLeadingStall) {
     return std::nullopt;
   }
   return RuleResult{
-      speedup_from(share, 0.5, signs.busiest()),
+      speedup_from(share, 0.5, input.busiest()),
       text("Warps spend {:.0f}% of their time on loads whose address was itself loaded",
            100 * share),
-      {{"dependent_load_stalls", 100 * share, "%"}, {"memory", 100 * signs.memory_busy(), "%"}},
-      signs.heaviest(wait_for)};
+      {{"dependent_load_stalls", 100 * share, "%"}, {"memory", 100 * input.memory_busy(), "%"}},
+      input.heaviest(wait_for)};
 }
 
-std::optional<RuleResult> poor_locality(const KernelRuleInput& signs) {
-  if (100 * signs.memory_busy() < kHighUsePercent || signs.is_tensor_pipeline()) {
+std::optional<RuleResult> poor_locality(const KernelRuleInput& input) {
+  if (100 * input.memory_busy() < kHighUsePercent || input.is_tensor_pipeline()) {
     return std::nullopt;
   }
-  if (!signs.verdict.memory_parts.empty() && signs.verdict.memory_parts[0].unit == "shared") {
-    return shared_rereads(signs);
+  if (!input.verdict.memory_parts.empty() && input.verdict.memory_parts[0].unit == "shared") {
+    return shared_rereads(input);
   }
-  if (!signs.kernel.compute(kDramReadBytes)) {
+  if (!input.kernel.compute(kDramReadBytes)) {
     return std::nullopt;
   }
   const double loaded =
-      kSectorBytes * signs.number("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum");
-  const double fetched = signs.number(kDramReadBytes);
-  const Instruction* culprit = signs.heaviest([](const Instruction& instruction) {
+      kSectorBytes * input.number("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum");
+  const double fetched = input.number(kDramReadBytes);
+  const Instruction* culprit = input.heaviest([](const Instruction& instruction) {
     return is_one_of(instruction, "LDG LD") ? instruction.counters.sectors : 0;
   });
   // No more distinct data can be read than comes from DRAM or already lies in L2.
-  const double rereads = loaded / (fetched + signs.kernel.l2_bytes + 1);
+  const double rereads = loaded / (fetched + input.kernel.l2_bytes + 1);
   constexpr double kManyRereads = 4;
-  if (rereads >= kManyRereads && signs.kernel.l2_bytes > 0) {
+  if (rereads >= kManyRereads && input.kernel.l2_bytes > 0) {
     return RuleResult{
-        speedup_from(signs.memory_busy(), 0.5, std::max(signs.dram_busy(), signs.issue_busy())),
+        speedup_from(input.memory_busy(), 0.5, std::max(input.dram_busy(), input.issue_busy())),
         text("Each byte is loaded through the caches at least {:.0f} times", rereads),
-        {{"loads_per_byte", rereads, ""}, {"memory", 100 * signs.memory_busy(), "%"}},
+        {{"loads_per_byte", rereads, ""}, {"memory", 100 * input.memory_busy(), "%"}},
         culprit};
   }
-  const double wanted = kSectorBytes * signs.number("lts__t_sectors_srcunit_tex_op_read.sum");
-  const double written = kSectorBytes * signs.number("lts__t_sectors_srcunit_tex_op_write.sum");
+  const double wanted = kSectorBytes * input.number("lts__t_sectors_srcunit_tex_op_read.sum");
+  const double written = kSectorBytes * input.number("lts__t_sectors_srcunit_tex_op_write.sum");
   constexpr double kOverfetch = 1.6;
   if (wanted == 0 || fetched < kOverfetch * (wanted + written)) {
     return std::nullopt;
   }
   return RuleResult{
-      speedup_from(signs.dram_busy(), 0.5, signs.sm_busy()),
+      speedup_from(input.dram_busy(), 0.5, input.sm_busy()),
       text("DRAM reads {} times the bytes that the SMs ask for", rounded(fetched / wanted)),
       {{"dram_read", fetched, "byte"}, {"requested", wanted, "byte"}},
       culprit};
 }
 
-std::optional<RuleResult> atomic_contention(const KernelRuleInput& signs) {
+std::optional<RuleResult> atomic_contention(const KernelRuleInput& input) {
   const double hottest =
-      signs.number("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed") / 100;
-  const double average = signs.busy("lts__d_atomic_input_cycles_active");
+      input.number("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed") / 100;
+  const double average = input.busy("lts__d_atomic_input_cycles_active");
   constexpr double kBusySlice = 0.2;
   constexpr double kUneven = 4;
   constexpr double kOneForEachWarp = 1.0 / 32;
   if (hottest >= kBusySlice && hottest >= kUneven * average) {
     return RuleResult{
-        speedup_from(std::max(hottest, signs.stalled("memory")), kOneForEachWarp, signs.busiest()),
+        speedup_from(std::max(hottest, input.stalled("memory")), kOneForEachWarp, input.busiest()),
         text("One L2 slice spends {:.0f}% of its time on atomics, and the average one {:.1f}%",
              100 * hottest, 100 * average),
         {{"busiest_slice", 100 * hottest, "%"}, {"average_slice", 100 * average, "%"}},
-        signs.heaviest(executions_of("ATOM ATOMG RED REDG"))};
+        input.heaviest(executions_of("ATOM ATOMG RED REDG"))};
   }
-  const double excess = signs.total(excess_atomic_wavefronts);
+  const double excess = input.total(excess_atomic_wavefronts);
   if (excess <= 0) {
     return std::nullopt;
   }
-  const double turns = 1 + excess / std::max<int64_t>(1, signs.total(executions_of("ATOMS")));
-  return RuleResult{shared_speedup(signs, excess),
+  const double turns = 1 + excess / std::max<int64_t>(1, input.total(executions_of("ATOMS")));
+  return RuleResult{shared_speedup(input, excess),
                     text("A warp's atomic on shared memory takes {} turns", rounded(turns)),
                     {{"wavefronts_per_atomic", turns, ""}},
-                    signs.heaviest(excess_atomic_wavefronts)};
+                    input.heaviest(excess_atomic_wavefronts)};
 }
 
 }  // namespace warpglass

@@ -56,24 +56,24 @@ KernelRuleInput::Weight executions_of(std::string_view mnemonics);
 // busiest unit that the fix does not relieve, which then becomes the limit.
 double speedup_from(double share, double remaining, double other_busy);
 
-std::optional<RuleResult> bank_conflicts(const KernelRuleInput& signs);
-std::optional<RuleResult> uncoalesced_access(const KernelRuleInput& signs);
-std::optional<RuleResult> misaligned_access(const KernelRuleInput& signs);
-std::optional<RuleResult> narrow_access(const KernelRuleInput& signs);
-std::optional<RuleResult> local_memory(const KernelRuleInput& signs);
-std::optional<RuleResult> dependent_loads(const KernelRuleInput& signs);
-std::optional<RuleResult> poor_locality(const KernelRuleInput& signs);
-std::optional<RuleResult> atomic_contention(const KernelRuleInput& signs);
+std::optional<RuleResult> bank_conflicts(const KernelRuleInput& input);
+std::optional<RuleResult> uncoalesced_access(const KernelRuleInput& input);
+std::optional<RuleResult> misaligned_access(const KernelRuleInput& input);
+std::optional<RuleResult> narrow_access(const KernelRuleInput& input);
+std::optional<RuleResult> local_memory(const KernelRuleInput& input);
+std::optional<RuleResult> dependent_loads(const KernelRuleInput& input);
+std::optional<RuleResult> poor_locality(const KernelRuleInput& input);
+std::optional<RuleResult> atomic_contention(const KernelRuleInput& input);
 
-std::optional<RuleResult> divergence(const KernelRuleInput& signs);
-std::optional<RuleResult> barrier_imbalance(const KernelRuleInput& signs);
-std::optional<RuleResult> integer_bound(const KernelRuleInput& signs);
-std::optional<RuleResult> fp64_bound(const KernelRuleInput& signs);
-std::optional<RuleResult> special_function_bound(const KernelRuleInput& signs);
-std::optional<RuleResult> tensor_cores_unused(const KernelRuleInput& signs);
+std::optional<RuleResult> divergence(const KernelRuleInput& input);
+std::optional<RuleResult> barrier_imbalance(const KernelRuleInput& input);
+std::optional<RuleResult> integer_bound(const KernelRuleInput& input);
+std::optional<RuleResult> fp64_bound(const KernelRuleInput& input);
+std::optional<RuleResult> special_function_bound(const KernelRuleInput& input);
+std::optional<RuleResult> tensor_cores_unused(const KernelRuleInput& input);
 
-std::optional<RuleResult> small_grid(const KernelRuleInput& signs);
-std::optional<RuleResult> tail_wave(const KernelRuleInput& signs);
-std::optional<RuleResult> low_occupancy(const KernelRuleInput& signs);
+std::optional<RuleResult> small_grid(const KernelRuleInput& input);
+std::optional<RuleResult> tail_wave(const KernelRuleInput& input);
+std::optional<RuleResult> low_occupancy(const KernelRuleInput& input);
 
 }  // namespace warpglass

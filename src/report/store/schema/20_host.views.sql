@@ -26,8 +26,9 @@ SELECT o.start_ns, o.start_ns + o.duration_ns AS end_ns, t.pid, t.tid, o.kind, o
        o.thread_id, t.process_id, t.run_id
 FROM stored.overheads o JOIN threads t ON t.id = o.thread_id;
 
--- Every range in each scope that a call was made in. `distance` is 0 for the innermost. An outer
--- scope is older and so has a lower id, which keeps a damaged file's chain from going round for ever.
+-- An outer scope has a lower id, which keeps a damaged file's chain from going round for ever.
+
+-- Every range in each scope that a call was made in. `distance` is 0 for the innermost.
 CREATE VIEW scope_ranges AS
 WITH RECURSIVE links AS (
   SELECT id, id AS range_id, outer_scope_id FROM stored.ranges

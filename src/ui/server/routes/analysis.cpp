@@ -87,7 +87,7 @@ std::string analysis(Request& request) {
       .set("combined_saving_ns", with_job.findings.size() == found.findings.size()
                                      ? found.combined_saving_ns
                                      : std::nullopt)
-      .set("leads", json_list(found.suggestions, lead_json))
+      .set("leads", json_list(found.suggestions, suggestion_json))
       .set("kernels", json_list(found.kernels, kernel_json))
       .set("kernel_classes", json_list(largest(found.kernel_kinds), time_json))
       .set("operators", json_list(largest(found.operators), time_json))

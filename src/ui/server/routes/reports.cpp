@@ -1,7 +1,9 @@
 // Which reports there are, and what each holds.
 #include <sys/stat.h>
 
+#include "analysis/stats/overview.hpp"
 #include "base/error.hpp"
+#include "base/words.hpp"
 #include "ui/server/route.hpp"
 
 namespace warpglass {
@@ -46,6 +48,8 @@ std::string summary(Request& request) {
     const auto texts = [&](const std::string& sql) {
       return json_list(report.query(sql).rows, [](const Row& row) { return Json(row[0]); });
     };
+    Overview remarks = read_remarks(report);
+    const Words notices = std::exchange(remarks.notices, {});
     return Json()
         .set("command", report.scalar("SELECT arg_min(command, id) FROM timed_runs"))
         .set("source", report.scalar("SELECT arg_min(source, id) FROM timed_runs"))
@@ -54,11 +58,8 @@ std::string summary(Request& request) {
         .set("large", viewed.is_over_limit())
         .set("devices", texts("SELECT concat(nullif(count(DISTINCT id), 1) || ' × ', name) "
                               "FROM devices WHERE name <> '' GROUP BY name"))
-        .set("warnings",
-             texts("SELECT 'The recording ended early: ' || cut FROM runs WHERE cut <> '' "
-                   "UNION ALL SELECT concat('Lost ', count, ' from ', source, ': ', reason) "
-                   "FROM losses"))
-        .set("notices", texts("SELECT DISTINCT text FROM notices WHERE text <> '' ORDER BY 1"))
+        .set("warnings", json_list(remark_sentences(remarks)))
+        .set("notices", json_list(notices))
         .dump();
   });
 }
