@@ -3,20 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/projections.hpp"
 #include "nvidia/counter_libraries.hpp"
 #include "nvidia/profiler_host.hpp"
 
 namespace warpglass {
 namespace {
 
-std::vector<const char*> c_strings(std::span<const std::string> words) {
-  std::vector<const char*> pointers;
-  pointers.reserve(words.size());
-  for (const std::string& word : words) {
-    pointers.push_back(word.c_str());
-  }
-  return pointers;
-}
+const char* c_string(const std::string& word) { return word.c_str(); }
 
 // CUPTI 12 knows a metric only with a suffix.
 std::string name_for_cupti(const std::string& metric, int type) {
@@ -72,12 +66,7 @@ ChipMetrics::ChipMetrics(const std::string& chip)
 ChipMetrics::~ChipMetrics() = default;
 
 std::vector<std::string> ChipMetrics::base_names() const {
-  std::vector<std::string> names;
-  names.reserve(types_.size());
-  for (const auto& [name, type] : types_) {
-    names.push_back(name);
-  }
-  return names;
+  return vector_of(types_, [](const auto& typed) { return typed.first; });
 }
 
 std::span<const std::string> ChipMetrics::suffixes(std::string_view base) const {
@@ -123,25 +112,22 @@ size_t ChipMetrics::passes(std::span<const std::string> metrics) const {
     return 0;
   }
   ProfilerHost host(chip_, CUPTI_PROFILER_TYPE_RANGE_PROFILER);
-  std::vector<const char*> names = c_strings(metrics);
+  std::vector<const char*> names = vector_of(metrics, c_string);
   check_host_call("cuptiProfilerHostConfigAddMetrics", host.try_adding(names));
   return host.configure().passes;
 }
 
 std::vector<std::optional<double>> ChipMetrics::evaluate(
     std::string_view image, std::span<const std::string> metrics) const {
-  std::vector<const char*> names = c_strings(metrics);
+  std::vector<const char*> names = vector_of(metrics, c_string);
   std::vector<double> numbers(names.size());
   HOST_CALL(EvaluateToGpuValues, .pHostObject = host_->get(),
             .pCounterDataImage = reinterpret_cast<const uint8_t*>(image.data()),
             .counterDataImageSize = image.size(), .ppMetricNames = names.data(),
             .numMetrics = names.size(), .pMetricValues = numbers.data());
-  std::vector<std::optional<double>> values;
-  values.reserve(numbers.size());
-  for (const double number : numbers) {
-    values.push_back(std::isfinite(number) ? std::optional(number) : std::nullopt);
-  }
-  return values;
+  return vector_of(numbers, [](double number) {
+    return std::isfinite(number) ? std::optional(number) : std::nullopt;
+  });
 }
 
 }  // namespace warpglass

@@ -57,11 +57,14 @@ Value utilization(Device device) {
   return rates ? Value(int64_t{(*rates).*kPart}) : Value();
 }
 
+// For the functions with two results: a use and its period, or a current and a pending mode.
+std::optional<unsigned> first_of_two(Device device, const char* function) {
+  unsigned first = 0;
+  return get(device, function, &first) ? std::optional(first) : std::nullopt;
+}
+
 Value engine_use(Device device, const char* function) {
-  unsigned percent = 0;
-  unsigned period_us = 0;
-  const auto result = call_nvml(function, device.handle, &percent, &period_us);
-  return result == NVML_SUCCESS ? Value(int64_t{percent}) : Value();
+  return number(first_of_two(device, function));
 }
 
 template <nvmlClockType_t kClock>
@@ -109,12 +112,8 @@ Value pcie_traffic(Device device) {
   return kilobytes ? Value(int64_t{*kilobytes / 1000}) : Value();
 }
 
-// For the functions that give a current and a pending mode.
 Value current_mode(Device device, const char* function) {
-  unsigned current = 0;
-  unsigned pending = 0;
-  const auto result = call_nvml(function, device.handle, &current, &pending);
-  return result == NVML_SUCCESS ? word(current, {"Disabled", "Enabled"}) : Value();
+  return word(first_of_two(device, function), {"Disabled", "Enabled"});
 }
 
 Value timestamp(Device /*device*/) {

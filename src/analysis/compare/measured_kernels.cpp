@@ -9,6 +9,7 @@
 #include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/stalls.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
 
@@ -27,13 +28,11 @@ std::string shape_of(const MeasuredKernel& kernel) {
 }
 
 std::vector<KernelIdentity> identities(const ComparedKernels& kernels) {
-  std::vector<KernelIdentity> list;
-  list.reserve(kernels.size());
-  for (const auto& kernel : kernels) {
+  return vector_of(kernels, [](const auto& kernel) {
     const MeasuredKernel& measured = kernel->measured;
-    list.push_back({measured.name, display_name(measured), shape_of(measured), measured.launches});
-  }
-  return list;
+    return KernelIdentity{measured.name, display_name(measured), shape_of(measured),
+                          measured.launches};
+  });
 }
 
 std::string time_text(const MeasuredKernel& kernel) {
@@ -59,11 +58,8 @@ std::optional<double> dram_rate(const MeasuredKernel& kernel) {
 }
 
 std::string rules_of(const Kernel& kernel) {
-  std::vector<std::string> rules;
-  rules.reserve(kernel.diagnosis.findings.size());
-  for (const KernelFinding& found : kernel.diagnosis.findings) {
-    rules.push_back(found.finding.rule);
-  }
+  const Words rules = vector_of(kernel.diagnosis.findings,
+                                [](const KernelFinding& found) { return found.finding.rule; });
   return rules.empty() ? "none" : join(rules, ", ");
 }
 

@@ -5,6 +5,7 @@
 #include "analysis/compare/noise.hpp"
 #include "analysis/rules/kernel_choice.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/quantile.hpp"
 #include "base/units.hpp"
 
@@ -23,11 +24,8 @@ constexpr size_t kBatches = 9;
 
 template <class Measure>
 std::vector<double> values_of(Runs runs, const Measure& measure) {
-  std::vector<double> values;
-  for (const RunSummary& run : runs) {
-    values.push_back(static_cast<double>(measure(run.analysis)));
-  }
-  return values;
+  return vector_of(
+      runs, [&](const RunSummary& run) { return static_cast<double>(measure(run.analysis)); });
 }
 
 // The mean step of each of a few stretches. Their median ignores one hiccup, which the mean of all
@@ -57,10 +55,7 @@ double step_noise(const Analysis& analysis) {
 }
 
 double launches_per_step(const Analysis& analysis) {
-  double launches = 0;
-  for (const KernelSummary& kernel : analysis.kernels) {
-    launches += static_cast<double>(kernel.launches);
-  }
+  const auto launches = static_cast<double>(sum_of(analysis.kernels, &KernelSummary::launches));
   return launches / analysis.steps->steps.size();
 }
 

@@ -5,6 +5,7 @@
 
 #include "analysis/flame/flame_sql.hpp"
 #include "base/error.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 namespace {
@@ -57,16 +58,15 @@ std::unordered_map<int64_t, std::vector<Frame>> read_paths(const Report& report,
             "FROM scope_ranges JOIN ranges r ON r.id = range_id"
           : "SELECT stack_id AS path, function, function, depth FROM stack_frames";
   std::unordered_map<int64_t, std::vector<Frame>> paths;
-  const auto keep_frames = [&](const Batch& batch) {
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      if (auto& path = paths[batch.integer(row, 0)]; path.size() < kDeepest) {
-        path.push_back({std::string(batch.text(row, 1)), std::string(batch.text(row, 2))});
-      }
+  const auto keep_frame = [&](const Batch& batch, size_t row) {
+    if (auto& path = paths[batch.integer(row, 0)]; path.size() < kDeepest) {
+      path.push_back({std::string(batch.text(row, 1)), std::string(batch.text(row, 2))});
     }
   };
-  report.scan(
+  for_each_row(
+      report,
       text("FROM ({}) WHERE path IN (SELECT unnest($1::BIGINT[])) ORDER BY path, depth DESC", sql),
-      keep_frames, {"[" + ids + "]"});
+      keep_frame, {"[" + ids + "]"});
   return paths;
 }
 

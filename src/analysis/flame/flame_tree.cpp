@@ -8,7 +8,9 @@
 
 #include "analysis/flame/flame_sql.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/words.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 namespace {
@@ -79,35 +81,31 @@ std::string sql_for(FlameKind kind) {
 class Paths {
  public:
   void read_stacks(const Report& report, bool by_line) {
-    const auto read_frames = [&](const Batch& batch) {
-      for (size_t row = 0; row < batch.rows(); ++row) {
-        const bool is_python = batch.integer(row, 5) != 0;
-        FlameNode frame{is_python ? Type::kPython : Type::kNative, std::string(batch.text(row, 1)),
-                        std::string(batch.text(row, 2)), std::string(batch.text(row, 3))};
-        if ((is_python || by_line) && !frame.file.empty()) {
-          frame.line = batch.integer(row, 4);
-          frame.name += text(" ({}:{})", Path(frame.file).filename().string(), frame.line);
-        }
-        frames_[batch.integer(row, 0)] = std::move(frame);
+    const auto read_frame = [&](const Batch& batch, size_t row) {
+      const bool is_python = batch.integer(row, 5) != 0;
+      FlameNode frame{is_python ? Type::kPython : Type::kNative, std::string(batch.text(row, 1)),
+                      std::string(batch.text(row, 2)), std::string(batch.text(row, 3))};
+      if ((is_python || by_line) && !frame.file.empty()) {
+        frame.line = batch.integer(row, 4);
+        frame.name += text(" ({}:{})", Path(frame.file).filename().string(), frame.line);
       }
+      frames_[batch.integer(row, 0)] = std::move(frame);
     };
-    report.scan("SELECT id, function, module, file, line, is_python FROM code_frames", read_frames);
-    report.scan("SELECT stack_id, frame_id FROM stored.stack_frames ORDER BY stack_id, depth DESC",
-                [&](const Batch& batch) {
-                  for (size_t row = 0; row < batch.rows(); ++row) {
-                    paths_[batch.integer(row, 0)].push_back(&frames_[batch.integer(row, 1)]);
-                  }
-                });
+    for_each_row(report, "SELECT id, function, module, file, line, is_python FROM code_frames",
+                 read_frame);
+    for_each_row(report,
+                 "SELECT stack_id, frame_id FROM stored.stack_frames ORDER BY stack_id, depth DESC",
+                 [&](const Batch& batch, size_t row) {
+                   paths_[batch.integer(row, 0)].push_back(&frames_[batch.integer(row, 1)]);
+                 });
   }
 
   // `sql` gives a path's id and a range's name.
   void read_ranges(const Report& report, const std::string& sql) {
-    report.scan(sql, [&](const Batch& batch) {
-      for (size_t row = 0; row < batch.rows(); ++row) {
-        const std::string name(batch.text(row, 1));
-        const auto range = ranges_.try_emplace(name, FlameNode{Type::kRange, name}).first;
-        paths_[batch.integer(row, 0)].push_back(&range->second);
-      }
+    for_each_row(report, sql, [&](const Batch& batch, size_t row) {
+      const std::string name(batch.text(row, 1));
+      const auto range = ranges_.try_emplace(name, FlameNode{Type::kRange, name}).first;
+      paths_[batch.integer(row, 0)].push_back(&range->second);
     });
   }
 
@@ -159,12 +157,7 @@ void add_paths(FlameNode& root, std::vector<TimedPath> paths) {
 }  // namespace
 
 std::vector<std::string> flame_kind_names() {
-  std::vector<std::string> names;
-  names.reserve(kKinds.size());
-  for (const KindFacts& kind : kKinds) {
-    names.emplace_back(kind.name);
-  }
-  return names;
+  return vector_of(kKinds, [](const KindFacts& kind) { return std::string(kind.name); });
 }
 
 std::string_view name_of(FlameKind kind) { return kKinds[static_cast<size_t>(kind)].name; }
@@ -202,31 +195,29 @@ FlameTree build_flame_tree(const Report& report, const FlameOptions& options) {
     }
   };
   std::vector<TimedPath> paths;
-  const auto add_rows = [&](const Batch& batch) {
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      FramePath path;
-      append_step(Type::kThread, batch.text(row, 0), path);
-      const bool has_stack = stacks.append(batch.integer(row, 1), path);
-      const bool has_scope = scopes.append(batch.integer(row, 2), path);
-      if (graph_nodes.append(batch.integer(row, 3), path) || has_stack || has_scope) {
-        tree.hint.clear();
-      }
-      // A native stack holds the traced function already.
-      const std::string_view call = batch.text(row, 4);
-      if (std::ranges::none_of(path, [&](const FlameNode* step) {
-            return step->type == Type::kNative && step->name == call;
-          })) {
-        append_step(Type::kCall, call, path);
-      }
-      append_step(Type::kGpu, batch.text(row, 5), path);
-      if (batch.integer(row, 6) > 0) {
-        paths.push_back({std::move(path), batch.integer(row, 6)});
-      }
+  const auto add_row = [&](const Batch& batch, size_t row) {
+    FramePath path;
+    append_step(Type::kThread, batch.text(row, 0), path);
+    const bool has_stack = stacks.append(batch.integer(row, 1), path);
+    const bool has_scope = scopes.append(batch.integer(row, 2), path);
+    if (graph_nodes.append(batch.integer(row, 3), path) || has_stack || has_scope) {
+      tree.hint.clear();
+    }
+    // A native stack holds the traced function already.
+    const std::string_view call = batch.text(row, 4);
+    if (std::ranges::none_of(path, [&](const FlameNode* step) {
+          return step->type == Type::kNative && step->name == call;
+        })) {
+      append_step(Type::kCall, call, path);
+    }
+    append_step(Type::kGpu, batch.text(row, 5), path);
+    if (batch.integer(row, 6) > 0) {
+      paths.push_back({std::move(path), batch.integer(row, 6)});
     }
   };
   using Limits = std::numeric_limits<int64_t>;
-  report.scan(sql_for(options.kind), add_rows,
-              {options.start_ns.value_or(Limits::min()), options.end_ns.value_or(Limits::max())});
+  for_each_row(report, sql_for(options.kind), add_row,
+               {options.start_ns.value_or(Limits::min()), options.end_ns.value_or(Limits::max())});
   add_paths(tree.root, std::move(paths));
   return tree;
 }

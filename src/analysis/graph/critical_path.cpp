@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "base/projections.hpp"
+
 namespace warpglass {
 namespace {
 
@@ -66,12 +68,9 @@ std::vector<std::string> all_names(const Timeline& timeline) {
 }
 
 IntervalSet measured_window(const Timeline& timeline) {
-  std::vector<Interval> times;
-  times.reserve(timeline.analysed_spans.size());
-  for (const AnalysedSpan& analysed : timeline.analysed_spans) {
-    times.push_back(ending_of(timeline, analysed).time);
-  }
-  return IntervalSet(std::move(times));
+  return IntervalSet(vector_of(timeline.analysed_spans, [&](const AnalysedSpan& analysed) {
+    return ending_of(timeline, analysed).time;
+  }));
 }
 
 std::vector<int64_t> find_critical_path(const Timeline& timeline, const Graph& graph,

@@ -102,17 +102,13 @@ class ThreadLinker {
     constexpr Index kCallsSearched = 10'000;
     const int64_t start_ns = timeline_.calls[call].time.start_ns;
     const Index process = timeline_.process_of(timeline_.calls[call]);
-    Index latest = kNone;
-    for (Index other = call - 1; other >= std::max(0, call - kCallsSearched) && latest == kNone;
-         --other) {
+    for (Index other = call - 1; other >= std::max(0, call - kCallsSearched); --other) {
       if (timeline_.process_of(timeline_.calls[other]) == process && end_of(other) < start_ns) {
-        latest = other;
+        graph_.calls[call].started_by = other;
+        graph_.handoffs.add(
+            {other, static_cast<float>(start_ns - end_of(other)), EdgeKind::kHandoff});
+        return;
       }
-    }
-    if (latest != kNone) {
-      graph_.calls[call].started_by = latest;
-      graph_.handoffs.add(
-          {latest, static_cast<float>(start_ns - end_of(latest)), EdgeKind::kHandoff});
     }
   }
 

@@ -26,16 +26,6 @@ std::string letters_of(std::string_view term) {
   return letters;
 }
 
-const KernelExplanation* find_listed(std::string_view term) {
-  const std::string wanted = letters_of(term);
-  for (const KernelExplanation& entry : kernel_explanations()) {
-    if (letters_of(entry.term) == wanted || letters_of(entry.title) == wanted) {
-      return &entry;
-    }
-  }
-  return nullptr;
-}
-
 std::string describe_metric(const std::string& metric) {
   if (const ComputedMetric* computed = find_computed_metric(metric)) {
     return computed->description;
@@ -60,19 +50,23 @@ std::string describe_metric(const std::string& metric) {
 }  // namespace
 
 std::span<const KernelExplanation> kernel_explanations() {
-  static const std::vector<KernelExplanation> all = [] {
-    std::vector<KernelExplanation> entries;
-    for (const EmbeddedFile& file : kernel_explanation_files()) {
-      const auto more = parse_explanations(file.text, Path(file.name).stem().string());
-      entries.insert(entries.end(), more.begin(), more.end());
-    }
-    return entries;
-  }();
+  static const std::vector<KernelExplanation> all = parse_explanations(kernel_explanation_files());
   return all;
 }
 
+const KernelExplanation* find_explanation(std::span<const KernelExplanation> entries,
+                                          std::string_view term) {
+  const std::string wanted = letters_of(term);
+  for (const KernelExplanation& entry : entries) {
+    if (letters_of(entry.term) == wanted || letters_of(entry.title) == wanted) {
+      return &entry;
+    }
+  }
+  return nullptr;
+}
+
 std::optional<KernelExplanation> explain_kernel_term(std::string_view term) {
-  if (const KernelExplanation* listed = find_listed(term)) {
+  if (const KernelExplanation* listed = find_explanation(kernel_explanations(), term)) {
     return *listed;
   }
   const std::string metric(current_metric_name(term));
@@ -84,7 +78,8 @@ std::optional<KernelExplanation> explain_kernel_term(std::string_view term) {
   if (metric != term) {
     meaning = text("nvprof's name for what is now {}. {}", metric, meaning);
   }
-  if (const KernelExplanation* unit = find_listed(metric.substr(0, unit_end))) {
+  if (const KernelExplanation* unit =
+          find_explanation(kernel_explanations(), metric.substr(0, unit_end))) {
     meaning += text(" It is counted in: {}. {}", unit->title, unit->meaning);
   }
   return KernelExplanation{std::string(term), "metric", metric, meaning, "", ""};

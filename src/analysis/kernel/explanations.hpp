@@ -20,8 +20,12 @@ struct KernelExplanation {
 
 std::span<const KernelExplanation> kernel_explanations();
 
-// Case, spaces, hyphens and underscores do not matter. Beyond the list above, this explains any
-// CUPTI or nvprof metric name, with the vendor's description where CUPTI is at hand.
+// By term or title, or null. Case, spaces, hyphens and underscores do not matter.
+const KernelExplanation* find_explanation(std::span<const KernelExplanation> entries,
+                                          std::string_view term);
+
+// Beyond the list above, this explains any CUPTI or nvprof metric name, with the vendor's
+// description where CUPTI is at hand.
 std::optional<KernelExplanation> explain_kernel_term(std::string_view term);
 
 }  // namespace warpglass

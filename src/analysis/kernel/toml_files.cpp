@@ -144,14 +144,16 @@ SectionDefinition parse_section(std::string_view content, const std::string& pat
   }
 }
 
-std::vector<KernelExplanation> parse_explanations(std::string_view content, std::string_view kind) {
+std::vector<KernelExplanation> parse_explanations(std::span<const EmbeddedFile> files) {
   std::vector<KernelExplanation> explanations;
-  const toml::table file = toml::parse(content);
-  for (const auto& [term, node] : file) {
-    const Node entry(node);
-    explanations.push_back({std::string(term.str()), std::string(kind), text_or(entry["title"], ""),
-                            text_or(entry["meaning"], ""), text_or(entry["advice"], ""),
-                            text_or(entry["group"], "")});
+  for (const EmbeddedFile& file : files) {
+    const toml::table table = toml::parse(file.text);
+    for (const auto& [term, node] : table) {
+      const Node entry(node);
+      explanations.push_back({std::string(term.str()), Path(file.name).stem().string(),
+                              text_or(entry["title"], ""), text_or(entry["meaning"], ""),
+                              text_or(entry["advice"], ""), text_or(entry["group"], "")});
+    }
   }
   return explanations;
 }

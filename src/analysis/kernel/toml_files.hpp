@@ -3,12 +3,13 @@
 
 #include "analysis/kernel/explanations.hpp"
 #include "analysis/kernel/sections.hpp"
+#include "base/embedded.hpp"
 
 namespace warpglass {
 
 // Throws Error, naming `path` and the line.
 SectionDefinition parse_section(std::string_view content, const std::string& path);
 
-std::vector<KernelExplanation> parse_explanations(std::string_view content, std::string_view kind);
+std::vector<KernelExplanation> parse_explanations(std::span<const EmbeddedFile> files);
 
 }  // namespace warpglass

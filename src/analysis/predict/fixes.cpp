@@ -222,7 +222,8 @@ void hide_communication(const Model& model, Costs& costs) {
 
 void speed_up_ops(const Model& model, const std::vector<double>& speedups, Costs& costs) {
   for (Index op = 0; op < count_of(model.timeline.ops); ++op) {
-    costs.ops[op].duration_ns /= static_cast<float>(speedups[model.timeline.ops[op].type]);
+    const Index function = model.timeline.type_of(model.timeline.ops[op]).function;
+    costs.ops[op].duration_ns /= static_cast<float>(speedups[function]);
   }
 }
 

@@ -29,7 +29,7 @@ void launch_as_graphs(const Model& model, Costs& costs);
 // Communication takes only as long as other work already hides it.
 void hide_communication(const Model& model, Costs& costs);
 
-// `speedups` has one entry for each OpType.
+// `speedups` has one entry for each of the timeline's functions.
 void speed_up_ops(const Model& model, const std::vector<double>& speedups, Costs& costs);
 
 }  // namespace warpglass

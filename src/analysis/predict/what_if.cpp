@@ -5,9 +5,10 @@
 #include <set>
 
 #include "analysis/predict/fixes.hpp"
-#include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/words.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 namespace {
@@ -78,21 +79,18 @@ WhatIf faster_kernel(const Speedup& wanted, const Model& model) {
     }
   }
   const bool is_short = std::ranges::count(names, wanted.name) > 0;
-  std::vector<bool> matches;
-  matches.reserve(runs.size());
-  for (const OpFunction& function : timeline.functions) {
-    matches.push_back(runs[matches.size()] &&
-                      (is_short ? function.short_name == wanted.name
-                                : function.name.find(wanted.name) != std::string::npos));
+  std::vector<double> speedups(runs.size(), 1);
+  int64_t count = 0;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const OpFunction& function = timeline.functions[i];
+    if (runs[i] && (is_short ? function.short_name == wanted.name
+                             : function.name.find(wanted.name) != std::string::npos)) {
+      speedups[i] = wanted.factor;
+      ++count;
+    }
   }
-  const auto count = std::count(matches.begin(), matches.end(), true);
   if (count == 0) {
     fail_to_find(wanted, names, "It has no kernels.");
-  }
-  std::vector<double> speedups;
-  speedups.reserve(timeline.op_types.size());
-  for (const OpType& type : timeline.op_types) {
-    speedups.push_back(matches[type.function] ? wanted.factor : 1);
   }
   return {count == 1 ? "nothing else changes" : text("all {} kernels with that name change", count),
           [&model, speedups](Costs& costs) { speed_up_ops(model, speedups, costs); }};
@@ -142,14 +140,10 @@ std::vector<IntervalSet> time_in_ranges(const Model& model, const std::vector<bo
 
 WhatIf faster_range(const Speedup& wanted, const Model& model) {
   const Timeline& timeline = model.timeline;
-  std::vector<bool> matches;
-  std::vector<std::string> names;
-  for (const RangeType& type : timeline.range_types) {
-    matches.push_back(names_range(wanted.name, type));
-    names.push_back(type.name);
-  }
+  const std::vector<bool> matches = vector_of(
+      timeline.range_types, [&](const RangeType& type) { return names_range(wanted.name, type); });
   if (std::count(matches.begin(), matches.end(), true) == 0) {
-    fail_to_find(wanted, names, "It has no ranges.");
+    fail_to_find(wanted, vector_of(timeline.range_types, &RangeType::name), "It has no ranges.");
   }
   return {"both its CPU work and the GPU work that it launches change",
           [&model, inside = time_in_ranges(model, matches), factor = wanted.factor](Costs& costs) {

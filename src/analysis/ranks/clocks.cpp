@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/ranks/matching.hpp"
+#include "base/projections.hpp"
 #include "base/quantile.hpp"
 
 namespace warpglass {
@@ -25,15 +26,10 @@ int64_t error_ns(const Pair& pair, const Clock& clock) {
   return pair.first->end_ns - clock.convert(pair.second->end_ns);
 }
 
-int64_t median_over(std::span<const Pair> pairs, const auto& measure) {
-  std::vector<int64_t> values(pairs.size());
-  std::ranges::transform(pairs, values.begin(), measure);
-  return median(std::move(values));
-}
-
 Clock clock_with(double drift, std::span<const Pair> pairs) {
   Clock clock{pairs.front().second->end_ns, 0, drift};
-  clock.offset_ns = median_over(pairs, [&](const Pair& pair) { return error_ns(pair, clock); });
+  clock.offset_ns =
+      median(vector_of(pairs, [&](const Pair& pair) { return error_ns(pair, clock); }));
   return clock;
 }
 
@@ -45,9 +41,8 @@ double drift_of(std::span<const Pair> pairs) {
     const int64_t first_passed_ns = pairs[late].first->end_ns - pairs[early].first->end_ns;
     slopes.push_back(passed_ns > 0 ? static_cast<double>(first_passed_ns) / passed_ns - 1 : 0);
   }
-  const auto middle = slopes.begin() + std::ssize(slopes) / 2;
-  std::ranges::nth_element(slopes, middle);
-  return std::abs(*middle) <= kMostDrift ? *middle : 0;
+  const double drift = quantile(std::move(slopes), 0.5);
+  return std::abs(drift) <= kMostDrift ? drift : 0;
 }
 
 // From the second clock to the first, if most of the parts then overlap.
@@ -57,7 +52,8 @@ std::optional<Clock> agreed_clock(std::vector<Pair>& pairs) {
   }
   std::ranges::stable_sort(pairs, {}, [](const Pair& pair) { return pair.second->end_ns; });
   const auto scatter_ns = [&](const Clock& clock) {
-    return median_over(pairs, [&](const Pair& pair) { return std::abs(error_ns(pair, clock)); });
+    return median(
+        vector_of(pairs, [&](const Pair& pair) { return std::abs(error_ns(pair, clock)); }));
   };
   Clock clock = clock_with(0, pairs);
   if (pairs.size() >= kFewestForDrift) {

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "nvidia/kernel_classes.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 namespace {
@@ -136,39 +137,36 @@ std::string is_communication_sql(const Report& report) {
 std::map<int64_t, std::vector<Exchange>> read_exchanges(const Report& report) {
   std::map<int64_t, std::vector<Exchange>> exchanges;
   std::map<int64_t, NcclRequests> requests;
-  report.scan(kHostSide, [&](const Batch& batch) {
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      const std::string_view name = batch.text(row, 4);
-      if (name.starts_with("nccl")) {
-        requests[batch.integer(row, 1)].add(name, time_of(batch, row), batch.integer(row, 5),
-                                            batch.text(row, 6));
-      } else if (!is_set_up(name)) {
-        const std::string_view operation = operation_in(name);
-        const bool blocks = operation != kSendRecv && !name.starts_with("MPI_I");
-        const bool is_gloo = name.starts_with("gloo:");
-        exchanges[batch.integer(row, 0)].push_back(
-            {time_of(batch, row), is_gloo ? "gloo" : "mpi", blocks ? operation : "",
-             batch.integer(row, 5),
-             is_gloo ? operation == "AllGather" : is_counted_by_share(operation)});
-      }
+  for_each_row(report, kHostSide, [&](const Batch& batch, size_t row) {
+    const std::string_view name = batch.text(row, 4);
+    if (name.starts_with("nccl")) {
+      requests[batch.integer(row, 1)].add(name, time_of(batch, row), batch.integer(row, 5),
+                                          batch.text(row, 6));
+    } else if (!is_set_up(name)) {
+      const std::string_view operation = operation_in(name);
+      const bool blocks = operation != kSendRecv && !name.starts_with("MPI_I");
+      const bool is_gloo = name.starts_with("gloo:");
+      exchanges[batch.integer(row, 0)].push_back(
+          {time_of(batch, row), is_gloo ? "gloo" : "mpi", blocks ? operation : "",
+           batch.integer(row, 5),
+           is_gloo ? operation == "AllGather" : is_counted_by_share(operation)});
     }
   });
-  report.scan(text(kGpuSide, is_communication_sql(report)), [&](const Batch& batch) {
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      Exchange exchange{{}, {}, operation_in(batch.text(row, 7)), batch.integer(row, 5)};
-      const Exchange* request = requests[batch.integer(row, 1)].at(batch.integer(row, 6));
-      exchange = batch.is_null(row, 7) && request != nullptr ? *request : exchange;
-      exchange.time = time_of(batch, row);
-      exchange.library = has_word(batch.text(row, 4), "nccl* rccl* msccl*") ? "nccl" : "custom";
-      exchange.operation =
-          exchange.operation.empty() ? operation_in(batch.text(row, 4)) : exchange.operation;
-      exchange.operation = exchange.operation.empty() ? "Group" : exchange.operation;
-      exchange.communicator =
-          batch.is_null(row, 8) ? exchange.communicator : std::string(batch.text(row, 8));
-      exchange.size = batch.integer(row, 9);
-      exchanges[batch.integer(row, 0)].push_back(std::move(exchange));
-    }
-  });
+  for_each_row(
+      report, text(kGpuSide, is_communication_sql(report)), [&](const Batch& batch, size_t row) {
+        Exchange exchange{{}, {}, operation_in(batch.text(row, 7)), batch.integer(row, 5)};
+        const Exchange* request = requests[batch.integer(row, 1)].at(batch.integer(row, 6));
+        exchange = batch.is_null(row, 7) && request != nullptr ? *request : exchange;
+        exchange.time = time_of(batch, row);
+        exchange.library = has_word(batch.text(row, 4), "nccl* rccl* msccl*") ? "nccl" : "custom";
+        exchange.operation =
+            exchange.operation.empty() ? operation_in(batch.text(row, 4)) : exchange.operation;
+        exchange.operation = exchange.operation.empty() ? "Group" : exchange.operation;
+        exchange.communicator =
+            batch.is_null(row, 8) ? exchange.communicator : std::string(batch.text(row, 8));
+        exchange.size = batch.integer(row, 9);
+        exchanges[batch.integer(row, 0)].push_back(std::move(exchange));
+      });
   for (auto& [process, list] : exchanges) {
     std::ranges::stable_sort(list, {},
                              [](const Exchange& exchange) { return exchange.time.start_ns; });

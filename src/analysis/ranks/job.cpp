@@ -8,6 +8,7 @@
 #include "analysis/ranks/one_job.hpp"
 #include "analysis/timeline/intervals.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/quantile.hpp"
 
 namespace warpglass {
@@ -135,11 +136,7 @@ class JobAnalyzer {
 
   void add_meeting(const MatchedSeries& series, const Parts& parts, SizeTotals& totals) {
     const int64_t last_ns = last_arrival(parts);
-    std::vector<int64_t> arrivals_ns;
-    arrivals_ns.reserve(parts.size());
-    for (size_t i = 0; i < parts.size(); ++i) {
-      arrivals_ns.push_back(parts[i].start_ns);
-    }
+    const std::vector<int64_t> arrivals_ns = vector_of(parts, &Collective::start_ns);
     const int64_t median_ns = median(arrivals_ns);
     const int64_t weight = last_ns > started_up_ns_ ? series.weight : 0;
     for (size_t i = 0; i < parts.size(); ++i) {

@@ -5,6 +5,7 @@
 
 #include "analysis/ranks/matching.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/quantile.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
@@ -91,12 +92,8 @@ class Suspect {
   }
 
   int64_t usual(const auto& measure) const {
-    std::vector<int64_t> values;
-    values.reserve(peers_.size());
-    for (const RankSummary* peer : peers_) {
-      values.push_back(std::invoke(measure, *peer));
-    }
-    return median(std::move(values));
+    return median(vector_of(
+        peers_, [&](const RankSummary* peer) -> int64_t { return std::invoke(measure, *peer); }));
   }
 
  private:

@@ -6,6 +6,8 @@
 #include "analysis/ranks/communication.hpp"
 #include "analysis/ranks/summary.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 namespace {
@@ -149,17 +151,15 @@ class Summarizer {
       UNION ALL SELECT 5, id, NULL, process_id FROM stored.threads)",
                                  is_communication_sql(report_));
     constexpr std::array kKinds = {"kernel", "copy", "call", "range"};
-    report_.scan(sql, [&](const Batch& batch) {
-      for (size_t row = 0; row < batch.rows(); ++row) {
-        const size_t table = batch.integer(row, 0);
-        const int64_t id = batch.integer(row, 1);
-        if (table < kKinds.size()) {
-          names_[table][id] =
-              name(kKinds[table], batch.text(row, 2), static_cast<Role>(batch.integer(row, 3)));
-        } else {
-          (table == kKinds.size() ? rank_of_stream_ : rank_of_thread_)[id] =
-              rank_of_process_[batch.integer(row, 3)];
-        }
+    for_each_row(report_, sql, [&](const Batch& batch, size_t row) {
+      const size_t table = batch.integer(row, 0);
+      const int64_t id = batch.integer(row, 1);
+      if (table < kKinds.size()) {
+        names_[table][id] =
+            name(kKinds[table], batch.text(row, 2), static_cast<Role>(batch.integer(row, 3)));
+      } else {
+        (table == kKinds.size() ? rank_of_stream_ : rank_of_thread_)[id] =
+            rank_of_process_[batch.integer(row, 3)];
       }
     });
   }
@@ -171,13 +171,11 @@ class Summarizer {
 
   void read_events() {
     const auto read = [&](const char* sql, auto& owners, const auto& name_at) {
-      report_.scan(sql, [&](const Batch& batch) {
-        for (size_t row = 0; row < batch.rows(); ++row) {
-          RankInProgress* rank = owners[batch.integer(row, 2)];
-          if (const Name* known = rank ? name_at(batch, row) : nullptr;
-              known && !batch.is_null(row, 1)) {
-            add_event(*rank, *known, batch.integer(row, 0), batch.integer(row, 1));
-          }
+      for_each_row(report_, sql, [&](const Batch& batch, size_t row) {
+        RankInProgress* rank = owners[batch.integer(row, 2)];
+        if (const Name* known = rank ? name_at(batch, row) : nullptr;
+            known && !batch.is_null(row, 1)) {
+          add_event(*rank, *known, batch.integer(row, 0), batch.integer(row, 1));
         }
       });
     };
@@ -225,12 +223,7 @@ class Summarizer {
     if (rank.tallies.empty()) {
       summary.first_ns = summary.last_ns = 0;
     }
-    std::vector<Interval> talking;
-    talking.reserve(rank.exchanges.size());
-    for (const Exchange& exchange : rank.exchanges) {
-      talking.push_back(exchange.time);
-    }
-    const IntervalSet communication(std::move(talking));
+    const IntervalSet communication(vector_of(rank.exchanges, &Exchange::time));
     const IntervalSet compute(std::move(rank.compute));
     summary.compute_ns = compute.length();
     summary.communication_ns = communication.length();

@@ -5,6 +5,7 @@
 #include "analysis/predict/fixes.hpp"
 #include "analysis/rules/rules.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/quantile.hpp"
 #include "base/units.hpp"
 
@@ -238,9 +239,8 @@ std::optional<Proposal> allocation_in_loop(const RuleInput& input) {
   const Tally sum = tally(input, calls);
   // Libraries start up inside their first such call, which no loop repeats.
   constexpr double kOneOffShare = 0.8;
-  std::vector<int64_t> lengths(calls.size());
-  std::ranges::transform(calls, lengths.begin(),
-                         [&](Index call) { return input.timeline.calls[call].time.length(); });
+  std::vector<int64_t> lengths =
+      vector_of(calls, [&](Index call) { return input.timeline.calls[call].time.length(); });
   const auto rest = lengths.begin() + kLeastRepeats - 1;
   std::ranges::nth_element(lengths, rest, std::greater());
   if (std::reduce(lengths.begin(), rest) > kOneOffShare * sum.call_ns) {

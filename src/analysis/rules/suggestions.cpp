@@ -4,6 +4,7 @@
 #include "analysis/predict/fixes.hpp"
 #include "analysis/rules/rules.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/units.hpp"
 #include "nvidia/kernel_classes.hpp"
 
@@ -62,10 +63,7 @@ constexpr int64_t kShortestMeanNs = 5000;
 
 std::vector<Suggestion> find_suggestions(const Model& model, const Analysis& analysis) {
   const Timeline& timeline = model.timeline;
-  int64_t all_ns = 0;
-  for (const KernelSummary& kernel : analysis.kernels) {
-    all_ns += kernel.total_ns;
-  }
+  const int64_t all_ns = sum_of(analysis.kernels, &KernelSummary::total_ns);
   std::vector<Suggestion> suggestions;
   for (const LeadSort& sort : kSorts) {
     std::set<std::string_view> by_name;
@@ -79,12 +77,10 @@ std::vector<Suggestion> find_suggestions(const Model& model, const Analysis& ana
     if (timeline.ops.empty() || total_ns == 0 || total_ns < kLeastSign * all_ns) {
       continue;
     }
-    std::vector<double> speedups;
-    speedups.reserve(timeline.op_types.size());
-    for (const OpType& type : timeline.op_types) {
-      speedups.push_back(by_name.contains(timeline.functions[type.function].name) ? sort.speedup
-                                                                                  : 1);
-    }
+    const std::vector<double> speedups =
+        vector_of(timeline.functions, [&](const OpFunction& function) {
+          return by_name.contains(function.name) ? sort.speedup : 1;
+        });
     suggestions.push_back(
         {{text("{} take {} of the kernels' time. {}.", sort.kernels, format_share(total_ns, all_ns),
                sort.advice),

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 namespace {
@@ -82,16 +83,14 @@ std::vector<DeviceUse> device_use(const Report& report) {
   }
   for (const std::string_view table : {"kernels", "graph_launches", "memory_ops"}) {
     const auto list = table == "memory_ops" ? &DeviceWork::copies : &DeviceWork::kernels;
-    report.scan(text("SELECT stream_id, start_ns, duration_ns FROM stored.{}", table),
-                [&](const Batch& batch) {
-                  for (size_t row = 0; row < batch.rows(); ++row) {
-                    const auto work = by_stream.find(batch.integer(row, 0));
-                    const int64_t start_ns = batch.integer(row, 1);
-                    if (work != by_stream.end()) {
-                      (work->second->*list).push_back({start_ns, start_ns + batch.integer(row, 2)});
-                    }
-                  }
-                });
+    for_each_row(report, text("SELECT stream_id, start_ns, duration_ns FROM stored.{}", table),
+                 [&](const Batch& batch, size_t row) {
+                   const auto work = by_stream.find(batch.integer(row, 0));
+                   const int64_t start_ns = batch.integer(row, 1);
+                   if (work != by_stream.end()) {
+                     (work->second->*list).push_back({start_ns, start_ns + batch.integer(row, 2)});
+                   }
+                 });
   }
   std::vector<DeviceUse> uses;
   for (auto& [key, work] : devices) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/projections.hpp"
 
 namespace warpglass {
 namespace {
@@ -72,10 +73,7 @@ int64_t value_at(std::span<Counted> counts, int64_t rank) {
   while (counts.size() > 1) {
     const std::span<Counted> lower = counts.first(counts.size() / 2);
     std::ranges::nth_element(counts, lower.end(), {}, &Counted::value);
-    int64_t in_lower = 0;
-    for (const Counted& counted : lower) {
-      in_lower += counted.count;
-    }
+    const int64_t in_lower = sum_of(lower, &Counted::count);
     counts = rank < in_lower ? lower : counts.subspan(lower.size());
     rank -= rank < in_lower ? 0 : in_lower;
   }

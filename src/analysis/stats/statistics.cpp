@@ -7,6 +7,7 @@
 #include "analysis/stats/spread.hpp"
 #include "base/embedded.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
@@ -48,12 +49,7 @@ std::vector<Statistic> known_statistics(std::span<const Path> folders) {
       }
     }
   }
-  std::vector<Statistic> known;
-  known.reserve(by_name.size());
-  for (auto& [name, statistic] : by_name) {
-    known.push_back(std::move(statistic));
-  }
-  return known;
+  return vector_of(by_name, [](const auto& named) { return named.second; });
 }
 
 Statistic choose_statistic(const std::string& request, std::span<const Statistic> known) {
@@ -66,8 +62,7 @@ Statistic choose_statistic(const std::string& request, std::span<const Statistic
              found != known.end()) {
     statistic = *found;
   } else {
-    std::vector<std::string> names;
-    std::ranges::transform(known, std::back_inserter(names), &Statistic::name);
+    const Words names = vector_of(known, &Statistic::name);
     fail<UsageError>("there is no report `{}`. The nearest is `{}`; --help-reports lists them all.",
                      name, join(nearest_words(name, names, 1), ""));
   }

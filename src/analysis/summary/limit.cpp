@@ -5,6 +5,7 @@
 #include "analysis/rules/rules.hpp"
 #include "analysis/summary/summaries.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
 #include "report/kernels/display_name.hpp"
@@ -37,10 +38,7 @@ std::string describe_counters_only(const Analysis& analysis) {
 
 // Where many small kernels of one class outweigh the largest.
 std::string describe_largest_class(const Analysis& analysis, const KernelSummary& top) {
-  int64_t all_ns = 0;
-  for (const NamedTime& kind : analysis.kernel_kinds) {
-    all_ns += kind.total_ns;
-  }
+  const int64_t all_ns = sum_of(analysis.kernel_kinds, &NamedTime::total_ns);
   const NamedTime& kind = analysis.kernel_kinds.front();
   return kind.name != top.kind && kind.name != "other" && kind.total_ns > kMostly * all_ns
              ? text(" But the class {} has {} of the kernels' time.", kind.name,

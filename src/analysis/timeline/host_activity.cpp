@@ -5,6 +5,7 @@
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
 #include "base/name_words.hpp"
+#include "base/projections.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
@@ -192,9 +193,7 @@ class ActivityLoader {
           }
         });
     for (size_t thread = 0; thread < layers.size(); ++thread) {
-      std::vector<Interval> times;
-      std::ranges::transform(layers[thread], std::back_inserter(times), &HostSpan::time);
-      timeline_.threads[thread].profiler = IntervalSet(std::move(times));
+      timeline_.threads[thread].profiler = IntervalSet(vector_of(layers[thread], &HostSpan::time));
     }
     return layers;
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/projections.hpp"
+
 namespace warpglass {
 
 // In place, since a run may have a hundred million.
@@ -35,13 +37,7 @@ std::vector<Interval>::const_iterator IntervalSet::first_ending_after(int64_t ti
   return std::ranges::upper_bound(intervals_, time_ns, {}, &Interval::end_ns);
 }
 
-int64_t IntervalSet::length() const {
-  int64_t total = 0;
-  for (const Interval& interval : intervals_) {
-    total += interval.length();
-  }
-  return total;
-}
+int64_t IntervalSet::length() const { return sum_of(intervals_, &Interval::length); }
 
 int64_t IntervalSet::length_within(Interval interval) const {
   int64_t total = 0;
@@ -58,11 +54,7 @@ bool IntervalSet::contains(int64_t time_ns) const {
 }
 
 int64_t IntervalSet::length_within(const IntervalSet& other) const {
-  int64_t total = 0;
-  for (const Interval& interval : other.intervals_) {
-    total += length_within(interval);
-  }
-  return total;
+  return sum_of(other.intervals_, [this](Interval interval) { return length_within(interval); });
 }
 
 IntervalSet IntervalSet::unite(const IntervalSet& other) const {

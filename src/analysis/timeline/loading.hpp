@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/timeline/timeline.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 
@@ -35,16 +36,6 @@ class IdMap {
   std::vector<Index> dense_;
   std::map<int64_t, Index> sparse_;
 };
-
-// Calls `read(batch, row)` for each row.
-template <class Reader>
-void for_each_row(const Database& report, const std::string& sql, const Reader& read) {
-  report.scan(sql, [&read](const Batch& batch) {
-    for (size_t row = 0; row < batch.rows(); ++row) {
-      read(batch, row);
-    }
-  });
-}
 
 // A start and a duration in the first two columns. What never finished lasts until `last_ns`.
 inline Interval interval_at(const Batch& batch, size_t row, int64_t last_ns) {

@@ -3,6 +3,7 @@
 
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/words.hpp"
 
 namespace warpglass {
@@ -48,12 +49,8 @@ void mark_whole_run(Timeline& timeline) {
 }
 
 void mark_range(Timeline& timeline, const std::string& wanted) {
-  std::vector<bool> is_wanted;
-  std::vector<std::string> names;
-  for (const RangeType& type : timeline.range_types) {
-    is_wanted.push_back(names_range(wanted, type));
-    names.push_back(type.name);
-  }
+  const std::vector<bool> is_wanted = vector_of(
+      timeline.range_types, [&](const RangeType& type) { return names_range(wanted, type); });
   for (Index thread = 0; thread < count_of(timeline.threads); ++thread) {
     std::vector<Interval> found;
     for (const Range& range : timeline.threads[thread].ranges) {
@@ -68,7 +65,7 @@ void mark_range(Timeline& timeline, const std::string& wanted) {
     }
   }
   if (timeline.analysed_spans.empty()) {
-    const auto nearest = nearest_words(wanted, names);
+    const auto nearest = nearest_words(wanted, vector_of(timeline.range_types, &RangeType::name));
     fail("no thread of this report opens a range named `{}`. {}", wanted,
          nearest.empty() ? "It has no ranges: leave --range out."
                          : text("The nearest names are: {}.", join(nearest, ", ")));

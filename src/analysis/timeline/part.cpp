@@ -2,12 +2,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "analysis/analyze.hpp"
 #include "analysis/timeline/loading.hpp"
 #include "base/error.hpp"
+#include "base/projections.hpp"
 
 namespace warpglass {
 namespace {
@@ -30,18 +29,13 @@ std::vector<EventTable> event_tables(const Database& report) {
   return tables;
 }
 
-int64_t count_in(std::span<const EventTable> tables) {
-  return std::transform_reduce(tables.begin(), tables.end(), int64_t{0}, std::plus(),
-                               std::mem_fn(&EventTable::count));
-}
-
 // When the tables' events began, or an even sample of that, in order.
 std::vector<int64_t> sample_starts(const Database& report, std::span<const EventTable> tables) {
   std::vector<int64_t> starts;
   for (const EventTable& table : tables) {
     for_each_row(report,
                  text("SELECT start_ns FROM stored.{} WHERE hash(id) % {} = 0 AND start_ns NOTNULL",
-                      table.name, count_in(tables) / kMostSamples + 1),
+                      table.name, sum_of(tables, &EventTable::count) / kMostSamples + 1),
                  [&](const Batch& batch, size_t row) { starts.push_back(batch.integer(row, 0)); });
   }
   std::ranges::sort(starts);
@@ -52,7 +46,7 @@ std::vector<int64_t> sample_starts(const Database& report, std::span<const Event
 std::optional<Interval> middle_of_work(const Database& report, std::span<const EventTable> tables) {
   constexpr int64_t kLeastShareIn = 20;
   const auto work = std::ranges::find_if(tables, [&](const EventTable& table) {
-    return table.count * kLeastShareIn >= count_in(tables);
+    return table.count * kLeastShareIn >= sum_of(tables, &EventTable::count);
   });
   const std::vector<int64_t> starts = sample_starts(report, {work, 1});
   if (starts.empty()) {
@@ -79,7 +73,9 @@ std::optional<Interval> middle_range(const Database& report, const std::vector<i
 
 }  // namespace
 
-int64_t count_events(const Report& report) { return count_in(event_tables(report)); }
+int64_t count_events(const Report& report) {
+  return sum_of(event_tables(report), &EventTable::count);
+}
 
 Interval choose_part(const Database& report, Interval run, double share,
                      const std::vector<int64_t>& labels) {

@@ -4,6 +4,7 @@
 
 #include "analysis/timeline/idle.hpp"
 #include "analysis/timeline/loops.hpp"
+#include "base/projections.hpp"
 #include "base/quantile.hpp"
 
 namespace warpglass {
@@ -47,10 +48,8 @@ bool compiles_until(const Timeline& timeline, int64_t end_ns) {
   if (loads < kManyLoads) {
     return false;
   }
-  int64_t busy_ns = 0;
-  for (const Op& op : timeline.ops) {
-    busy_ns += shared_length(op.time, time);
-  }
+  const int64_t busy_ns =
+      sum_of(timeline.ops, [&](const Op& op) { return shared_length(op.time, time); });
   return busy_ns < kMostBusyShare * time.length();
 }
 
@@ -113,17 +112,12 @@ std::vector<Interval> completed_steps(const Timeline& timeline, const IntervalSe
   return steps;
 }
 
-std::vector<int64_t> lengths_of(std::span<const Interval> steps) {
-  std::vector<int64_t> lengths(steps.size());
-  std::ranges::transform(steps, lengths.begin(), &Interval::length);
-  return lengths;
-}
-
 // Compilers and tuners can also strike in the second or third step, after a quick first one.
 size_t count_warm_up(const std::vector<Interval>& steps) {
   constexpr size_t kEarlySteps = 5;
   const double slow_ns =
-      kWarmUpFactor * median(lengths_of(std::span(steps).subspan(steps.size() / 2)));
+      kWarmUpFactor *
+      median(vector_of(std::span(steps).subspan(steps.size() / 2), &Interval::length));
   size_t warm_up = 0;
   for (size_t i = 0; i < steps.size() / 2 && (i == warm_up || i < kEarlySteps); ++i) {
     if (steps[i].length() > slow_ns && (i == warm_up || i < steps.size() / 5)) {
@@ -171,7 +165,8 @@ std::optional<Steps> find_steps(const Timeline& timeline, const IntervalSet& win
     steps.start_up_ns = window.length_within({start_ns, first_ns});
   }
   steps.warm_up_ns = window.length_within({first_ns, steps.steps[steps.warm_up].start_ns});
-  const std::vector<int64_t> lengths = lengths_of(std::span(steps.steps).subspan(steps.warm_up));
+  const std::vector<int64_t> lengths =
+      vector_of(std::span(steps.steps).subspan(steps.warm_up), &Interval::length);
   steps.median_ns = median(lengths);
   steps.lower_quartile_ns = quantile(lengths, 0.25);
   steps.upper_quartile_ns = quantile(lengths, 0.75);

@@ -4,6 +4,7 @@
 #include "report/kernels/derived_metrics.hpp"
 #include "report/kernels/display_name.hpp"
 #include "report/kernels/formula.hpp"
+#include "report/store/rows.hpp"
 
 namespace warpglass {
 namespace {
@@ -99,16 +100,14 @@ std::vector<MeasuredKernel> read_measured_kernels(const Database& report) {
       kernels.push_back(kernel_of(row));
     }
   }
-  report.scan("SELECT kernel_id, metric, value, unit, caveat FROM kernel_metrics",
-              [&](const Batch& batch) {
-                for (size_t row = 0; row < batch.rows(); ++row) {
-                  if (const auto at = index_of.find(batch.integer(row, 0)); at != index_of.end()) {
-                    kernels[at->second].metrics[std::string(batch.text(row, 1))] = {
-                        known_real(batch.value(row, 2)), std::string(batch.text(row, 3)),
-                        std::string(batch.text(row, 4))};
-                  }
-                }
-              });
+  for_each_row(report, "SELECT kernel_id, metric, value, unit, caveat FROM kernel_metrics",
+               [&](const Batch& batch, size_t row) {
+                 if (const auto at = index_of.find(batch.integer(row, 0)); at != index_of.end()) {
+                   kernels[at->second].metrics[std::string(batch.text(row, 1))] = {
+                       known_real(batch.value(row, 2)), std::string(batch.text(row, 3)),
+                       std::string(batch.text(row, 4))};
+                 }
+               });
   for (MeasuredKernel& kernel : kernels) {
     add_launch_metrics(kernel);
     if (const auto duration = kernel.value("gpu__time_duration.sum")) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/projections.hpp"
 #include "report/kernels/sass.hpp"
 
 namespace warpglass {
@@ -26,25 +27,17 @@ double KernelRuleInput::stalled(std::string_view reason_or_group) const {
 }
 
 int64_t KernelRuleInput::total(const Weight& weight) const {
-  int64_t sum = 0;
-  for (const Instruction& instruction : source.instructions) {
-    sum += weight(instruction);
-  }
-  return sum;
+  return sum_of(source.instructions, weight);
 }
 
 const Instruction* KernelRuleInput::heaviest(const Weight& weight) const {
+  const auto weight_at = [&](size_t index) { return weight(source.instructions[index]); };
   const Instruction* culprit = nullptr;
   int64_t most = 0;
   for (const SourceLine& line : source.lines) {
-    int64_t sum = 0;
-    for (const size_t index : line.instructions) {
-      sum += weight(source.instructions[index]);
-    }
-    if (sum > most) {
+    if (const int64_t sum = sum_of(line.instructions, weight_at); sum > most) {
       most = sum;
-      culprit = &source.instructions[*std::ranges::max_element(
-          line.instructions, {}, [&](size_t index) { return weight(source.instructions[index]); })];
+      culprit = &source.instructions[*std::ranges::max_element(line.instructions, {}, weight_at)];
     }
   }
   return culprit;

@@ -33,44 +33,18 @@ std::string number_text(std::string_view bytes) {
 
 // The types are NVTX_PAYLOAD_ENTRY_TYPE_..., on a 64-bit machine. Empty for any other.
 std::string value_text(int64_t type, std::string_view bytes) {
-  switch (type) {
-    case 1:
-    case 11:
-      return number_text<int8_t>(bytes);
-    case 2:
-    case 12:
-      return number_text<uint8_t>(bytes);
-    case 3:
-    case 13:
-      return number_text<int16_t>(bytes);
-    case 4:
-    case 14:
-      return number_text<uint16_t>(bytes);
-    case 5:
-    case 15:
-      return number_text<int32_t>(bytes);
-    case 6:
-    case 16:
-      return number_text<uint32_t>(bytes);
-    case 7:
-    case 9:
-    case 17:
-      return number_text<int64_t>(bytes);
-    case 8:
-    case 10:
-    case 18:
-    case 22:
-    case 23:
-      return number_text<uint64_t>(bytes);
-    case 19:
-    case 43:
-      return number_text<float>(bytes);
-    case 20:
-    case 44:
-      return number_text<double>(bytes);
-    default:
-      return "";
+  static const std::pair<std::vector<int64_t>, std::string (*)(std::string_view)> kReaders[] = {
+      {{1, 11}, number_text<int8_t>},     {{2, 12}, number_text<uint8_t>},
+      {{3, 13}, number_text<int16_t>},    {{4, 14}, number_text<uint16_t>},
+      {{5, 15}, number_text<int32_t>},    {{6, 16}, number_text<uint32_t>},
+      {{7, 9, 17}, number_text<int64_t>}, {{8, 10, 18, 22, 23}, number_text<uint64_t>},
+      {{19, 43}, number_text<float>},     {{20, 44}, number_text<double>}};
+  for (const auto& [types, read] : kReaders) {
+    if (std::ranges::count(types, type) > 0) {
+      return read(bytes);
+    }
   }
+  return "";
 }
 
 }  // namespace

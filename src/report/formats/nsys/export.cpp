@@ -1,6 +1,7 @@
 #include "report/formats/export.hpp"
 
 #include "base/error.hpp"
+#include "base/projections.hpp"
 #include "base/words.hpp"
 #include "report/formats/nsys/schema.hpp"
 #include "report/formats/nsys/sqlite_file.hpp"
@@ -212,11 +213,8 @@ constexpr NsysTable kTables[] = {
 };
 
 std::string list_sql(const auto& entries, const auto& name_of) {
-  std::vector<std::string> quoted;
-  quoted.reserve(entries.size());
-  for (const auto& entry : entries) {
-    quoted.push_back(sql_string(std::invoke(name_of, entry)));
-  }
+  const Words quoted = vector_of(
+      entries, [&](const auto& entry) { return sql_string(std::invoke(name_of, entry)); });
   return "[" + join(quoted, ", ") + "]";
 }
 

@@ -90,13 +90,6 @@ class ListingReader {
   std::map<std::string, std::vector<std::string_view>> ptx_;
 };
 
-// A function ends with a branch to itself and padding, which never run.
-void drop_padding(std::vector<Instruction>& code) {
-  while (!code.empty() && code.back().opcode == "NOP") {
-    code.pop_back();
-  }
-}
-
 }  // namespace
 
 Listing read_listing(const std::vector<std::string>& lines, const Cubin& cubin) {
@@ -106,7 +99,10 @@ Listing read_listing(const std::vector<std::string>& lines, const Cubin& cubin) 
     reader.read(line);
   }
   for (auto& [name, code] : functions) {
-    drop_padding(code);
+    // A function ends with a branch to itself and padding, which never run.
+    while (!code.empty() && code.back().opcode == "NOP") {
+      code.pop_back();
+    }
   }
   return functions;
 }
