@@ -1,5 +1,7 @@
 #include "base/units.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "base/error.hpp"
@@ -34,14 +36,7 @@ std::string format_scaled(double value, std::string_view unit) {
   return with_prefix(value, {"", "k", "M", "G", "T", "P"}, unit);
 }
 
-std::string format_count(int64_t count) {
-  std::string digits = std::to_string(count);
-  const size_t first = count < 0 ? 1 : 0;
-  for (size_t at = digits.size(); at > first + 3; at -= 3) {
-    digits.insert(at - 3, ",");
-  }
-  return digits;
-}
+std::string format_count(int64_t count) { return text("{}", fmt::group_digits(count)); }
 
 std::string format_share(double part, double whole) {
   const double percent = whole > 0 ? 100 * part / whole : 0;

@@ -1,5 +1,7 @@
 #include "base/words.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ftxui/screen/string.hpp>
 #include <numeric>
@@ -49,12 +51,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string> words, std::string_view separator) {
-  std::string joined;
-  for (const std::string& word : words) {
-    joined += &word == words.data() ? "" : separator;
-    joined += word;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(words, separator));
 }
 
 std::string shell_command(std::span<const std::string> words) {

@@ -95,7 +95,7 @@ printf %s {1} > {0}/run
 }
 
 std::string RemoteJob::run_script(const std::string& script) const {
-  const Streams streams{local_.path() / "script", local_.path() / "answer"};
+  const Spawning streams{.input = local_.path() / "script", .output = local_.path() / "answer"};
   write_file(streams.input, script);
   if (const int status = host_.run("sh", streams); status == SshHost::kSshFailed) {
     fail("cannot reach {0}. Check that `ssh {0}` works.", host_.name());
@@ -110,8 +110,9 @@ void RemoteJob::copy_package(const std::string& package) const {
   notice("copying Warpglass to {}, once for this version.", host_.name());
   const Path archive = local_.path() / "package.tar";
   if (run_command({"tar", "-chf", "-", "-C", install_folder(), "bin/warpglass", "lib/warpglass"},
-                  {"/dev/null", archive}) != 0 ||
-      host_.run(text("tar -xof - -C {}", folder_), {archive, "/dev/null"}) != 0) {
+                  {.input = "/dev/null", .output = archive}) != 0 ||
+      host_.run(text("tar -xof - -C {}", folder_), {.input = archive, .output = "/dev/null"}) !=
+          0) {
     remove();
     fail("cannot copy Warpglass to ~/{} on {}. Check the free space there.", kCache, host_.name());
   }
@@ -131,7 +132,7 @@ int RemoteJob::run() const {
 }
 
 Path RemoteJob::fetch() const {
-  const Streams streams{local_.path() / "script", local_.path() / "out.tar"};
+  const Spawning streams{.input = local_.path() / "script", .output = local_.path() / "out.tar"};
   write_file(streams.input, text(R"(cd {} || exit
 if [ -f pid ] && pid=$(cat pid) && kill -TERM "$pid" 2>/dev/null; then
   while kill -0 "$pid" 2>/dev/null; do sleep 0.1; done
@@ -147,6 +148,8 @@ tar -cf - out
   return local_.path() / "out";
 }
 
-void RemoteJob::remove() const { host_.run("rm -rf " + folder_, {"/dev/null", "/dev/null"}); }
+void RemoteJob::remove() const {
+  host_.run("rm -rf " + folder_, {.input = "/dev/null", .output = "/dev/null"});
+}
 
 }  // namespace warpglass

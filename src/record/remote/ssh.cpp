@@ -6,11 +6,10 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "base/spawn.hpp"
 
 namespace warpglass {
 
-int run_command(const std::vector<std::string>& words, const Streams& streams) {
+int run_command(const std::vector<std::string>& words, Spawning how) {
   sigset_t awaited;
   sigset_t before;
   sigemptyset(&awaited);
@@ -20,10 +19,8 @@ int run_command(const std::vector<std::string>& words, const Streams& streams) {
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited, &before);
 
-  const int pid = spawn(words, {.input_fd = streams.input_fd,
-                                .input = streams.input,
-                                .output = streams.output,
-                                .blocked_signals = &before});
+  how.blocked_signals = &before;
+  const int pid = spawn(words, std::move(how));
   const int error = errno;
 
   int status = 0;
@@ -52,17 +49,17 @@ SshHost::SshHost(const std::string& destination) : destination_(destination), fo
     fail<UsageError>("--remote takes [USER@]HOST as ssh does, not `{}`.", destination);
   }
   const Path settings = folder_.path() / "settings";
-  run_command({"ssh", "-G", "--", destination}, {"/dev/null", settings});
+  run_command({"ssh", "-G", "--", destination}, {.input = "/dev/null", .output = settings});
   if (read_file(settings).find("\ncontrolpath ") == std::string::npos) {
     ssh_.insert(ssh_.end(), {"-o", "ControlMaster=auto", "-o", "ControlPersist=30", "-o",
                              "ControlPath=" + (folder_.path() / "socket").string()});
   }
 }
 
-int SshHost::run(const std::string& command, const Streams& streams, bool wants_terminal) const {
+int SshHost::run(const std::string& command, Spawning how, bool wants_terminal) const {
   std::vector<std::string> words = ssh_;
   words.insert(words.end(), {wants_terminal ? "-t" : "-T", "--", destination_, command});
-  return run_command(words, streams);
+  return run_command(words, std::move(how));
 }
 
 SshHost::~SshHost() {
@@ -70,7 +67,7 @@ SshHost::~SshHost() {
     std::vector<std::string> words = ssh_;
     words.insert(words.end(), {"-q", "-O", "exit", "--", destination_});
     try {
-      run_command(words, {"/dev/null", "/dev/null"});
+      run_command(words, {.input = "/dev/null", .output = "/dev/null"});
     } catch (const Error& error) {
       notice("{}", error.what());
     }

@@ -3,20 +3,13 @@
 
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/spawn.hpp"
 
 namespace warpglass {
 
-// Where a command's input and output go. Empty means our own.
-struct Streams {
-  Path input;
-  Path output;
-  int input_fd = -1;  // In place of `input`.
-};
-
 // Returns the exit status as a shell gives it. SIGTERM, SIGHUP and SIGINT are passed on to the
 // command, and do not end us.
-int run_command(const std::vector<std::string>& words, const Streams& streams);
+int run_command(const std::vector<std::string>& words, Spawning how);
 
 class SshHost {
  public:
@@ -31,7 +24,7 @@ class SshHost {
   const std::string& name() const { return destination_; }
 
   // The login shell reads `command`, and may be any shell: keep it to plain words.
-  int run(const std::string& command, const Streams& streams, bool wants_terminal = false) const;
+  int run(const std::string& command, Spawning how, bool wants_terminal = false) const;
 
  private:
   std::string destination_;

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
-#include <charconv>
 #include <csignal>
 #include <deque>
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/numbers.hpp"
 #include "base/words.hpp"
 #include "nvidia/name_pattern.hpp"
 #include "record/recorder/process_status.hpp"
@@ -43,9 +43,8 @@ std::string line_of(const StepPoint& point) {
 }
 
 int64_t count_in(const std::string& word, int64_t otherwise) {
-  int64_t count = otherwise;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), count);
-  if (!word.empty() && (error != std::errc() || *end != '\0' || count < 1)) {
+  const int64_t count = word.empty() ? otherwise : parse_number<int64_t>(word).value_or(0);
+  if (count < 1) {
     fail("`{}` is not a count from 1 up.", printable(word));
   }
   return count;
@@ -169,11 +168,10 @@ class Prompt : public Probe {
   }
 
   bool advance() {
-    stands_on_launch_ = false;
     std::optional<StepPoint> point = threads_.advance(ended_.get());
     is_over_ = !point;
+    stands_on_launch_ = point && point->kind == StepMessage::kLaunch;
     if (point) {
-      stands_on_launch_ = point->kind == StepMessage::kLaunch;
       points_.push_back(std::move(*point));
     }
     if (points_.size() > kRememberedPoints) {

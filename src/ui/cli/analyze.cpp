@@ -26,7 +26,7 @@ int run_analyze(Options& options) {
   Analysis result = output.analyze(*job.report);
   if (job.ranks) {
     add_job_findings(*job.ranks, result);
-    output.job = &*job.ranks;
+    output.job = job.ranks.get();
   }
   output.print(result, report_name(*job.report), true, stdout);
   return 0;

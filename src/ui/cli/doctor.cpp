@@ -22,7 +22,7 @@ void print_text(const std::vector<Check>& checks) {
                                                   : style.red(verdict),
                check.subject, check.found);
     if (!check.remedy.empty()) {
-      fmt::print("{}", wrap(join(check.remedy, " "), text("{:24}", "")));
+      fmt::print("{}", wrap(check.remedy, text("{:24}", "")));
     }
   }
 }
@@ -38,8 +38,7 @@ int run_doctor(Options& options) {
   }
   Table table{.columns = {{"check"}, {"verdict"}, {"found"}, {"remedy"}}};
   for (const Check& check : checks) {
-    table.rows.push_back(
-        {check.subject, kVerdicts[check.verdict], check.found, join(check.remedy, " ")});
+    table.rows.push_back({check.subject, kVerdicts[check.verdict], check.found, check.remedy});
   }
   fmt::print("{}", render_table(table, format));
   return 0;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "analysis/rules/glossary.hpp"
@@ -50,9 +51,7 @@ int run_explain(Options& options) {
   const std::optional<Explanation> entry = explain_term(term);
   if (!entry) {
     Words terms;
-    for (const Explanation& each : all) {
-      terms.push_back(each.term);
-    }
+    std::ranges::transform(all, std::back_inserter(terms), &Explanation::term);
     fail("`{}` is not a known term. The nearest are: {}. `warpglass explain` lists them all.", term,
          join(nearest_words(term, terms), ", "));
   }

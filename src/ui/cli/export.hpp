@@ -1,4 +1,4 @@
-// The types of `warpglass export`. Each has one file, export_TYPE.cpp, which declares it:
+// The types of `warpglass export`. Each declares itself, as those of export_formats.cpp do:
 //
 //   const ExportType kSqlite("sqlite", ".sqlite", "Tables as nsys exports them", export_sqlite);
 #pragma once

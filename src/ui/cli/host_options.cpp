@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kFastestSamplingHz = 20'000;
 constexpr int64_t kLongestThresholdNs = 3'600'000'000'000;
 
-// Each has a library of its own in src/shims.
+// Each has a library of its own in src/inject/shims.
 const Words kShims = {"osrt", "cublas", "cudnn", "nccl", "mpi", "openacc", "opengl", "vulkan"};
 const Words kCallKinds = {"all", "kernel", "memory", "sync", "other"};
 const Words kPythonBacktraces = {"cuda", "true", "none", "false"};

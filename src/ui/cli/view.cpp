@@ -93,7 +93,7 @@ int run_view(Options& options) {
   setenv("TMPDIR", scratch.path().c_str(), 1);
 
   Catalog catalog([](const Path& path) { return open_report(path); }, view_options);
-  for (const std::string& report : reports.empty() ? Words() : runs_of(reports)) {
+  for (const std::string& report : runs_of(reports)) {
     catalog.open(catalog.add(report));
   }
   if (reports.empty()) {

@@ -1,5 +1,7 @@
 #include "ui/server/catalog.hpp"
 
+#include <ranges>
+
 #include "base/error.hpp"
 #include "report/store/engine_text.hpp"
 #include "report/store/schema.hpp"
@@ -77,12 +79,8 @@ std::vector<Catalog::Entry> Catalog::entries() {
     return lister_ && !slot.opened && !written_at(slot.entry.path) &&
            std::ranges::count(listed, slot.entry.path) == 0;
   });
-  std::vector<Entry> entries;
-  entries.reserve(slots_.size());
-  for (const Slot& slot : slots_) {
-    entries.push_back(slot.entry);
-  }
-  return entries;
+  const auto entries = std::views::transform(slots_, &Slot::entry);
+  return {entries.begin(), entries.end()};
 }
 
 Catalog::Slot& Catalog::find_slot(const std::string& key) {

@@ -1,8 +1,8 @@
 #include "ui/server/viewed_report.hpp"
 
 #include "analysis/compare/comparison.hpp"
-#include "analysis/ranks/job.hpp"
 #include "base/error.hpp"
+#include "workflow/jobs/job.hpp"
 
 namespace warpglass {
 namespace {
@@ -14,14 +14,6 @@ constexpr size_t kIdsInALayer = 1'000'000;
 double share_to_read(int64_t events, int64_t limit) {
   constexpr double kShareOfLimit = 0.2;
   return events <= limit ? 1 : kShareOfLimit * limit / events;
-}
-
-std::unique_ptr<JobAnalysis> analyze_ranks(const Report& report) {
-  if (!may_hold_many_ranks(report)) {
-    return nullptr;
-  }
-  const JobSummary summary = summarize_job(report, report.path().stem());
-  return summary.ranks.size() > 1 ? std::make_unique<JobAnalysis>(analyze_job(summary)) : nullptr;
 }
 
 }  // namespace
@@ -38,7 +30,7 @@ ViewedReport::ViewedReport(std::unique_ptr<Report> report, const ViewOptions& op
                .share_read = share_to_read(event_count_, options.analysis_limit)},
               2 * kIdsInALayer),
       run_summary_([this] { return summarize_run(connect(), analysis(true).results()); }),
-      job_([this] { return analyze_ranks(connect()); }),
+      job_([this] { return analyze_ranks(connect(), path().stem()); }),
       measured_kernels_([this] { return look_up(read_measured_kernels); }) {}
 
 ViewedReport::~ViewedReport() = default;

@@ -34,11 +34,6 @@ std::string host_name(std::string host) {
 
 bool is_wildcard(const std::string& address) { return address == "0.0.0.0" || address == "::"; }
 
-std::string parameter(const HttpRequest& request, std::string_view name) {
-  const auto found = request.query.find(name);
-  return found == request.query.end() ? "" : found->second;
-}
-
 HttpResponse reply(int status, std::string content_type, std::string body) {
   return {status,
           std::move(content_type),
@@ -93,7 +88,7 @@ HttpResponse ViewerServer::admit(const HttpRequest& request) {
                    "This viewer does not answer to that host name. If it is this machine's, start "
                    "`warpglass view` with `--allow-host NAME`.");
   }
-  const std::string token = parameter(request, "token");
+  const std::string token = Request(catalog_, request.query).word("token");
   if (is_same_secret(token, token_) ||
       is_same_secret(request.header("Authorization"), "Bearer " + token_)) {
     return {};
@@ -143,7 +138,7 @@ std::string ViewerServer::receive_upload(const HttpRequest& request) {
     fail<UsageError>("a dropped file must hold from 1 byte to {} GiB. Name a larger one to `view`.",
                      kLargestUploadBytes >> 30);
   }
-  const Path path = catalog_.place_for_upload(parameter(request, "name"));
+  const Path path = catalog_.place_for_upload(Request(catalog_, request.query).word("name"));
   const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   int64_t received = 0;
   const auto store = [&](std::string_view piece) {

@@ -50,10 +50,9 @@ std::string job_text(const JobAnalysis& job, const Style& style) {
     std::ranges::stable_sort(ranks.rows, std::greater(),
                              [&](const Row& row) { return as_integer(row[late]); });
   }
-  std::string output =
-      style.bold(text("{} {} · {}", format_count(std::ssize(job.ranks)),
-                      job.ranks.size() == 1 ? "rank" : "ranks", format_duration(job.wall_ns))) +
-      "\n\n";
+  std::string output = style.bold(text("{} · {}", format_counted(std::ssize(job.ranks), "rank"),
+                                       format_duration(job.wall_ns))) +
+                       "\n\n";
   output += readable(ranks, "Rank,Host,Compute,Copies,Exposed,Idle,Communication,Waiting,Late",
                      "ranks, none of them later");
   if (!job.tables[1].rows.empty()) {

@@ -13,10 +13,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-bool holds(const Names& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 Names full_names(const ChipMetrics& chip, const std::string& base) {
   Names names;
   for (const std::string& suffix : chip.suffixes(base)) {
@@ -99,7 +95,7 @@ std::vector<SectionDefinition> requested_sections(const MetricRequest& request) 
   for (const std::string& set : is_default ? Names{"basic"} : request.sets) {
     const size_t before = chosen.size();
     std::ranges::copy_if(all, std::back_inserter(chosen), [&](const SectionDefinition& section) {
-      return holds(section.sets, set);
+      return std::ranges::count(section.sets, set) > 0;
     });
     if (chosen.size() == before) {
       Names sets;
@@ -143,7 +139,7 @@ MetricChoice choose_metrics(const MetricRequest& request, const ChipMetrics& chi
   for (const std::string& given : request.metrics) {
     for (const std::string& name : expand_metric(chip, given)) {
       add({name}, "");
-      if (!holds(choice.named, name)) {
+      if (std::ranges::count(choice.named, name) == 0) {
         choice.named.push_back(name);
       }
     }
@@ -165,7 +161,7 @@ std::vector<SectionDefinition> sections_named(std::span<const SectionDefinition>
     bool is_known = false;
     for (const SectionDefinition& section : all) {
       known.push_back(section.id);
-      if (pattern.matches(section.id) || holds(section.aliases, name)) {
+      if (pattern.matches(section.id) || std::ranges::count(section.aliases, name) > 0) {
         ids.insert(section.id);
         is_known = true;
       }

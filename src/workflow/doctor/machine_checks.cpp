@@ -22,37 +22,27 @@ constexpr std::pair kTuring(7, 5);
 
 Check check_platform() {
   if (try_read_file("/proc/version").value_or("").find("microsoft") != std::string::npos) {
-    return {"Platform",
-            Check::kLimited,
-            "WSL2, where Warpglass is untested",
-            {"Counters need the NVIDIA Control Panel to allow them for all users."}};
+    return {"Platform", Check::kLimited, "WSL2, where Warpglass is untested",
+            "Counters need the NVIDIA Control Panel to allow them for all users."};
   }
-  return {"Platform",
-          Check::kOk,
-          "Linux on x86-64",
-          {"Arm, Windows and the debugging of graphics frames are not supported."}};
+  return {"Platform", Check::kOk, "Linux on x86-64",
+          "Arm, Windows and the debugging of graphics frames are not supported."};
 }
 
 Check check_driver(const std::optional<Driver>& driver) {
   if (!driver) {
-    return {"Driver",
-            Check::kMissing,
-            "no libcuda.so.1",
-            {"Install NVIDIA's driver, 525 or later, or start the container with --gpus all.",
-             "Without it Warpglass records the host, and reads any report."}};
+    return {"Driver", Check::kMissing, "no libcuda.so.1",
+            "Install NVIDIA's driver, 525 or later, or start the container with --gpus all. "
+            "Without it Warpglass records the host, and reads any report."};
   }
   const std::string found = text("CUDA {}.{}", driver->cuda_major, driver->cuda_minor);
   if (driver->cuda_major < kOldestCuda) {
-    return {"Driver",
-            Check::kMissing,
-            found + ", which is too old",
-            {"Install driver 525 (CUDA 12) or later."}};
+    return {"Driver", Check::kMissing, found + ", which is too old",
+            "Install driver 525 (CUDA 12) or later."};
   }
   if (!driver->failure.empty()) {
-    return {"Driver",
-            Check::kMissing,
-            text("{}, which does not start: {}", found, driver->failure),
-            {"Check CUDA_VISIBLE_DEVICES, and that /dev/nvidia* can be read and written."}};
+    return {"Driver", Check::kMissing, text("{}, which does not start: {}", found, driver->failure),
+            "Check CUDA_VISIBLE_DEVICES, and that /dev/nvidia* can be read and written."};
   }
   return {"Driver", Check::kOk, found};
 }
@@ -63,8 +53,9 @@ Check check_device(size_t index, const DriverDevice& device) {
                    device.compute_minor)};
   if (std::pair(device.compute_major, device.compute_minor) < kTuring) {
     check.verdict = Check::kLimited;
-    check.remedy = {"Pascal and Volta are not supported: CUPTI 13 has dropped them. A timeline may",
-                    "work with WARPGLASS_CUPTI set to CUDA 12's libcupti.so.12."};
+    check.remedy =
+        "Pascal and Volta are not supported: CUPTI 13 has dropped them. A timeline may "
+        "work with WARPGLASS_CUPTI set to CUDA 12's libcupti.so.12.";
   }
   return check;
 }
@@ -78,8 +69,7 @@ std::string cupti_advice(int cuda_major) {
 }
 
 Check check_cupti(int cuda_major) {
-  const std::vector<std::string> remedy = {cupti_advice(cuda_major),
-                                           "or set WARPGLASS_CUPTI to a libcupti.so."};
+  const std::string remedy = cupti_advice(cuda_major) + " or set WARPGLASS_CUPTI to a libcupti.so.";
   const auto path = cupti_for_driver(find_cupti_copies(), cuda_major);
   if (!path) {
     return {"CUPTI", Check::kMissing, text("none for CUDA {}", cuda_major), remedy};
@@ -102,11 +92,10 @@ Check check_file(const std::string& subject, const std::string& name, const Path
   }
   // Its neighbours are missing, and CUPTI's libraries work only as a set.
   const auto stray = find_cuda_file(name);
-  return {subject,
-          Check::kMissing,
+  return {subject, Check::kMissing,
           stray ? text("{} is not beside the rest of its CUPTI", stray->string())
                 : text("no {}, which {}", name, needed_for),
-          {advice, "or install the CUDA toolkit, or name its folder in WARPGLASS_CUDA_PATH."}};
+          advice + " or install the CUDA toolkit, or name its folder in WARPGLASS_CUDA_PATH."};
 }
 
 std::vector<Check> check_counter_files(int cuda_major) {
@@ -135,9 +124,9 @@ bool has_capability(int capability) {
 }
 
 Check check_counter_permission() {
-  const std::vector<std::string> remedy = {
-      "Run as root (in a container, with --cap-add SYS_ADMIN), or have the nvidia module",
-      "loaded with NVreg_RestrictProfilingToAdminUsers=0. Timelines need neither."};
+  const std::string remedy =
+      "Run as root (in a container, with --cap-add SYS_ADMIN), or have the nvidia module "
+      "loaded with NVreg_RestrictProfilingToAdminUsers=0. Timelines need neither.";
   const auto parameters = try_read_file("/proc/driver/nvidia/params");
   if (parameters && parameters->find("RmProfilingAdminOnly: 0") != std::string::npos) {
     return {"Counters", Check::kOk, "permitted to all users"};
@@ -158,11 +147,9 @@ Check check_cpu_sampling() {
   if (is_perf_allowed()) {
     return {"CPU sampling", Check::kOk, "perf_event_open is permitted"};
   }
-  return {"CPU sampling",
-          Check::kLimited,
-          "perf_event_open: " + system_error_text(),
-          {"Run `sysctl kernel.perf_event_paranoid=2`, or give the container CAP_PERFMON.",
-           "Until then, thread states are coarser and only Python stacks are sampled."}};
+  return {"CPU sampling", Check::kLimited, "perf_event_open: " + system_error_text(),
+          "Run `sysctl kernel.perf_event_paranoid=2`, or give the container CAP_PERFMON. "
+          "Until then, thread states are coarser and only Python stacks are sampled."};
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ struct Check {
   std::string subject;
   Verdict verdict;
   std::string found;
-  std::vector<std::string> remedy;  // Lines.
+  std::string remedy;
 };
 
 std::vector<Check> check_machine();

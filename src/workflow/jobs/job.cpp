@@ -105,12 +105,12 @@ bool are_distinct_ranks(const Words& files) {
     const Table ranks =
         Report(report_file(file))
             .query("SELECT DISTINCT rank FROM stored.processes WHERE rank IS NOT NULL");
-    if (std::ranges::none_of(ranks.rows,
-                             [&](const Row& row) { return !seen.contains(as_integer(row[0])); })) {
-      return false;
-    }
+    const size_t before = seen.size();
     for (const Row& row : ranks.rows) {
       seen.insert(as_integer(row[0]));
+    }
+    if (seen.size() == before) {
+      return false;
     }
   }
   return true;
@@ -152,19 +152,24 @@ Words runs_of(const Words& arguments) {
   return runs;
 }
 
+std::unique_ptr<JobAnalysis> analyze_ranks(const Report& report, const std::string& name) {
+  if (!may_hold_many_ranks(report)) {
+    return nullptr;
+  }
+  const JobSummary summary = summarize_job(report, name);
+  return summary.ranks.size() > 1 ? std::make_unique<JobAnalysis>(analyze_job(summary)) : nullptr;
+}
+
 Job open_job(const Words& arguments) {
   const Words files = files_of(arguments);
   Job job;
   if (files.size() > 1) {
-    job.ranks = analyze_job(summarize_files(files));
+    job.ranks = std::make_unique<JobAnalysis>(analyze_job(summarize_files(files)));
     job.report = open_report(job.ranks->ranks[job.ranks->focus].source);
     return job;
   }
   job.report = open_report(files[0]);
-  if (may_hold_many_ranks(*job.report)) {
-    const JobSummary summary = summarize_job(*job.report, report_name(*job.report));
-    job.ranks = summary.ranks.size() > 1 ? std::optional(analyze_job(summary)) : std::nullopt;
-  }
+  job.ranks = analyze_ranks(*job.report, report_name(*job.report));
   return job;
 }
 

@@ -20,9 +20,12 @@ std::unique_ptr<Report> open_reports(const Words& arguments);
 // different ranks of one job, they become one report.
 Words runs_of(const Words& arguments);
 
+// Null unless the report holds several ranks.
+std::unique_ptr<JobAnalysis> analyze_ranks(const Report& report, const std::string& name);
+
 struct Job {
-  std::unique_ptr<Report> report;    // The only report, or that of the rank to look at.
-  std::optional<JobAnalysis> ranks;  // Set where there are several.
+  std::unique_ptr<Report> report;      // The only report, or that of the rank to look at.
+  std::unique_ptr<JobAnalysis> ranks;  // Set where there are several.
 };
 
 Job open_job(const Words& arguments);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "journal/journal_file.hpp"
@@ -71,12 +72,8 @@ std::vector<Path> reports_here() {
     }
   }
   std::ranges::sort(found);
-  std::vector<Path> paths;
-  paths.reserve(found.size());
-  for (const auto& [time, path] : found) {
-    paths.push_back(path);
-  }
-  return paths;
+  const auto paths = std::views::values(found);
+  return {paths.begin(), paths.end()};
 }
 
 bool names_a_folder(const std::string& argument) {

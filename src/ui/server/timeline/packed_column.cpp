@@ -1,5 +1,7 @@
 #include "ui/server/timeline/packed_column.hpp"
 
+#include <algorithm>
+
 namespace warpglass {
 namespace {
 
@@ -21,13 +23,8 @@ void PackedColumn::pack_tail_as(int64_t minimum) {
 }
 
 void PackedColumn::pack_tail() {
-  int64_t minimum = tail_[0];
-  int64_t maximum = tail_[0];
-  for (const int64_t value : tail_) {
-    minimum = std::min(minimum, value);
-    maximum = std::max(maximum, value);
-  }
-  const uint64_t spread = distance(minimum, maximum);
+  const int64_t minimum = std::ranges::min(tail_);
+  const uint64_t spread = distance(minimum, std::ranges::max(tail_));
   if (spread <= UINT8_MAX) {
     pack_tail_as<uint8_t>(minimum);
   } else if (spread <= UINT16_MAX) {

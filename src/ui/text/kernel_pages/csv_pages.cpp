@@ -1,4 +1,5 @@
 #include <cmath>
+#include <ranges>
 
 #include "analysis/kernel/hot_spots.hpp"
 #include "analysis/kernel/section_views.hpp"
@@ -44,19 +45,20 @@ Row launch_fields(const KernelDetails& details) {
 }
 
 // Each number of a table under a name of its own, made of its row's labels and its column's.
-std::vector<std::tuple<std::string, std::string, Value>> cells_of(const Table& table) {
-  std::vector<std::tuple<std::string, std::string, Value>> cells;
+std::string cells_csv(const Row& launch, const Section& section, const Table& table) {
+  std::string output;
   for (const Row& row : table.rows) {
     std::string name = table.title + ":";
     for (size_t i = 0; i < row.size(); ++i) {
       if (std::holds_alternative<std::string>(row[i])) {
         name += " " + as_text(row[i]) + ",";
       } else if (is_known(row[i])) {
-        cells.emplace_back(name + " " + table.columns[i].name, table.columns[i].unit, row[i]);
+        const Column& column = table.columns[i];
+        output += csv_line(launch, {section.title, name + " " + column.name, column.unit, row[i]});
       }
     }
   }
-  return cells;
+  return output;
 }
 
 std::string details_csv(Kernels kernels) {
@@ -69,9 +71,7 @@ std::string details_csv(Kernels kernels) {
         output += csv_line(launch, {section.title, value.label, value.unit, to_value(value.value)});
       }
       for (const Table& table : section.tables) {
-        for (const auto& [name, unit, value] : cells_of(table)) {
-          output += csv_line(launch, {section.title, name, unit, value});
-        }
+        output += cells_csv(launch, section, table);
       }
     }
   }
@@ -85,21 +85,16 @@ std::string raw_csv(Kernels kernels) {
       units[name] = metric.unit;
     }
   }
-  const auto for_each_metric = [&](const auto& field) {
-    Row row;
-    for (const auto& [name, unit] : units) {
-      row.emplace_back(field(name));
-    }
-    return row;
-  };
-  std::string output =
-      csv_line(launch_headings(), for_each_metric([](const std::string& name) { return name; })) +
-      csv_line(Row(launch_headings().size()),
-               for_each_metric([&](const std::string& name) { return units[name]; }));
+  const auto names = std::views::keys(units);
+  const auto unit_names = std::views::values(units);
+  std::string output = csv_line(launch_headings(), Row(names.begin(), names.end()));
+  output += csv_line(Row(launch_headings().size()), Row(unit_names.begin(), unit_names.end()));
   for (const KernelDetails& details : kernels) {
-    output += csv_line(launch_fields(details), for_each_metric([&](const std::string& name) {
-                         return to_value(details.kernel.value(name));
-                       }));
+    Row values;
+    for (const std::string& name : names) {
+      values.push_back(to_value(details.kernel.value(name)));
+    }
+    output += csv_line(launch_fields(details), values);
   }
   return output;
 }
