@@ -112,7 +112,8 @@ int main(int argc, char** argv) {
   };
 #endif
   if (argc < 2 || versions.count(argv[1]) == 0 || n <= 0 || n % kBlockTile != 0) {
-    std::fputs("usage: matmul naive|coalesced|tiled|registers [SIZE, a multiple of 128]\n", stderr);
+    std::fputs("usage: matmul naive|coalesced|tiled|registers|cublas [SIZE, a multiple of 128]\n",
+               stderr);
     return 2;
   }
   const std::function<void()>& multiply = versions[argv[1]];

@@ -295,4 +295,20 @@ JobAnalysis analyze_job(const JobSummary& summary) {
   return JobAnalyzer(summary).run();
 }
 
+void add_job_findings(const JobAnalysis& job, Analysis& analysis) {
+  std::vector<RankedFinding>& findings = analysis.findings;
+  for (const Finding& finding : job.findings) {
+    if (std::ranges::none_of(
+            findings, [&](const RankedFinding& own) { return own.finding.rule == finding.rule; })) {
+      const auto smaller = std::ranges::find_if(findings, [&](const RankedFinding& own) {
+        return own.finding.saving_ns < finding.saving_ns;
+      });
+      findings.insert(
+          smaller,
+          {finding, finding.saving_ns ? "the rank then arrives with the median rank"
+                                      : "other work is ready to run while the collectives do"});
+    }
+  }
+}
+
 }  // namespace warpglass

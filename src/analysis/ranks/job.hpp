@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/ranks/summary.hpp"
+#include "analysis/results.hpp"
 
 namespace warpglass {
 
@@ -27,5 +28,8 @@ struct JobAnalysis {
 
 // Fails where the reports are not of one job.
 JobAnalysis analyze_job(const JobSummary& summary);
+
+// Ranks the job's findings among those of one report, which keeps its own of the same rule.
+void add_job_findings(const JobAnalysis& job, Analysis& analysis);
 
 }  // namespace warpglass

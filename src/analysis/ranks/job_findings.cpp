@@ -19,7 +19,7 @@ constexpr double kLeastShare = 0.03;
 constexpr int64_t kLateMultiple = 2;
 constexpr size_t kMostRanksNamed = 8;
 
-struct Cause {
+struct LateCause {
   std::string name;  // For scripts.
   std::string subject;
   std::string sentence;
@@ -39,7 +39,7 @@ class Suspect {
       : rank_(rank), peers_(std::move(peers)) {}
 
   // Anything that takes at least half as much extra time as the rank is late explains it.
-  Cause cause(int64_t late_ns) const {
+  LateCause cause(int64_t late_ns) const {
     const int64_t enough_ns = late_ns / 2;
     const std::vector<Excess> kernels = excesses("kernel");
     if (rank_.compute_ns - usual(&RankSummary::compute_ns) >= enough_ns && !kernels.empty()) {
@@ -174,7 +174,7 @@ void find_straggler(const JobSummary& summary, const Meetings& meetings, JobAnal
   job.focus = worst;
   const int64_t usual_late_ns = suspect.usual(
       [&](const RankSummary& peer) { return job.ranks[&peer - summary.ranks.data()].late_ns; });
-  const Cause cause = suspect.cause(result.late_ns - usual_late_ns);
+  const LateCause cause = suspect.cause(result.late_ns - usual_late_ns);
   job.findings.push_back(
       {.rule = "straggler",
        .subject = text("rank {}", result.rank),

@@ -111,9 +111,6 @@ void FollowedProcesses::attach(const Message& message, int pid, int pool_fd) {
   processes_.emplace(++last_number_,
                      Process{pid, start_time_of(pid), message.ticks, std::move(reader)});
   inheriting_[last_number_] = message.forked_from;
-  for (const auto& probe : probes_) {
-    probe->attached(last_number_, pid);
-  }
 }
 
 void FollowedProcesses::drain(uint32_t number, Process& process, BatchBuffer& records) {

@@ -67,8 +67,6 @@ class Probe {
   virtual void prepare(RecordSink& /*sink*/) {}
   // The program's process exists, and is held before its exec.
   virtual void start(int /*pid*/) {}
-  // A process has loaded the collector. `process` is its number in an Origin.
-  virtual void attached(uint32_t /*process*/, int /*pid*/) {}
   // Stored records just drained from a process; tid 0 holds its definitions. Walk them with Record.
   virtual void observe(Origin /*origin*/, int /*pid*/, std::string_view /*records*/) {}
   // About 100 times a second.

@@ -87,7 +87,7 @@ void Options::values(const std::string& names, Words& target, const std::string&
     return true;
   };
   app_->add_option(names, keep)
-      ->expected(1, is_positional ? CLI::detail::expected_max_vector_size : 1)
+      ->expected(1, is_positional ? -1 : 1)
       ->allow_extra_args(is_positional)
       ->take_all();
 }

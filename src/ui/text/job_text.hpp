@@ -17,7 +17,4 @@ std::string job_findings_text(const JobAnalysis& job, const Style& style);
 // `wall_ns`, `findings`, `caveats`, and each table under its name.
 Json job_json(const JobAnalysis& job);
 
-// Ranks the job's findings among those of one report, which keeps its own of the same rule.
-void add_job_findings(const JobAnalysis& job, Analysis& analysis);
-
 }  // namespace warpglass
