@@ -52,8 +52,9 @@ def graphed() -> Step:
     model = torch.nn.Sequential(*layers).cuda().requires_grad_(False)
     batch = torch.randn(64, 512, device="cuda")
     model(batch)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    cuda: Any = torch.cuda
+    graph = cuda.CUDAGraph()
+    with cuda.graph(graph):
         result = model(batch).sum()
 
     def step() -> float:
