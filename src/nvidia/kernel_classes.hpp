@@ -9,6 +9,10 @@ struct KernelClass {
   std::string_view name;
   std::string_view terms;  // As has_word takes them.
   std::string_view unless = {};
+
+  bool holds(std::string_view kernel) const {
+    return has_word(kernel, terms) && !has_word(kernel, unless);
+  }
 };
 
 // The first match counts: convolutions and attention are built from products.
@@ -32,7 +36,7 @@ inline constexpr KernelClass kKernelClasses[] = {
 // The name of one of those classes, or "other".
 inline std::string_view kernel_class(std::string_view kernel) {
   for (const KernelClass& each : kKernelClasses) {
-    if (has_word(kernel, each.terms) && !has_word(kernel, each.unless)) {
+    if (each.holds(kernel)) {
       return each.name;
     }
   }
@@ -41,7 +45,8 @@ inline std::string_view kernel_class(std::string_view kernel) {
 
 // Such a kernel waits for its peers, so a replay on one of them would hang.
 inline bool is_collective(std::string_view kernel) {
-  return kernel_class(kernel) == "communication";
+  static_assert(kKernelClasses[0].name == "communication");
+  return kKernelClasses[0].holds(kernel);
 }
 
 // Such a kernel is not the user's to change.

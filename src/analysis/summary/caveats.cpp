@@ -111,9 +111,10 @@ void add_caveats(const Database& report, const Timeline& timeline, Analysis& ana
   }
   // Tracing adds a microsecond or two to each operation.
   constexpr double kDenseOpNs = 15'000;
-  const auto steady_ops = std::ranges::count_if(
-      timeline.ops, [&](const Op& op) { return analysis.steady.contains(op.time.start_ns); });
-  if ((is_large(Cause::kLaunch) || steady_ops * kDenseOpNs > steady_ns) && !timeline.untraced) {
+  const auto is_steady = [&](const Op& op) { return analysis.steady.contains(op.time.start_ns); };
+  if (!timeline.untraced &&
+      (is_large(Cause::kLaunch) ||
+       std::ranges::count_if(timeline.ops, is_steady) * kDenseOpNs > steady_ns)) {
     caveats.emplace_back(
         timeline.is_imported
             ? "The other profiler's cost is still in these times, and makes launches look dearer."

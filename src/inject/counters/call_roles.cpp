@@ -7,8 +7,12 @@ namespace warpglass {
 
 Role role_of(std::string_view name) {
   using enum Role;
+  // As a prefix, it would stand for every copy.
+  if (name == "cuMemcpy") {
+    return kMayReadBack;
+  }
   // The first match counts.
-  const std::pair<std::string_view, Role> roles[] = {
+  constexpr std::pair<std::string_view, Role> kRoles[] = {
       {"cuLaunchKernel", kLaunch},
       {"cuLaunchCooperativeKernelMultiDevice", kOldLaunch},
       {"cuLaunchCooperativeKernel", kLaunch},
@@ -24,7 +28,7 @@ Role role_of(std::string_view name) {
       {"cuMemcpyDtoH_v2", kMayReadBack},
       {"cuMemcpyAsync", kMayReadBackAsync},
       {"cuMemcpy_ptds", kMayReadBack},
-      {"cuMemcpy", name == "cuMemcpy" ? kMayReadBack : kWritesMemory},
+      {"cuMemcpy", kWritesMemory},
       {"cuMemset", kWritesMemory},
       {"cuMemAlloc", kWritesMemory},
       {"cuMemFree", kWritesMemory},
@@ -44,8 +48,8 @@ Role role_of(std::string_view name) {
       {"cuProfilerStart", kProfilerStart},
       {"cuProfilerStop", kProfilerStop}};
   const auto* found =
-      std::ranges::find_if(roles, [&](const auto& role) { return name.starts_with(role.first); });
-  return found != std::end(roles) ? found->second : kNone;
+      std::ranges::find_if(kRoles, [&](const auto& role) { return name.starts_with(role.first); });
+  return found != std::end(kRoles) ? found->second : kNone;
 }
 
 }  // namespace warpglass

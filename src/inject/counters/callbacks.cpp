@@ -263,8 +263,9 @@ bool start() {
   }
   measuring_pid = getpid();
   for_each_named_call([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && role_of(name) != Role::kNone) {
-      roles[id] = role_of(name);
+    const Role role = domain == CUPTI_CB_DOMAIN_DRIVER_API ? role_of(name) : Role::kNone;
+    if (role != Role::kNone) {
+      roles[id] = role;
       keep_callback(domain, id);
     }
   });

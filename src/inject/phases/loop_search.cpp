@@ -63,10 +63,11 @@ int64_t telling_length_ns(int64_t start_ns) {
 
 LoopSearch::LoopSearch() : kernels_before_(kernels_traced()) {}
 
+uint64_t LoopSearch::kernels() const { return kernels_traced() - kernels_before_; }
+
 bool LoopSearch::is_enough(const RunningLoop& loop) const {
   // A graph is one launch of many kernels.
-  const double kernels_a_launch =
-      std::max(1.0, static_cast<double>(kernels_traced() - kernels_before_) / launches_);
+  const double kernels_a_launch = std::max(1.0, static_cast<double>(kernels()) / launches_);
   return (has_enough_steps(loop) && (loop.length_ns >= telling_length_ns(loop.start_ns) ||
                                      loop.launches() * kernels_a_launch >= kManyKernels)) ||
          (loop.steps >= kEnoughSlowSteps && loop.length_ns >= kLongLoopNs);

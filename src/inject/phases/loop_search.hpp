@@ -14,6 +14,9 @@ class LoopSearch {
 
   LaunchHistory history;
 
+  // How many have been traced since the search began.
+  uint64_t kernels() const;
+
   // Adds the launch. It may hold the thread until the GPU has caught up.
   std::optional<RunningLoop> add_launch(uint64_t kernel, int64_t now_ns);
 

@@ -141,7 +141,6 @@ class Phases {
     loop_.reset();
     untraced_.reset();
     traced_start_ns_ = now_ns_;
-    kernels_before_ = kernels_traced();
   }
 
   void trace(uint64_t kernel, uint32_t generation) {
@@ -155,7 +154,7 @@ class Phases {
     } else if (has_range_begun) {
       loop_ = is_loopless_ ? std::nullopt : search_.add_launch(kernel, now_ns_);
       if (loop_ || (is_loopless_ && now_ns_ - traced_start_ns_ > kLooplessWindowNs) ||
-          kernels_traced() - kernels_before_ > kMostKernelsTraced) {
+          search_.kernels() > kMostKernelsTraced) {
         is_conclusive_ = !loop_;
         search_.wait_for_gpu();
         follow_up();
@@ -314,7 +313,6 @@ class Phases {
 
   LoopSearch search_;
   std::optional<RunningLoop> loop_;
-  uint64_t kernels_before_ = 0;
   int64_t traced_start_ns_ = 0;
   int64_t traced_end_ns_ = 0;
   int64_t traced_issue_ns_ = 0;

@@ -23,9 +23,9 @@ History::History(const FlightPlan& plan, const ClockRecord& before, const ClockR
 
 void History::begin_segment(const ClockRecord& before, const ClockRecord& now, Ticks start) {
   Segment& segment = segments_.emplace_back(now.monotonic_ns);
-  segment.clocks_and_generation.add({}, before);
-  segment.clocks_and_generation.add({}, now);
-  segment.clocks_and_generation.add({}, WindowRecord{.opens = 1, .ticks = start});
+  segment.clocks_and_edge.add({}, before);
+  segment.clocks_and_edge.add({}, now);
+  segment.clocks_and_edge.add({}, WindowRecord{.opens = 1, .ticks = start});
   open_work_.repeat(segment.open_work, start);
 }
 
@@ -68,7 +68,7 @@ void History::drop_old(int64_t now_ns) {
 }
 
 bool History::write_to(JournalWriter& journal, const BatchBuffer& definitions) const {
-  BatchBuffer start = segments_.front().clocks_and_generation;
+  BatchBuffer start = segments_.front().clocks_and_edge;
   start.append(definitions);
   start.append(segments_.front().open_work);
   if (!alarm().empty()) {

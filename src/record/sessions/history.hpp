@@ -25,7 +25,7 @@ class History {
  private:
   struct Segment {
     int64_t start_ns;
-    BatchBuffer clocks_and_generation;
+    BatchBuffer clocks_and_edge;
     BatchBuffer open_work;
     std::vector<std::string> blocks;
     size_t bytes = 0;

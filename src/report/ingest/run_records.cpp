@@ -17,7 +17,7 @@ class RunReader : public RecordReader {
         run_.clocks.add(record.as<ClockRecord>());
         break;
       case WindowRecord::kType:
-        read_generation(record.as<WindowRecord>());
+        read_edge(record.as<WindowRecord>());
         break;
       case PropertyRecord::kType:
         read_property(record.as<PropertyRecord>(), record.tail<PropertyRecord>());
@@ -50,11 +50,11 @@ class RunReader : public RecordReader {
   }
 
  private:
-  void read_generation(const WindowRecord& generation) {
-    if (generation.opens != 0) {
-      run_.clocks.set_zero(generation.ticks);
+  void read_edge(const WindowRecord& edge) {
+    if (edge.opens != 0) {
+      run_.clocks.set_zero(edge.ticks);
     } else {
-      run_.window_end_ns = run_.clocks.from_ticks(generation.ticks);
+      run_.window_end_ns = run_.clocks.from_ticks(edge.ticks);
     }
   }
 

@@ -17,8 +17,8 @@ std::vector<KernelTarget> targets_for(const Report& report, const Analysis& anal
   const std::vector<Interval>& steady = analysis.steady.intervals();
   const Table configurations = report.query(
       "SELECT coalesce(mangled_name, name), grid_x, grid_y, grid_z, block_x, block_y, block_z,"
-      " sum(duration_ns) AS ns FROM kernels WHERE end_ns > $1 AND start_ns < $2 GROUP BY 1, 2, 3, "
-      "4, 5, 6, 7 "
+      " sum(duration_ns) AS ns FROM kernels WHERE end_ns > $1 AND start_ns < $2 "
+      "GROUP BY 1, 2, 3, 4, 5, 6, 7 "
       "QUALIFY count(*) OVER () <= $3 OR ns >= $4 * sum(ns) OVER () ORDER BY ns DESC",
       {steady.empty() ? 0 : steady.front().start_ns, steady.empty() ? 0 : steady.back().end_ns,
        int64_t{kMostTargets}, kLeastTargetShare});
