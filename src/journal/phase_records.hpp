@@ -36,7 +36,8 @@ struct UntracedStepsRecord {
   uint32_t issue_ns;
 };
 
-// Where a process stands. It comes at each change, and a few times a second while it launches.
+// Where a process stands. It comes at each change, and a few times a second while it launches,
+// until it is only watched (journal/watch_records.hpp).
 struct PhaseRecord {
   static constexpr RecordType kType = 131;
   RecordHeader header;

@@ -1,7 +1,7 @@
 // The records of `watch`, which sees the driver's calls without CUPTI.
 //
-// The collector writes the first three, and record/watch boils them down to the rest, of which a
-// history's journal is made. Ingest reads only those.
+// The collector writes the first three, and record/watch boils them down to the next four, of which
+// a history's journal is made. Ingest reads only those.
 #pragma once
 
 #include <array>
@@ -10,10 +10,13 @@
 
 namespace warpglass {
 
-// With any value, CUPTI is loaded only once it is needed.
+// Its value is one of the next three. With the first two, CUPTI is loaded only once it is needed.
 constexpr const char* kWatchSetting = "watch";
-// The value where PyTorch's operators are to label a graph's kernels.
-constexpr const char* kWatchWithOperators = "operators";
+constexpr const char* kWatchAll = "all";
+constexpr const char* kWatchCaptures = "captures";  // All that an idle session needs.
+constexpr const char* kWatchAfterPhases = "after-phases";
+// With any value, PyTorch's operators are to label a graph's kernels.
+constexpr const char* kOperatorsSetting = "operators";
 // A history's `runs.kind`.
 constexpr const char* kWatchRunKind = "watch";
 
@@ -108,9 +111,16 @@ struct AlarmRecord {
   int64_t end_ns;
 };
 
+// `diagnose` has done with this process, and watches it from now on.
+struct WatchedLoopRecord {
+  static constexpr RecordType kType = 231;
+  RecordHeader header;
+  TextId work;  // What the loop that was traced launches once a step, or 0.
+};
+
 static_assert(sizeof(WatchedEnterRecord) == 16 && sizeof(WatchedExitRecord) == 16);
 static_assert(sizeof(TimedLaunchRecord) == 40 && sizeof(WatchedStepRecord) == 96);
 static_assert(sizeof(WatchedPeriodRecord) == 144 && sizeof(WatchedKernelRecord) == 48);
-static_assert(sizeof(AlarmRecord) == 24);
+static_assert(sizeof(AlarmRecord) == 24 && sizeof(WatchedLoopRecord) == 8);
 
 }  // namespace warpglass

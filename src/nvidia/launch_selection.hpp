@@ -23,7 +23,7 @@ class LaunchSelection {
   static constexpr size_t kMostLaunches = 4096;
 
   // `kernel` stands for the name. The two functions are called only while their answers matter.
-  bool takes(int32_t kernel, const Shape& shape, const auto& sizes_hash,
+  bool takes(uint32_t kernel, const Shape& shape, const auto& sizes_hash,
              const auto& is_autotuning) {
     Configuration* seen = with_room(kernel, shape);
     if (seen == nullptr || seen->launches == kLaunchesLookedAt) {
@@ -40,7 +40,7 @@ class LaunchSelection {
   }
 
   // A graph's launch recurs with the graph.
-  bool takes_from_graph(int32_t kernel, const Shape& shape, uint64_t sizes_hash) {
+  bool takes_from_graph(uint32_t kernel, const Shape& shape, uint64_t sizes_hash) {
     Configuration* seen = with_room(kernel, shape);
     return seen != nullptr && take(kernel, shape, *seen, sizes_hash);
   }
@@ -54,7 +54,7 @@ class LaunchSelection {
     std::set<uint64_t> taken;
   };
 
-  Configuration* with_room(int32_t kernel, const Shape& shape) {
+  Configuration* with_room(uint32_t kernel, const Shape& shape) {
     if (is_full() || taken_of_code_[{kernel, shape.code_hash}] == kMostLaunchesOfCode) {
       return nullptr;
     }
@@ -62,7 +62,7 @@ class LaunchSelection {
     return seen.taken.size() < kMostShapes ? &seen : nullptr;
   }
 
-  bool take(int32_t kernel, const Shape& shape, Configuration& seen, uint64_t hash) {
+  bool take(uint32_t kernel, const Shape& shape, Configuration& seen, uint64_t hash) {
     if (!seen.taken.insert(hash).second) {
       return false;
     }
@@ -71,8 +71,8 @@ class LaunchSelection {
     return true;
   }
 
-  std::map<std::pair<int32_t, Shape>, Configuration> configurations_;
-  std::map<std::pair<int32_t, uint64_t>, uint32_t> taken_of_code_;
+  std::map<std::pair<uint32_t, Shape>, Configuration> configurations_;
+  std::map<std::pair<uint32_t, uint64_t>, uint32_t> taken_of_code_;
   size_t total_ = 0;
 };
 

@@ -118,6 +118,20 @@ def test_a_later_change_of_the_loop_is_said_at_the_end(later, words):
     assert words in notices(REPORT)
 
 
+def test_cupti_sees_no_call_once_the_report_is_whole():
+    """The program ends only then."""
+    script = """
+until_told()
+seen = None
+while seen != (seen := cuda.count_seen_calls()):
+    steps(5)
+print(cuda.count_missed_exits())
+"""
+    with in_background("diagnose", "-o", "r", *program(script), env=ENV) as job:
+        read_until(job.stderr, "the program runs on")
+        assert job.communicate("\n")[0] == "0\n"
+
+
 def test_a_loop_of_start_up_gives_way_to_the_real_one():
     script = """
 for _ in range(30):

@@ -14,6 +14,7 @@
 #include "inject/cuda/calls.hpp"
 #include "inject/cuda/tracing.hpp"
 #include "inject/phases/phases.hpp"
+#include "inject/watch/work_names.hpp"
 
 namespace warpglass {
 namespace {
@@ -35,7 +36,7 @@ struct OpenCall {
   bool is_open = false;
   bool may_wait = false;
   CUstream stream = nullptr;
-  uint64_t kernel = 0;  // As `follow_launch` takes it, or 0.
+  TextId work = 0;  // The kernel or graph that it launches.
   MeasuredCall* measured = nullptr;
 };
 constinit thread_local OpenCall open_call;
@@ -144,7 +145,7 @@ void enter(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const bool measures = is_choosing() && !is_capturing();
   if (cuGraphLaunch_params* graph = graph_launch_of(id, data)) {
     open_call.stream = explicit_stream(graph->hStream, data);
-    open_call.kernel = reinterpret_cast<uint64_t>(graph->hGraph);
+    open_call.work = name_graph(graph->hGraph);
     attempt([&] { note_traced_graph_launch(graph->hGraph, open_call.stream, data); });
     if (measures) {
       measure_graph(*graph, data);
@@ -156,7 +157,7 @@ void enter(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
     }
     const auto function = describe_function(data.context, launch->function, launch->name);
     open_call.may_wait = function->may_wait;
-    open_call.kernel = function->number + 1;
+    open_call.work = function->name_id;
     if (measures) {
       measure_kernel(*launch, data.context);
     }
@@ -227,9 +228,9 @@ void leave(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
       measured->device.after_launch(succeeded, measured->quiet);
     }
   }
-  if (call.kernel != 0 && succeeded) {
+  if (call.work != 0 && succeeded) {
     attempt([&] { note_traced_launch(id, call.stream, data); });
-    plan().follows_timeline ? follow_launch(call.kernel) : end_recording_if_done();
+    plan().follows_timeline ? follow_launch(call.work) : end_recording_if_done();
   }
 }
 
@@ -258,7 +259,9 @@ void on_callback(uint32_t domain, uint32_t id, const void* data) {
     on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
   }
   const Role role = domain == CUPTI_CB_DOMAIN_DRIVER_API ? roles[id % kMostIds] : Role::kNone;
-  if (role == Role::kNone || this_thread.is_inside_collector) {
+  // A callback that threads have shared stays on after it is released.
+  if (role == Role::kNone || this_thread.is_inside_collector ||
+      (!may_still_measure() && !open_call.is_open)) {
     return;
   }
   const InsideCollector inside;

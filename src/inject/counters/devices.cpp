@@ -2,7 +2,6 @@
 
 #include <list>
 
-#include "inject/counters/call_roles.hpp"
 #include "inject/counters/graph_launches.hpp"
 #include "inject/counters/traced_launches.hpp"
 #include "inject/cuda/calls.hpp"
@@ -61,10 +60,8 @@ void measure_afresh() {
 void stop_measuring_for_good() {
   has_stopped = true;
   stop_following_graphs();
-  for_each_named_call([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    if (const Role role = role_of(name); role != Role::kLaunch && role != Role::kGraphLaunch) {
-      release_callback(domain, id);
-    }
+  for_each_named_call([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char*) {
+    release_callback(domain, id);
   });
   forget_all_graphs();
   forget_all_graph_kernels();

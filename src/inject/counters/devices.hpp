@@ -17,7 +17,7 @@ bool rest_devices_if_quiet(CUcontext ending = nullptr);
 // For a new journal, which knows nothing of the last one's measurements. All must have rested.
 void measure_afresh();
 
-// From now on launches are only counted, and what was kept for measuring is freed.
+// Lets CUPTI's callbacks go, and frees what was kept for measuring.
 void stop_measuring_for_good();
 bool may_still_measure();
 

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <thread>
 
+#include "inject/core/texts.hpp"
 #include "inject/counters/plan.hpp"
 #include "inject/counters/vendor_calls.hpp"
 #include "nvidia/kernel_classes.hpp"
@@ -18,7 +19,6 @@ struct Known {
   std::map<std::string, SharedCubin, std::less<>> newest;  // By the name of a kernel in it.
   std::map<std::thread::id, SharedCubin> loading;          // For the threads that load a module.
   std::map<CUmodule, SharedCubin> modules;
-  std::map<std::string, int32_t> numbers;
   std::set<std::string, std::less<>> may_wait;
   std::map<CUfunction, std::pair<std::string, SharedCubin>> settled;
   std::map<std::pair<CUcontext, CUfunction>, std::shared_ptr<const Function>> functions;
@@ -145,6 +145,7 @@ std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction 
   }
   Function function{
       .mangled_name = name,
+      .name_id = intern(name).id,
       .registers = attribute_of(loaded, CU_FUNC_ATTRIBUTE_NUM_REGS),
       .static_shared_bytes = attribute_of(loaded, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
       .local_bytes = attribute_of(loaded, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
@@ -161,7 +162,6 @@ std::shared_ptr<const Function> describe_function(CUcontext context, CUfunction 
   // A cubin that is only a guess may be another kernel's, so all of that name must end by
   // themselves.
   function.may_wait = !function.cubin || known().may_wait.contains(name);
-  function.number = known().numbers.try_emplace(name, known().numbers.size()).first->second;
   return known().functions[{context, handle}] = std::make_shared<Function>(std::move(function));
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "journal/counter_records.hpp"
+#include "journal/records.hpp"
 #include "nvidia/cubin.hpp"
 
 namespace warpglass {
@@ -29,7 +30,7 @@ struct Parameter {
 
 struct Function {
   std::string mangled_name;
-  int32_t number = 0;  // The same for all kernels of its name.
+  TextId name_id = 0;  // The same for all kernels of its name.
   uint64_t code_hash = 0;
   std::shared_ptr<LoadedCubin> cubin;  // Null where its loading was not seen.
   uint32_t registers = 0;

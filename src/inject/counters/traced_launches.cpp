@@ -116,7 +116,7 @@ void note_traced_launch(CUpti_CallbackId id, CUstream stream, const CUpti_Callba
   const LaunchShape shape = shape_of(*launch, *function, 0);
   const auto sizes_hash = [&] { return hash_of_shape(*launch, *function); };
   std::unique_lock lock(shared().mutex);
-  if (shared().window().selection.takes(function->number, shape, sizes_hash, is_autotuning)) {
+  if (shared().window().selection.takes(function->name_id, shape, sizes_hash, is_autotuning)) {
     lock.unlock();
     send({function, shape, 0, packed_arguments(*launch, *function)}, stream, call);
   }
@@ -136,15 +136,15 @@ void note_graph_kernels(CUgraphExec handle, CUgraph source, CUcontext context) {
   lock.unlock();
   GraphKernels graph;
   Selection selection;
-  std::map<std::pair<int32_t, LaunchShape>, uint32_t> places;
+  std::map<std::pair<TextId, LaunchShape>, uint32_t> places;
   for (const GraphStep& step : kernels_of(source)) {
     const Launch launch = launch_of(step, nullptr);
     const auto function = describe_function(context, launch.function, nullptr);
     const LaunchShape shape = shape_of(launch, *function, 0);
-    const uint32_t place = places[{function->number, shape}]++;
+    const uint32_t place = places[{function->name_id, shape}]++;
     const uint64_t hash = hash_of_shape(launch, *function);
     if (is_worth_describing(*function) &&
-        selection.takes_from_graph(function->number, shape, hash)) {
+        selection.takes_from_graph(function->name_id, shape, hash)) {
       graph.launches.push_back({function, shape, hash, packed_arguments(launch, *function), place});
     }
   }
@@ -166,7 +166,7 @@ void note_traced_graph_launch(CUgraphExec handle, CUstream stream, const CUpti_C
       return;
     }
     for (const DescribedLaunch& launch : graph->second.launches) {
-      if (window.selection.takes_from_graph(launch.function->number, launch.shape,
+      if (window.selection.takes_from_graph(launch.function->name_id, launch.shape,
                                             launch.sizes_hash)) {
         unseen.push_back(launch);
       }

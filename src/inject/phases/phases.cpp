@@ -16,6 +16,8 @@
 #include "inject/phases/loop_search.hpp"
 #include "inject/phases/step_timer.hpp"
 #include "inject/pytorch/observer.hpp"
+#include "inject/watch/driver_calls.hpp"
+#include "journal/watch_records.hpp"
 
 namespace warpglass {
 namespace {
@@ -92,7 +94,7 @@ class Phases {
   void end() {
     end_counter_turn();
     is_conclusive_ |= phase_ == kTracing && generation_ != 0;
-    enter(kWatching);
+    begin_watching();
     if (closes_window_ && generation_ == control->capture_generation) {
       control->close_for_good();
     }
@@ -281,6 +283,14 @@ class Phases {
     }
   }
 
+  void begin_watching() {
+    if (phase_ != kWatching) {
+      enter(kWatching);
+      write(WatchedLoopRecord{.work = static_cast<TextId>(loop_ ? loop_->kernel : 0)});
+      watch_driver_calls(Watched::kCalls);
+    }
+  }
+
   // The recorder allows another window only if the last one showed nothing that lasted.
   void seek(uint64_t kernel, uint32_t generation) {
     if (control->followed_up_generation < generation) {
@@ -289,7 +299,7 @@ class Phases {
     if (generation >= control->last_generation) {
       stop_measuring_for_good();
       end_labelling();
-      enter(kWatching);
+      begin_watching();
     } else if (has_range_begun) {
       is_loopless_ = now_ns_ - entered_ns_ > kLongestSeekingNs &&
                      search_.history.size() >= kLeastSoughtLaunches;
@@ -366,9 +376,9 @@ void note_range(std::string_view name) {
 
 }  // namespace
 
-void follow_launch(uint64_t kernel) {
+void follow_launch(TextId work) {
   const std::lock_guard lock(phases().mutex);
-  phases().add_launch(kernel);
+  phases().add_launch(work);
 }
 
 void end_phases() {

@@ -4,15 +4,15 @@
 // program in the time that the recorder would take to answer.
 #pragma once
 
-#include <cstdint>
+#include "journal/records.hpp"
 
 namespace warpglass {
 
-// After each launch of a kernel or a graph, outside the gate of counters/gate.hpp. `kernel` is any
-// number that is the same for all its launches.
-void follow_launch(uint64_t kernel);
+// After each launch of a kernel or a graph, outside the gate of counters/gate.hpp. `work` is its
+// name, as inject/watch/work_names.hpp gives it.
+void follow_launch(TextId work);
 
-// This process will see no more launches.
+// CUPTI will show this process no more launches.
 void end_phases();
 
 }  // namespace warpglass

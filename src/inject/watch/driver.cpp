@@ -33,6 +33,7 @@ const char* look_up_watch_driver() {
   find(watch_driver.function_name, "cuFuncGetName");
   find(watch_driver.green_context, "cuStreamGetGreenCtx");
   dlerror();
+  watch_driver.is_whole = missing == nullptr;
   return missing;
 }
 

@@ -22,6 +22,7 @@ struct WatchDriver {
   decltype(&cuKernelGetName) kernel_name;
   decltype(&cuFuncGetName) function_name;
   decltype(&cuStreamGetGreenCtx) green_context;
+  bool is_whole;  // It has all the others.
 };
 
 extern constinit WatchDriver watch_driver;

@@ -49,11 +49,13 @@ struct OpenCall {
   TextId work;
   std::optional<CUstream> captured_stream;
   bool is_open;
+  bool is_inside_gate;
   bool is_timed;
   LaunchTiming timing;
 };
 
-// The attachment that is watched, which a forked child does not share. 0 for none.
+constinit std::atomic<Watched> watched;
+// The attachment that this holds for, which a forked child does not share.
 constinit std::atomic<uint32_t> watched_attachment;
 constinit std::atomic<int> open_captures;
 constinit thread_local OpenCall open_call{};
@@ -136,7 +138,7 @@ void as_collector(const auto& body) {
 
 // A kernel's first launch may load its code, so it is never timed. A window has the true times.
 void consider_timing(OpenCall& call, CUstream stream) {
-  if (call.work == 0 || is_recording() || is_any_capture_open()) {
+  if (!call.is_inside_gate || call.work == 0 || is_recording() || is_any_capture_open()) {
     return;
   }
   if (const float chance = draw_launch(call.work); chance > 0) [[unlikely]] {
@@ -189,21 +191,28 @@ void follow_up(const OpenCall& call, const CallArguments& arguments, bool has_su
   }
 }
 
-bool is_watched() {
-  const uint32_t watched = watched_attachment.load(std::memory_order_acquire);
-  return watched != 0 && watched == this_process->attachment.load(std::memory_order_relaxed) &&
-         control->recorder_pid != 0;
+Watched what_is_watched() {
+  const Watched what = watched.load(std::memory_order_acquire);
+  const bool holds = what != Watched::kNothing &&
+                     watched_attachment == this_process->attachment.load() &&
+                     control->recorder_pid != 0;
+  return holds ? what : Watched::kNothing;
 }
 
 }  // namespace
 
 bool begin_driver_call(TracedFunction& function, const CallArguments& arguments) {
   OpenCall& call = open_call;
+  const Watched what = what_is_watched();
   // Another tool's wrapper, or the program's own, may lead one call through us twice.
-  if (call.is_open || this_thread.is_inside_collector || !is_watched()) {
+  if (call.is_open || this_thread.is_inside_collector || what == Watched::kNothing) {
     return false;
   }
   const CallFacts facts = facts_of(function);
+  if (what == Watched::kCaptures && facts.effect != Effect::kBeginCapture &&
+      facts.effect != Effect::kEndCapture) {
+    return false;
+  }
   const std::optional<CUstream> stream = stream_of(facts, arguments);
   // What is captured does not run.
   bool is_captured = false;
@@ -225,7 +234,8 @@ bool begin_driver_call(TracedFunction& function, const CallArguments& arguments)
   call.is_timed = false;
   write(WatchedEnterRecord{.name = facts.name, .ticks = now()});
   // A thread that waits holds no lock of the driver's.
-  if (facts.effect != Effect::kWait) {
+  call.is_inside_gate = what == Watched::kGpuTimes && facts.effect != Effect::kWait;
+  if (call.is_inside_gate) {
     enter_gate_by(reading_deadline_ns);
   }
   if (is_launch(facts.effect) && stream) {
@@ -243,7 +253,9 @@ void end_driver_call(const CallArguments& arguments, int status) {
   if (call.is_timed) [[unlikely]] {
     as_collector([&] { end_timing(call.timing, has_succeeded); });
   }
-  leave_gate();
+  if (call.is_inside_gate) {
+    leave_gate();
+  }
   if (is_launch(effect) && has_succeeded && call.work == 0) [[unlikely]] {
     as_collector([&] {
       call.work =
@@ -255,7 +267,10 @@ void end_driver_call(const CallArguments& arguments, int status) {
   call.is_open = false;
 }
 
-void watch_driver_calls(bool on) { watched_attachment = on ? this_process->attachment.load() : 0; }
+void watch_driver_calls(Watched what) {
+  watched_attachment = this_process->attachment.load();
+  watched = watch_driver.is_whole ? what : Watched::kNothing;
+}
 
 bool is_any_capture_open() { return open_captures > 0; }
 

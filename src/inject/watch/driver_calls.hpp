@@ -10,8 +10,12 @@ namespace warpglass {
 bool begin_driver_call(TracedFunction& function, const CallArguments& arguments);
 void end_driver_call(const CallArguments& arguments, int status);
 
-// Begins or ends the watching of this process. A forked child begins with it off.
-void watch_driver_calls(bool on);
+// Each takes in those before it.
+enum class Watched : uint8_t { kNothing, kCaptures, kCalls, kGpuTimes };
+
+// It sets nothing unless look_up_watch_driver has succeeded. A forked child begins with nothing.
+// The last uses the counters' gate, and so is not for a run that measures kernels.
+void watch_driver_calls(Watched what);
 
 bool is_any_capture_open();
 

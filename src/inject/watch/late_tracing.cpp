@@ -55,7 +55,7 @@ bool wait_to_load() {
     }
     wait_while(control->bell, bell, is_needed ? kCaptureNapNs : kNapNs);
     if (control->bell == bell && recorder_is_gone()) {
-      watch_driver_calls(false);
+      watch_driver_calls(Watched::kNothing);
       return false;
     }
   }
@@ -79,8 +79,8 @@ void before_exit() {
 
 // Ranges may come before CUDA starts.
 [[gnu::constructor(103)]] void look_out_for_ranges() {
-  if (find_recorder() && !setting(kWatchSetting).empty() && setting_has("trace", "nvtx")) {
-    has_ranges = setting(kWatchSetting) == kWatchWithOperators;
+  if (find_recorder() && traces_late() && setting_has("trace", "nvtx")) {
+    has_ranges = !setting(kOperatorsSetting).empty();
     push_pop_observer = [](bool, std::string_view) noexcept {
       if (!has_ranges.load(std::memory_order_relaxed)) {
         has_ranges = true;
@@ -90,6 +90,10 @@ void before_exit() {
 }
 
 }  // namespace
+
+bool traces_late() {
+  return setting(kWatchSetting) == kWatchAll || setting(kWatchSetting) == kWatchCaptures;
+}
 
 void trace_when_needed() {
   if (is_recording()) {

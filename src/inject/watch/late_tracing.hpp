@@ -5,6 +5,9 @@
 
 namespace warpglass {
 
+// Whether this recording is of that kind.
+bool traces_late();
+
 // Call it as the driver starts. It starts a thread, which ends once CUPTI is loaded.
 void trace_when_needed();
 

@@ -13,25 +13,24 @@ namespace warpglass {
 
 bool start_watching() {
   static constinit std::atomic<bool> has_started;
-  if (setting(kWatchSetting).empty()) {
-    return false;
-  }
-  if (has_started.exchange(true) || attach() == nullptr) {
-    return true;
+  const std::string_view mode = setting(kWatchSetting);
+  if (mode.empty() || has_started.exchange(true) || attach() == nullptr) {
+    return traces_late();
   }
   if (const char* missing = look_up_watch_driver()) {
     tell_user(std::string("GPU work was not watched: the driver lacks ") + missing +
               ". Use one for CUDA 12 or later.");
-  } else {
-    watch_driver_calls(true);
   }
-  if (do_streams_share_queue()) {
+  if (mode == kWatchAll && do_streams_share_queue()) {
     tell_user(
         "Kernels were counted but not timed: with CUDA_DEVICE_MAX_CONNECTIONS=1, timing one would "
         "keep other streams from running beside it. `warpglass start` records their times.");
   }
-  trace_when_needed();
-  return true;
+  if (traces_late()) {
+    watch_driver_calls(mode == kWatchAll ? Watched::kGpuTimes : Watched::kCaptures);
+    trace_when_needed();
+  }
+  return traces_late();
 }
 
 }  // namespace warpglass

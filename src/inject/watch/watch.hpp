@@ -4,7 +4,7 @@
 
 namespace warpglass {
 
-// Call it as the driver starts. False in a recording that does not watch.
+// Call it as the driver starts. False in a recording that needs CUPTI at once.
 bool start_watching();
 
 }  // namespace warpglass

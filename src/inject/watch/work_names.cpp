@@ -104,7 +104,8 @@ TextId name_kernel(void* function) {
 
 TextId name_graph(const void* graph) {
   static Numbering& graphs = *new Numbering("CUDA graph");
-  return remember(graph, graphs.name(graph));
+  const TextId known = known_work_name(graph);
+  return known != 0 ? known : remember(graph, graphs.name(graph));
 }
 
 void forget_work_names() { ++code_generation; }

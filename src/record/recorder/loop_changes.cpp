@@ -38,7 +38,7 @@ LoopChanges::Kind LoopChanges::kind_of(int64_t ns, uint64_t launches, uint64_t s
   return pace > kChangedPace ? kSlower : kChangedPace * pace < 1 ? kFaster : kSame;
 }
 
-void LoopChanges::add(const PhaseRecord& counts) {
+void LoopChanges::add(const LoopCounts& counts) {
   if (!last_) {
     last_ = counts;
   }

@@ -11,13 +11,22 @@
 
 namespace warpglass {
 
+// What a process had launched by a moment of CLOCK_MONOTONIC.
+struct LoopCounts {
+  int64_t monotonic_ns = 0;
+  uint64_t launches = 0;
+  uint64_t steps = 0;
+};
+
 class LoopChanges {
  public:
   // `start_ns` is when the program started, by CLOCK_MONOTONIC.
   LoopChanges(const UntracedStepsRecord& loop, int64_t start_ns)
       : loop_(loop), start_ns_(start_ns) {}
 
-  void add(const PhaseRecord& counts);
+  void add(const LoopCounts& counts);
+  // Launches were lost since the last counts, so the time from then tells nothing.
+  void skip() { last_.reset(); }
 
   // One for each kind of change that lasted.
   std::vector<std::string> sentences() const;
@@ -36,7 +45,7 @@ class LoopChanges {
 
   UntracedStepsRecord loop_;
   int64_t start_ns_;
-  std::optional<PhaseRecord> last_;
+  std::optional<LoopCounts> last_;
   std::array<Total, kKinds> totals_{};
   Kind current_ = kKinds;
   int64_t current_start_ns_ = 0;

@@ -26,15 +26,23 @@ constexpr double kLaterPeak = 1.05;
 
 }  // namespace
 
-void PhaseFollower::start(int /*pid*/) { start_ns_ = monotonic_now_ns(); }
+void PhaseFollower::start(int /*pid*/) { clock_ = TickScale(sink_->clocks()); }
 
 void PhaseFollower::observe(Origin origin, int pid, std::string_view records) {
   for (Record record; record.take_from(records);) {
     if (record.type() == UntracedStepsRecord::kType) {
       const auto loop = record.as<UntracedStepsRecord>();
       if (loop.step_launches > 0 && loop.step_ns > 0) {
-        processes_[origin.process].changes.emplace(loop, start_ns_);
+        processes_[origin.process].changes.emplace(loop, clock_.first().monotonic_ns);
         processes_[origin.process].timed_after = concluded_;
+      }
+    } else if (record.type() == WatchedLoopRecord::kType) {
+      processes_[origin.process].step_work = record.as<WatchedLoopRecord>().work;
+    } else if (record.type() == WatchedExitRecord::kType) {
+      count_launch(processes_[origin.process], record.as<WatchedExitRecord>());
+    } else if (record.type() == GapRecord::kType) {
+      if (std::optional<LoopChanges>& changes = processes_[origin.process].changes) {
+        changes->skip();
       }
     } else if (record.type() == AllocatorRecord::kType) {
       note_allocator(pid, record.as<AllocatorRecord>());
@@ -51,10 +59,20 @@ void PhaseFollower::observe(Origin origin, int pid, std::string_view records) {
       }
       process.latest = news;
       is_any_heard_ |= news.is_following_up != 0 || news.is_conclusive != 0;
-      if (process.changes && news.is_following_up == 0) {
-        process.changes->add(news);
-      }
     }
+  }
+}
+
+void PhaseFollower::count_launch(Process& process, const WatchedExitRecord& call) const {
+  if (call.work == 0) {
+    return;
+  }
+  LoopCounts& counts = process.watched;
+  counts.monotonic_ns = std::max(counts.monotonic_ns, clock_.ns_of(call.ticks));
+  ++counts.launches;
+  counts.steps += call.work == process.step_work ? 1 : 0;
+  if (process.changes) {
+    process.changes->add(counts);
   }
 }
 
@@ -110,7 +128,7 @@ std::vector<std::string> PhaseFollower::loop_changes() const {
     if (process.changes && said.empty()) {
       said = process.changes->sentences();
     }
-    const int64_t end_ns = process.latest.monotonic_ns;
+    const int64_t end_ns = std::max(process.latest.monotonic_ns, process.watched.monotonic_ns);
     if (const int64_t ns = end_ns - process.untraced_start_ns.value_or(end_ns); ns > longest_ns) {
       longest = &process;
       longest_ns = ns;
@@ -125,7 +143,7 @@ std::vector<std::string> PhaseFollower::loop_changes() const {
         "Process {} launched work for {} s, all of it after the timeline had ended. To diagnose "
         "that part, add --delay {}.",
         longest->pid, longest_ns / kSecond,
-        (longest->latest.monotonic_ns - longest_ns - start_ns_) / kSecond + 1));
+        (*longest->untraced_start_ns - clock_.first().monotonic_ns) / kSecond + 1));
   }
   return said;
 }

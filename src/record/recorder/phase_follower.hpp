@@ -6,8 +6,10 @@
 #include <map>
 
 #include "journal/operator_records.hpp"
+#include "journal/watch_records.hpp"
 #include "record/recorder/loop_changes.hpp"
 #include "record/recorder/probe.hpp"
+#include "record/recorder/tick_scale.hpp"
 
 namespace warpglass {
 
@@ -23,7 +25,9 @@ class PhaseFollower : public Probe {
   // `chooses_window` is false where the user has chosen it.
   explicit PhaseFollower(bool chooses_window) : chooses_window_(chooses_window) {}
 
+  void prepare(RecordSink& sink) override { sink_ = &sink; }
   void start(int pid) override;
+  void poll() override { clock_.add(sink_->clocks()); }
   void observe(Origin origin, int pid, std::string_view records) override;
 
   // Whether a window that has filled this much of its journal is to close though no loop has come.
@@ -46,15 +50,19 @@ class PhaseFollower : public Probe {
   struct Process {
     int pid = 0;
     PhaseRecord latest{};
+    TextId step_work = 0;
+    LoopCounts watched;
     std::optional<LoopChanges> changes;
     uint32_t timed_after = 0;                  // The window that had then been concluded.
     std::optional<int64_t> untraced_start_ns;  // Its first launch, if no window showed its work.
   };
 
+  void count_launch(Process& process, const WatchedExitRecord& call) const;
   void note_allocator(int pid, const AllocatorRecord& record);
 
   bool chooses_window_;
-  int64_t start_ns_ = 0;
+  const RecordSink* sink_ = nullptr;
+  TickScale clock_;
   uint32_t concluded_ = 0;
   std::map<uint32_t, Process> processes_;
   bool is_any_heard_ = false;  // Since the last window's journal ended.

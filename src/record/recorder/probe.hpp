@@ -6,6 +6,7 @@
 #include "journal/batches.hpp"
 #include "journal/records.hpp"
 #include "journal/shared_memory.hpp"
+#include "record/recorder/control_file.hpp"
 
 namespace warpglass {
 
@@ -38,6 +39,7 @@ class RecordSink {
   }
 
   Ticks now() const { return control_.now(); }
+  ClockRecord clocks() const { return read_clocks(control_); }
   uint32_t generation() const { return control_.capture_generation; }
   bool is_recording() const { return generation() % 2 == 1; }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "journal/watch_records.hpp"
 #include "record/recorder/control_file.hpp"
 #include "record/recorder/environment.hpp"
 #include "record/recorder/followed_processes.hpp"
@@ -333,6 +334,11 @@ class Recorder {
 };
 
 }  // namespace
+
+void plan_watching(RecordingPlan& plan, const char* mode) {
+  plan.settings[kWatchSetting] = mode;
+  plan.preloads.emplace_back("libwarpglass-driver.so");
+}
 
 ProgramEnd record(const RecordingPlan& plan, const JournalOutlet& outlet) {
   hold_back_inherited_files();

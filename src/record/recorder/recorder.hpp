@@ -72,6 +72,9 @@ struct RecordingPlan {
   std::vector<std::shared_ptr<Probe>> probes;
 };
 
+// Has the program's calls of the driver seen without CUPTI. `mode` is a value of kWatchSetting.
+void plan_watching(RecordingPlan& plan, const char* mode);
+
 // Where journals go. All are called on the recording thread, and must not keep it waiting.
 struct JournalOutlet {
   // With no standby, the first is asked for before the program starts. It may throw.

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "journal/watch_records.hpp"
 #include "record/recorder/run_facts.hpp"
 
 namespace warpglass {
@@ -57,7 +58,8 @@ void Schedule::follow(const Progress& progress) {
   // What the user does once `start` has returned must be in the report.
   if (starting_ &&
       (progress.is_all_on || capture.is_program_driven ||
-       seconds_now() - starting_since_s_ > (plan_.standby ? kLoadPatienceS : kStartPatienceS))) {
+       seconds_now() - starting_since_s_ >
+           (plan_.settings.contains(kWatchSetting) ? kLoadPatienceS : kStartPatienceS))) {
     const char* state = capture.is_program_driven ? "waits for its capture range"
                         : progress.is_all_on
                             ? "is recording"

@@ -33,7 +33,7 @@ class Watch : public Standby {
   void begin(const ControlPage& control, const BatchBuffer& run_definitions) override {
     control_ = &control;
     run_definitions_ = &run_definitions;
-    clock_.first = clock_.latest = read_clocks(control);
+    clock_ = TickScale(read_clocks(control));
     // Even the briefest run is saved early, so that a kill leaves what was run.
     saved_ns_ = now_ns() - kSavePeriodNs + kAlarmSavePeriodNs;
   }
@@ -44,7 +44,8 @@ class Watch : public Standby {
 
   // Records are drained after each poll, so all from before the last one are here.
   void poll() override {
-    const ClockRecord drained = std::exchange(clock_.latest, read_clocks(*control_));
+    const ClockRecord drained = clock_.latest();
+    clock_.add(read_clocks(*control_));
     excuse_disturbances(drained.monotonic_ns);
     advance(drained.monotonic_ns);
     for (std::shared_ptr<SessionRequest>& request : std::exchange(due_requests_, {})) {
@@ -74,9 +75,9 @@ class Watch : public Standby {
   }
 
   void conclude(const RunEndRecord& end, std::string_view cut) override {
-    clock_.latest = read_clocks(*control_);
+    clock_.add(read_clocks(*control_));
     advance(now_ns());
-    processes_.note_ends(clock_.latest);
+    processes_.note_ends(clock_.latest());
     for (const auto* requests : {&due_requests_, &new_requests_}) {
       for (const std::shared_ptr<SessionRequest>& request : *requests) {
         outlet_.report(journal(end, cut), request);
@@ -87,7 +88,7 @@ class Watch : public Standby {
   }
 
  private:
-  int64_t now_ns() const { return clock_.latest.monotonic_ns; }
+  int64_t now_ns() const { return clock_.latest().monotonic_ns; }
 
   void excuse_disturbances(int64_t last_poll_ns) {
     const uint32_t generation = control_->capture_generation;
@@ -131,7 +132,7 @@ class Watch : public Standby {
 
   void tend() {
     tended_ns_ = now_ns();
-    processes_.note_ends(clock_.latest);
+    processes_.note_ends(clock_.latest());
     if (outlet_.publish) {
       outlet_.publish(processes_.figures());
     }
@@ -145,9 +146,9 @@ class Watch : public Standby {
   BatchBuffer history() {
     processes_.for_each_running([](WatchedProcess& process) { process.watch->bring_up_to_date(); });
     BatchBuffer records;
-    records.add({}, clock_.first);
-    records.add({}, clock_.latest);
-    records.add({}, WindowRecord{.opens = 1, .ticks = clock_.first.ticks});
+    records.add({}, clock_.first());
+    records.add({}, clock_.latest());
+    records.add({}, WindowRecord{.opens = 1, .ticks = clock_.first().ticks});
     Origin origin;
     std::string_view batches = run_definitions_->bytes();
     for (std::string_view stored; take_batch(batches, origin, stored);) {
@@ -159,7 +160,7 @@ class Watch : public Standby {
     }
     records.add({}, PropertyRecord{.kind = PropertyRecord::kRun},
                 std::string("kind") + '\0' + kWatchRunKind);
-    records.add({}, WindowRecord{.ticks = clock_.latest.ticks});
+    records.add({}, WindowRecord{.ticks = clock_.latest().ticks});
     processes_.add_histories(records);
     return records;
   }

@@ -31,26 +31,17 @@ void define(WatchedProcess& process, const Record& record) {
 
 }  // namespace
 
-double TickScale::ns_per_tick() const {
-  return static_cast<double>(latest.monotonic_ns - first.monotonic_ns) /
-         static_cast<double>(std::max<Ticks>(latest.ticks - first.ticks, 1));
-}
-
 void WatchedProcesses::read(Origin origin, int pid, std::string_view records,
                             const TickScale& clock) {
   WatchedProcess& process = processes_[origin.process];
   process.pid = pid;
-  const auto ns_of = [&, ns_per_tick = clock.ns_per_tick()](Ticks ticks) {
-    const auto since = static_cast<double>(static_cast<int64_t>(ticks - clock.latest.ticks));
-    return clock.latest.monotonic_ns + static_cast<int64_t>(since * ns_per_tick);
-  };
-  int64_t ns = clock.latest.monotonic_ns;
+  int64_t ns = clock.latest().monotonic_ns;
   for (Record record; record.take_from(records) && !process.is_closed;) {
     if (origin.tid == kDefinitionsTid) {
       define(process, record);
     } else if (record.type() == WatchedEnterRecord::kType) {
       const auto enter = record.as<WatchedEnterRecord>();
-      ns = ns_of(enter.ticks);
+      ns = clock.ns_of(enter.ticks);
       if (!process.watch) {
         process.watch = std::make_unique<ProcessWatch>(process.texts, ns, hang_ns_);
       }
@@ -59,7 +50,7 @@ void WatchedProcesses::read(Origin origin, int pid, std::string_view records,
       continue;
     } else if (record.type() == WatchedExitRecord::kType) {
       const auto exit = record.as<WatchedExitRecord>();
-      ns = ns_of(exit.ticks);
+      ns = clock.ns_of(exit.ticks);
       process.watch->calls().exit(origin.tid, exit.work, ns);
     } else if (record.type() == TimedLaunchRecord::kType) {
       process.watch->add_timing(record.as<TimedLaunchRecord>(), ns);

@@ -4,18 +4,11 @@
 #include <map>
 #include <memory>
 
+#include "record/recorder/tick_scale.hpp"
 #include "record/watch/process_figures.hpp"
 #include "record/watch/process_watch.hpp"
 
 namespace warpglass {
-
-// Turns ticks into CLOCK_MONOTONIC, for moments near the latest reading.
-struct TickScale {
-  ClockRecord first{};
-  ClockRecord latest{};
-
-  double ns_per_tick() const;
-};
 
 struct WatchedProcess {
   int pid = 0;

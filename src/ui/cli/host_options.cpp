@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/numbers.hpp"
 #include "base/words.hpp"
+#include "journal/watch_records.hpp"
 #include "nvidia/cuda_calls.hpp"
 #include "record/cpu/host_probe.hpp"
 #include "record/cpu/sampling_pace.hpp"
@@ -224,6 +225,7 @@ void HostOptions::add_to(RecordingPlan& plan) const {
   }
   if (pytorch) {
     plan.preloads.push_back(shim_file("pytorch"));
+    plan.settings[kOperatorsSetting] = "true";
   }
   plan.settings["tsc_ticks_per_ms"] = std::to_string(measure_tsc_ticks_per_ms());
   plan.settings["osrt_threshold_ns"] = std::to_string(os_threshold_ns);

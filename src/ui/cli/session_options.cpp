@@ -6,6 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/numbers.hpp"
+#include "base/words.hpp"
+#include "journal/watch_records.hpp"
 #include "workflow/recording/report_name.hpp"
 
 namespace warpglass {
@@ -55,6 +57,11 @@ void SessionOptions::add_to(RecordingPlan& plan) const {
     fail<UsageError>("--start-later and --delay both say when to start. Give one of them.");
   }
   plan.capture.starts_later = starts_later;
+  // A window that the program opens cannot wait for CUPTI to load.
+  if (starts_later && !plan.capture.is_program_driven &&
+      contains(split(plan.settings["trace"], ','), "cuda")) {
+    plan_watching(plan, kWatchCaptures);
+  }
   if (!keep_last_s.empty()) {
     plan.flight = plan_flight(*this);
     plan.settings["keep_last"] = plan.properties["keep_last"] = keep_last_s;

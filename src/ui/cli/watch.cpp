@@ -13,7 +13,6 @@
 namespace warpglass {
 namespace {
 
-constexpr const char* kDriverShim = "libwarpglass-driver.so";
 constexpr double kShortestS = 0.1;
 constexpr double kLongestS = 1e6;
 
@@ -80,8 +79,7 @@ int run_watch(Options& options) {
   WatchPlan watch = alarms.checked_plan();
   RecordingPlan plan = capture.make_plan(host.checked_trace());
   plan.capture.starts_later = true;
-  plan.settings[kWatchSetting] = host.pytorch ? kWatchWithOperators : "true";
-  plan.preloads.emplace_back(kDriverShim);
+  plan_watching(plan, kWatchAll);
   host.add_to(plan);
   plan.session = std::make_shared<SessionServer>(expand_name(session, getpid(), 1));
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "journal/watch_records.hpp"
 #include "report/operators/tensor_writer.hpp"
 #include "report/store/report.hpp"
 #include "report/store/schema.hpp"
@@ -78,6 +79,7 @@ class Diagnosis {
     plan.properties[kPhasesProperty] = plan.settings[kPhasesSetting];
     plan.settings[kAwaitedRangeSetting] = request_.range;
     plan.settings["replay_mode"] = "spread";
+    plan_watching(plan, kWatchAfterPhases);
     if (!request_.second_run) {
       plan_counters_after_timeline(request_.uses_counters, plan);
     }

@@ -34,6 +34,7 @@ CUpti_CallbackFunc subscriber = nullptr;
 std::atomic<uint32_t> last_correlation;
 std::atomic<int> missed_exits;
 unsigned last_blocks = 0;
+thread_local unsigned next_duration_us = 0;
 unsigned shared_bytes = 0;
 size_t parameter_bytes = sizeof(int);
 CUmodule module_in_use = nullptr;
@@ -106,17 +107,27 @@ void tell_of_module(CUpti_CallbackId event, const char* cubin, size_t size) {
 
 }  // namespace
 
-// The kernel takes that long, and has one argument.
-extern "C" void launch_for(char* kernel, unsigned blocks, unsigned duration_us, int size) {
-  void* arguments[] = {&size};
-  const cuLaunchKernel_params parameters{
-      reinterpret_cast<CUfunction>(kernel), blocks, 1, 1, 32, 1, 1, 0, nullptr, arguments};
+// The header's names for the parameters would only make these longer.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned,
+                        unsigned, unsigned, unsigned, CUstream, void** arguments, void**) {
+  const auto* kernel = reinterpret_cast<const char*>(function);
+  const cuLaunchKernel_params parameters{function, blocks, 1, 1, 32, 1, 1, 0, nullptr, arguments};
   make_call(calls[0], &parameters, kernel, [&] {
     last_blocks = blocks;
     const uint64_t start_ns = std::max(queue_end_ns, now_ns());
-    queue_end_ns = start_ns + 1000ULL * duration_us;
+    queue_end_ns = start_ns + 1000ULL * next_duration_us;
     emit_kernel(kernel, last_correlation, blocks, start_ns, queue_end_ns);
   });
+  return CUDA_SUCCESS;
+}
+
+// The kernel takes that long, and has one argument. A shim sees this launch, and no other kind.
+extern "C" void launch_for(char* kernel, unsigned blocks, unsigned duration_us, int size) {
+  void* arguments[] = {&size};
+  next_duration_us = duration_us;
+  cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), blocks, 1, 1, 32, 1, 1, 0, nullptr,
+                 arguments, nullptr);
 }
 
 // `sizes` are those of the grid and of the block.
@@ -251,6 +262,12 @@ CUresult cuDeviceGetName(char* name, int len, CUdevice /*dev*/) {
   return CUDA_SUCCESS;
 }
 
+// A function's handle is its name.
+CUresult cuFuncGetName(const char** name, CUfunction hfunc) {
+  *name = reinterpret_cast<const char*>(hfunc);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuFuncGetModule(CUmodule* hmod, CUfunction /*hfunc*/) {
   *hmod = module_in_use;
   return CUDA_SUCCESS;
@@ -297,7 +314,13 @@ CUresult cuEventDestroy(CUevent hEvent) {
 #define SUCCEEDS(function, ...) \
   CUresult function(__VA_ARGS__) { return CUDA_SUCCESS; }
 
+SUCCEEDS(cuCtxGetCurrent, CUcontext*)
 SUCCEEDS(cuCtxGetDevice, CUdevice*)
+SUCCEEDS(cuCtxGetId, CUcontext, unsigned long long*)
+SUCCEEDS(cuDevicePrimaryCtxGetState, CUdevice, unsigned*, int*)
+SUCCEEDS(cuKernelGetName, const char**, CUkernel)
+SUCCEEDS(cuStreamGetCtx, CUstream, CUcontext*)
+SUCCEEDS(cuStreamIsCapturing, CUstream, CUstreamCaptureStatus*)
 SUCCEEDS(cuDeviceGetAttribute, int*, CUdevice_attribute, CUdevice)
 SUCCEEDS(cuDeviceGetUuid, CUuuid*, CUdevice)
 SUCCEEDS(cuDeviceTotalMem, size_t*, CUdevice)

@@ -8,7 +8,8 @@ import re
 import signal
 from pathlib import Path
 
-from harness import in_background, scalar, tuples, wait_for, warpglass
+import pytest
+from harness import in_background, notices, scalar, tuples, wait_for, warpglass
 from record.live.running import running, tell
 from record.watch.programs import TOOL, WATCHED
 from stand_ins import NVML
@@ -18,6 +19,10 @@ KERNEL_COUNT = "SELECT count(*) FROM kernels"
 
 def watching(*options):
     return running("watch", "-o", "r", "-s", "none", *options, WATCHED, "lookup", env=TOOL)
+
+
+def idle_session(*options):
+    return running("profile", "-Y", "-s", "none", *options, WATCHED, "lookup", env=TOOL)
 
 
 def stop():
@@ -51,8 +56,9 @@ def test_stop_writes_the_history_or_ends_the_window_that_start_opened():
     assert not list(Path().glob("*.journal*"))
 
 
-def test_a_window_has_the_labels_of_a_graph_that_was_captured_before_it():
-    with watching() as program:
+@pytest.mark.parametrize("session", [watching, idle_session])
+def test_a_window_has_the_labels_of_a_graph_that_was_captured_before_it(session):
+    with session() as program:
         assert tell(program, "capture 1") == "done, with CUPTI\n"
         warpglass("start")
         tell(program, "replay 3")
@@ -67,6 +73,23 @@ def test_cupti_is_loaded_only_after_a_capture_that_is_under_way():
             wait_for(lambda: state() == "recording")
             assert tell(program).startswith("done") and starting.wait() == 0
         wait_for(lambda: tell(program, "steps 1") == "done, with CUPTI\n")
+
+
+def test_an_idle_session_loads_cupti_at_its_first_window(monkeypatch):
+    # The stand-in then allows no event.
+    monkeypatch.setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1")
+    with idle_session() as program:
+        assert tell(program, "steps 30") == tell(program, "capture") == "done\n"
+        warpglass("start")
+        assert tell(program, "steps 4") == "done, with CUPTI\n"
+        report = stop()
+    assert scalar(report, KERNEL_COUNT) == 20 and "not timed" not in notices(report)
+
+
+@pytest.mark.parametrize("capture", [["cudaProfilerApi"], ["nvtx", "-p", "step"]])
+def test_a_session_whose_program_opens_the_windows_loads_cupti_at_once(capture):
+    with idle_session("-c", *capture) as program:
+        assert tell(program, "steps 1") == "done, with CUPTI\n"
 
 
 def test_start_returns_where_cupti_cannot_be_loaded():

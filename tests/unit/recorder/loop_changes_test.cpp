@@ -35,7 +35,7 @@ class WatchedLoop : public testing::Test {
   }
 
   LoopChanges changes_{{.step_launches = 20, .step_ns = kSecond / 100}, kStartNs};
-  PhaseRecord counts_{.monotonic_ns = kStartNs + 5 * kSecond, .launches = 6000, .steps = 300};
+  LoopCounts counts_{.monotonic_ns = kStartNs + 5 * kSecond, .launches = 6000, .steps = 300};
 };
 
 TEST_F(WatchedLoop, AWanderingPaceIsNoChange) {
@@ -81,6 +81,14 @@ TEST_F(WatchedLoop, StepsWithOtherLaunchesAreAnotherPhase) {
 TEST_F(WatchedLoop, APauseIsNoSlowStep) {
   run(4, 0, 3);
   expect_only("launched next to nothing");
+}
+
+TEST_F(WatchedLoop, LostLaunchesAreNoPause) {
+  run(4);
+  changes_.skip();
+  counts_.monotonic_ns += 5 * kSecond;
+  run(4);
+  EXPECT_EQ(changes_.sentences(), Sentences());
 }
 
 TEST_F(WatchedLoop, TheDelayLeadsToTheLongestStretch) {
