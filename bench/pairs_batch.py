@@ -5,20 +5,19 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 OWN_FOLDER = Path(__file__).resolve().parent / "pairs"
 # Enough for diagnose to trace the loop, time it untraced and take its counters.
-PYTHON_RECORDED_NS = 4e9
-CUDA_RECORDED_NS = 1e9
+PYTHON_RECORDED_NS = 2.5e9
+CUDA_RECORDED_NS = 0.6e9
 LEAST_RECORDED_STEPS = 80
-# Python programs that start while another has the GPU. More would disturb its host.
-STARTING_AT_ONCE = 4
+# Programs start, and reports are written, while another has the GPU. More would disturb its host.
+AT_ONCE = 3
 TIMEOUT_S = 300
 
 Json = dict[str, Any]
@@ -26,7 +25,7 @@ Json = dict[str, Any]
 
 @dataclass
 class Program:
-    """One file of pairs. Python ones take turns at the GPU by themselves."""
+    """One file of pairs. Its command waits for its turn at the GPU."""
 
     command: list[str]
     is_python: bool
@@ -70,8 +69,8 @@ class Batch:
         if file.suffix == ".py":
             command = [sys.executable, str(OWN_FOLDER / "loop.py"), str(file)]
         else:
-            command = [str(self.folder / file.stem)]
-            flags = ["-std=c++17", "-O2", "-lineinfo", f"-I{OWN_FOLDER}", "-o", *command]
+            command = ["flock", self.environment["PAIRS_TURNS"], str(self.folder / file.stem)]
+            flags = ["-std=c++17", "-O2", "-lineinfo", f"-I{OWN_FOLDER}", "-o", command[-1]]
             flags += [] if self.is_dry else ["-arch=native"]
             self.run([shutil.which("nvcc") or "nvcc", *flags, str(file)], f"Compiling {file.name}")
         cases = {each["case"]: each["rules"] for each in self.run(command, file.name)}
@@ -83,28 +82,16 @@ class Batch:
         for program in self.programs:
             program.cases = {name: each for name, each in program.cases.items() if is_wanted(name)}
 
-    def for_each(self, jobs: Iterable[tuple[Program, Callable[[], object]]]) -> None:
-        jobs = list(jobs)
-        for is_python, at_once in (True, STARTING_AT_ONCE), (False, 1):
-            with ThreadPoolExecutor(at_once) as pool:
-                list(
-                    pool.map(lambda job: job[1](), (j for j in jobs if j[0].is_python == is_python))
-                )
-
     def time(self) -> list[Json]:
         """One process for each file. A dry run only compiles the CUDA ones."""
-        lines: list[Json] = []
 
-        def time_program(program: Program) -> None:
-            lines.extend({"case": name, "rules": rules} for name, rules in program.cases.items())
-            lines.extend(self.run([*program.command, *program.loops()], program.command[-1]))
+        def time_program(program: Program) -> list[Json]:
+            cases = [{"case": name, "rules": rules} for name, rules in program.cases.items()]
+            return cases + self.run([*program.command, *program.loops()], program.command[-1])
 
-        self.for_each(
-            (program, partial(time_program, program))
-            for program in self.programs
-            if program.cases and (program.is_python or not self.is_dry)
-        )
-        return lines
+        timed = [p for p in self.programs if p.cases and (p.is_python or not self.is_dry)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return [line for lines in pool.map(time_program, timed) for line in lines]
 
     def used_counters(self, report: Path) -> bool:
         sql = "SELECT count(*) FROM stored.measurements WHERE passes > 0"
@@ -122,14 +109,18 @@ class Batch:
         recorded_ns = PYTHON_RECORDED_NS if program.is_python else CUDA_RECORDED_NS
         steps = max(LEAST_RECORDED_STEPS, round(recorded_ns / step_ns))
         diagnose = [str(self.warpglass), "diagnose", "-f", "true", "-o", str(report)]
-        diagnose += [] if has_counters else ["--no-counters"]
+        # The sampler of a recording that waits would hold the counters of the one that runs.
+        diagnose += ["--gpu-metrics-devices", "none", *([] if has_counters else ["--no-counters"])]
         self.run([*diagnose, *program.command, "--steps", str(steps), case], f"Diagnosing {case}")
 
     def record(self, steps_ns: dict[str, int], has_counters: bool) -> None:
         """One process for each case, as its user would run it."""
-        self.for_each(
-            (program, partial(self.record_case, program, case, steps_ns[case], has_counters))
-            for program in self.programs
-            for case in program.cases
-            if case in steps_ns
-        )
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            recordings = [
+                pool.submit(self.record_case, program, case, steps_ns[case], has_counters)
+                for program in self.programs
+                for case in program.cases
+                if case in steps_ns
+            ]
+        for recording in recordings:
+            recording.result()
