@@ -114,6 +114,27 @@ def bench_report(folder: Path, runs: int) -> None:
         )
 
 
+def bench_blocks(folder: Path) -> None:
+    program, report = PROGRAMS / "many_blocks", folder / "blocks.warpglass"
+    lines = subprocess.check_output([program], text=True).splitlines()
+    by_events = {name: float(ns) for name, ns in map(str.split, lines)}
+    subprocess.run([*PROFILE, "-o", report, program], check=True, capture_output=True)
+    medians = "SELECT short_name, median(recorded_duration_ns) AS recorded,"
+    medians += " median(duration_ns) AS reported FROM kernels GROUP BY 1"
+    answer = subprocess.check_output([WARPGLASS, "query", "-f", "json", report, medians])
+    traced = {row["short_name"]: row for row in json.loads(answer)}
+    # Events also count the pause between two kernels, which a kernel of one thread shows.
+    pause_ns = by_events.pop("nothing") - traced["nothing"]["recorded"]
+    print(f"Kernels of many blocks, us. Bare is by events, less a pause of {pause_ns / 1e3:.2f}")
+    print(f"  {'':16}{'bare':>9}{'recorded':>10}{'error':>8}{'reported':>10}{'error':>8} (3%)")
+    for name, events_ns in by_events.items():
+        bare_ns = events_ns - pause_ns
+        times = (traced[name]["recorded"], traced[name]["reported"])
+        cells = "".join(f"{ns / 1e3:10.1f}{ns / bare_ns - 1:+8.1%}" for ns in times)
+        verdict = "met" if abs(times[1] / bare_ns - 1) <= 0.03 else "missed"
+        print(f"  {name:16}{bare_ns / 1e3:9.1f}{cells} {verdict}")
+
+
 def bench_torch(folder: Path, python: str, copies: int, rounds: int) -> None:
     program: Command = [python, ROOT / "bench/tracing/torch_turns.py"]
     variants = tracers(program)
@@ -128,7 +149,7 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int) -> None:
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench tracing", description=__doc__)
-    parser.add_argument("--parts", default="storm,memory,report,torch")
+    parser.add_argument("--parts", default="storm,memory,report,blocks,torch")
     parser.add_argument("--copies", type=int, default=4, help="processes of each variant")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--python", default="python3")
@@ -143,5 +164,7 @@ def main(arguments: list[str]) -> None:
             bench_memory(Path(scratch), rounds=40)
         if "report" in options.parts:
             bench_report(Path(scratch), runs=3)
+        if "blocks" in options.parts:
+            bench_blocks(Path(scratch))
         if "torch" in options.parts:
             bench_torch(Path(scratch), options.python, options.copies, options.rounds)

@@ -5,5 +5,6 @@ set_target_properties(floor PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" SKIP_BUILD_RPATH ON)
 
 warpglass_cuda_program(storm_turns storm_turns.cu "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-add_custom_target(tracing_bench DEPENDS floor cuda_storm_turns)
+warpglass_cuda_program(many_blocks many_blocks.cu "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_custom_target(tracing_bench DEPENDS floor cuda_storm_turns cuda_many_blocks)
 add_dependencies(tracing_bench cuda_steady)
