@@ -51,7 +51,9 @@ struct GpuWork {
   }
   Index function_of(Index op) const { return timeline.type_of(timeline.ops[op]).function; }
   const std::string& name_of(Index op) const { return timeline.functions[function_of(op)].name; }
-  double duration_ns(Index op) const { return static_cast<double>(timeline.ops[op].time.length()); }
+  double duration_ns(Index op) const {
+    return static_cast<double>(timeline.ops[op].own_time().length());
+  }
   double duration_ns(std::span<const Index> some) const;
   // The share of a task's operator's work that it does.
   double share_of(const Task& task) const;

@@ -49,19 +49,19 @@ Sums sum_lanes(const GpuWork& work, const IntervalSet& steady, const Costs& at_b
   std::vector<double> streams_ns(timeline.streams.size());
   for (Index index = 0; index < count_of(timeline.ops); ++index) {
     const Op& op = timeline.ops[index];
-    const int64_t steady_ns = steady.length_within(op.time);
+    const int64_t steady_ns = steady.length_within(op.own_time());
     if (steady_ns == 0) {
       continue;
     }
     const Lane kind = lane_of(timeline.type_of(op));
     LaneSum& lane = lanes[kLaneCount * timeline.device_of(op) + kind];
     const double least_ns = std::min<double>(work.least_ns(index), at_best.ops[index].duration_ns) *
-                            steady_ns / op.time.length();
+                            steady_ns / op.own_time().length();
     lane.busy_ns += op.time.start_ns >= lane.until_ns ? steady_ns
-                    : op.time.end_ns > lane.until_ns
-                        ? steady.length_within({lane.until_ns, op.time.end_ns})
+                    : op.own_time().end_ns > lane.until_ns
+                        ? steady.length_within({lane.until_ns, op.own_time().end_ns})
                         : 0;
-    lane.until_ns = std::max(lane.until_ns, op.time.end_ns);
+    lane.until_ns = std::max(lane.until_ns, op.own_time().end_ns);
     lane.all_ns += static_cast<double>(steady_ns);
     lane.least_ns += least_ns;
     lane.unknown_ns += work.floors_ns[index] < 0 ? least_ns : 0;

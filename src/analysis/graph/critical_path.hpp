@@ -12,6 +12,7 @@ namespace warpglass {
 struct PathStep {
   enum Kind {
     kOp,
+    kProfiler,     // What tracing added to the operation `node`.
     kLaunchDelay,  // Before the operation `node`.
     kQueueDelay,   // The same, where it was behind other work.
     kCall,
@@ -40,6 +41,7 @@ void walk_back(const Timeline& timeline, const Graph& graph, bool at_op, Index n
   while (node != kNone && reached_ns > time.start_ns) {
     if (at_op) {
       const Graph::OpNode& op = graph.ops[node];
+      step(PathStep::kProfiler, timeline.ops[node].own_time().end_ns);
       step(PathStep::kOp, timeline.ops[node].time.start_ns);
       step(PathStep::kUnknown,
            timeline.ops[node].time.start_ns - static_cast<int64_t>(op.unexplained_ns));

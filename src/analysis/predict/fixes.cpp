@@ -99,7 +99,7 @@ double pinned_bytes_per_second(const Timeline& timeline) {
     if (op.bytes >= kLargeCopyBytes && timeline.type_of(op).is_pinned &&
         timeline.type_of(op).crosses_host()) {
       bytes += static_cast<double>(op.bytes);
-      ns += static_cast<double>(op.time.length());
+      ns += static_cast<double>(op.own_time().length());
     }
   }
   if (ns > 0) {

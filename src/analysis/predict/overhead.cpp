@@ -23,6 +23,9 @@ constexpr float kIdleCuptiShare = 0.18F;
 
 void remove_reported_cost(const Model& model, Costs& costs) {
   const Timeline& timeline = model.timeline;
+  for (Index op = 0; op < count_of(timeline.ops); ++op) {
+    take(costs.ops[op].duration_ns, static_cast<float>(timeline.ops[op].profiler_ns));
+  }
   const auto stack_cost = timeline.properties.find("stack_cost_ns");
   const float stack_ns = stack_cost == timeline.properties.end()
                              ? 0

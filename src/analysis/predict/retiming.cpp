@@ -7,7 +7,7 @@ namespace warpglass {
 
 void Retiming::add(std::span<const Index> ops, const Estimate& after, size_t launches) {
   const auto length = [&](Index op) {
-    return static_cast<double>(model_.timeline.ops[op].time.length());
+    return static_cast<double>(model_.timeline.ops[op].own_time().length());
   };
   const double all_ns = sum_of(ops, length);
   if (all_ns <= 0) {

@@ -66,7 +66,7 @@ class KernelFindings {
       const Op& op = timeline_.ops[at];
       if (work_.measured_as[at] != kNone && analysis.steady.contains(op.time.start_ns)) {
         Use& use = uses_[work_.measured_as[at]];
-        use = {use.total_ns + op.time.length(), use.launches + 1, &op, rules.taken[at]};
+        use = {use.total_ns + op.own_time().length(), use.launches + 1, &op, rules.taken[at]};
       }
     }
   }

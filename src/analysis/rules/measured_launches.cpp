@@ -35,7 +35,7 @@ std::vector<Index> match_launches(const Timeline& timeline,
   std::vector<std::optional<double>> nearest_ns(measured.size());
   for (const Op& op : timeline.ops) {
     for (const Index kernel : candidates[op.type]) {
-      const auto ns = static_cast<double>(op.time.length());
+      const auto ns = static_cast<double>(op.own_time().length());
       const double own_ns = measured[kernel].duration_ns.value_or(ns);
       if (!nearest_ns[kernel] ||
           time_distance(ns, own_ns) < time_distance(*nearest_ns[kernel], own_ns)) {
@@ -45,7 +45,7 @@ std::vector<Index> match_launches(const Timeline& timeline,
   }
   std::vector<Index> matches(timeline.ops.size(), kNone);
   for (size_t at = 0; at < matches.size(); ++at) {
-    const auto ns = static_cast<double>(timeline.ops[at].time.length());
+    const auto ns = static_cast<double>(timeline.ops[at].own_time().length());
     // One that has counters goes before one that was only timed.
     std::pair<int, double> best{-1, 0};
     for (const Index kernel : candidates[timeline.ops[at].type]) {

@@ -35,7 +35,7 @@ void summarize_kernels(const Timeline& timeline, const std::vector<int64_t>& cri
   std::unordered_map<Index, NamedTime> families;
   for (const Op& op : timeline.ops) {
     // What runs across an edge counts with its time inside, so that all tables share one total.
-    const int64_t steady_ns = analysis.steady.length_within(op.time);
+    const int64_t steady_ns = analysis.steady.length_within(op.own_time());
     if (steady_ns == 0 && !analysis.steady.contains(op.time.start_ns)) {
       continue;
     }

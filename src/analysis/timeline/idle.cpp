@@ -53,7 +53,7 @@ class IdleExplainer {
       (kind == OpType::kKernel          ? work.kernels
        : kind == OpType::kCommunication ? work.communication
                                         : work.copies)
-          .append(op.time);
+          .append(op.own_time());
       work.ops.push_back(index);
     }
     for (size_t device = 0; device < devices.size(); ++device) {
@@ -91,13 +91,26 @@ class IdleExplainer {
   void explain_device(const GpuDevice& device, const DeviceWork& work) {
     IntervalSet busy;
     busy.reserve(work.ops.size());
-    for (const Index op : work.ops) {
-      busy.append(timeline_.ops[op].time);
+    IntervalSet slowed;
+    for (const Index index : work.ops) {
+      const Op& op = timeline_.ops[index];
+      busy.append(op.own_time());
+      if (op.profiler_ns > 0) {
+        slowed.append(op.time);
+      }
     }
     TimeSplit& whole =
         analysis_.devices.emplace_back(split_of(device, work, busy, analysis_.window));
     TimeSplit& steady =
         analysis_.steady_devices.emplace_back(split_of(device, work, busy, analysis_.steady));
+    // What tracing added to kernels is no gap, and nothing in the program is to blame for it.
+    if (!slowed.empty()) {
+      const IntervalSet added = slowed.subtract(busy);
+      const auto cause = static_cast<size_t>(Cause::kProfiler);
+      whole.idle_by_cause[cause] += added.length_within(analysis_.window);
+      steady.idle_by_cause[cause] += added.length_within(analysis_.steady);
+      busy = busy.unite(slowed);
+    }
     auto next = work.ops.begin();
     const auto explain_gaps = [&](const IntervalSet& time, bool is_steady) {
       const IntervalSet gaps = time.subtract(busy);
@@ -149,6 +162,9 @@ class IdleExplainer {
     switch (step.kind) {
       case PathStep::kOp:
         parts_.push_back({Cause::kOtherGpu, step.time});
+        break;
+      case PathStep::kProfiler:
+        parts_.push_back({Cause::kProfiler, step.time});
         break;
       case PathStep::kQueueDelay:
         parts_.push_back(

@@ -133,25 +133,31 @@ class Loader {
 
   // The columns are a start, a duration, an id, a stream and a call. Work that never finished has
   // no length: counting it as busy would be a guess.
-  void add_op(const Batch& batch, size_t row, Index type, int64_t bytes = 0) {
+  void add_op(const Batch& batch, size_t row, Index type, int64_t bytes = 0,
+              int64_t profiler_ns = 0) {
     const Index stream = catalog_.streams[batch.integer(row, 3)];
     if (stream != kNone && type != kNone && !batch.is_null(row, 0)) {
       Interval time = interval_at(batch, row, 0);
       if (follows_stretch_ && time.start_ns < stretch_->time.start_ns) {
         timeline_.continued_ops.insert(batch.integer(row, 2));
       }
+      const int64_t own_end_ns = time.end_ns;
+      time.end_ns += profiler_ns;
       time = timeline_.chosen ? clipped(time, timeline_.chosen->time) : time;
       last_ns_ = std::max(last_ns_, time.end_ns);
       timeline_.ops.push_back(
           {time, batch.integer(row, 2), bytes, stream, type, calls_[batch.integer(row, 4, -1)]});
+      timeline_.ops.back().profiler_ns = clipped({own_end_ns, time.end_ns}, time).length();
     }
   }
 
   void load_ops() {
     const std::string columns = "id, stream_id, api_call_id";
-    events().for_each("kernels", columns + ", config_id", [&](const Batch& batch, size_t row) {
-      add_op(batch, row, catalog_.kernel_types[batch.integer(row, 5)]);
-    });
+    events().for_each("kernels", columns + ", config_id, greatest(profiler_ns, 0)",
+                      [&](const Batch& batch, size_t row) {
+                        add_op(batch, row, catalog_.kernel_types[batch.integer(row, 5)], 0,
+                               batch.integer(row, 6));
+                      });
     events().for_each(
         "memory_ops", columns + ", bytes, kind, source_memory, target_memory",
         [&](const Batch& batch, size_t row) {

@@ -84,13 +84,16 @@ struct OpFunction {
 };
 
 struct Op {
-  Interval time;
+  Interval time;  // As recorded, which is what other work waited for.
   int64_t id = 0;
   int64_t bytes = 0;
   Index stream = 0;
   Index type = 0;
   Index call = kNone;
-  Index previous = kNone;  // In its stream.
+  Index previous = kNone;   // In its stream.
+  int64_t profiler_ns = 0;  // What tracing added to `time`.
+
+  Interval own_time() const { return {time.start_ns, time.end_ns - profiler_ns}; }
 };
 
 struct RangeType {

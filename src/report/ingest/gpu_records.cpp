@@ -3,6 +3,7 @@
 #include "nvidia/memory_kinds.hpp"
 #include "report/ingest/graph_nodes.hpp"
 #include "report/ingest/graph_operators.hpp"
+#include "report/ingest/kernel_slowdown.hpp"
 #include "report/ingest/record_reader.hpp"
 
 namespace warpglass {
@@ -120,6 +121,7 @@ class GpuReader : public RecordReader {
         break;
       case DeviceRecord::kType:
         run_.gpus.add_device(process.id, record.as<DeviceRecord>(), record.tail<DeviceRecord>());
+        devices_[process.id << 32 | record.as<DeviceRecord>().device] = record.as<DeviceRecord>();
         break;
       case ContextRecord::kType:
         run_.gpus.add_context(process.id, record.as<ContextRecord>());
@@ -169,8 +171,14 @@ class GpuReader : public RecordReader {
   }
 
   void add(const KernelRecord& kernel, const KernelLimits& limits, Process& process) {
-    if (const auto op = place(kernel.span, process)) {
-      run_.timeline.add_kernel(*op, config_id(kernel, limits, process));
+    if (auto op = place(kernel.span, process)) {
+      int64_t profiler_ns = 0;
+      if (op->span.end_ns) {
+        profiler_ns = kernel_slowdown_ns(devices_[process.id << 32 | kernel.span.device], kernel,
+                                         *op->span.end_ns - op->span.start_ns);
+        *op->span.end_ns -= profiler_ns;
+      }
+      run_.timeline.add_kernel(*op, config_id(kernel, limits, process), profiler_ns);
     }
   }
 
@@ -249,6 +257,7 @@ class GpuReader : public RecordReader {
   GraphOperators graph_operators_;
   std::deque<Waiting> waiting_;
   std::unordered_map<int64_t, Id> functions_;
+  std::unordered_map<int64_t, DeviceRecord> devices_;
   std::set<std::pair<Id, uint64_t>> allocated_;
   std::array<RecentConfig, 2048> recent_configs_;
 };

@@ -76,7 +76,7 @@ TimelineWriter::TimelineWriter(ReportWriter& report)
                           "scope_id, parent_id, stack_id, bytes")),
       kernels_(report.table("kernels",
                             "id, start_ns, duration_ns, stream_id, config_id, api_call_id, "
-                            "graph_node_id, operator_id")),
+                            "graph_node_id, operator_id, profiler_ns")),
       memory_ops_(report.table(
           "memory_ops",
           "id, start_ns, duration_ns, stream_id, kind, bytes, source_memory, target_memory, "
@@ -125,9 +125,10 @@ void TimelineWriter::add_call(const ApiCall& call) {
               or_null(call.parent_id), or_null(call.stack_id), call.bytes});
 }
 
-Id TimelineWriter::add_kernel(const GpuOp& op, Id config_id) {
+Id TimelineWriter::add_kernel(const GpuOp& op, Id config_id, int64_t profiler_ns) {
   kernels_.add({++last_op_id_, op.span.start_ns, duration_of(op.span), op.stream_id, config_id,
-                or_null(op.api_call_id), or_null(op.graph_node_id), or_null(op.operator_id)});
+                or_null(op.api_call_id), or_null(op.graph_node_id), or_null(op.operator_id),
+                or_null(profiler_ns)});
   return last_op_id_;
 }
 

@@ -87,7 +87,8 @@ class TimelineWriter {
 
   Id new_call_id() { return ++last_call_id_; }
   void add_call(const ApiCall& call);
-  Id add_kernel(const GpuOp& op, Id config_id);
+  // `profiler_ns` is what the caller has taken off the end of the recorded span.
+  Id add_kernel(const GpuOp& op, Id config_id, int64_t profiler_ns = 0);
   Id add_memory_op(const GpuOp& op, const MemoryOp& memory);
   Id add_graph_launch(const GpuOp& op, int64_t graph);
 

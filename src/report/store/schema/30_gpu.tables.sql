@@ -40,7 +40,8 @@ CREATE TABLE stored.kernels (
   config_id BIGINT,
   api_call_id BIGINT,
   graph_node_id BIGINT,
-  operator_id BIGINT         -- the operator that it is charged to
+  operator_id BIGINT,        -- the operator that it is charged to
+  profiler_ns BIGINT         -- an estimate of what tracing added, which duration_ns leaves out
 );
 
 CREATE TABLE stored.memory_ops (

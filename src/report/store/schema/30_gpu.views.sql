@@ -8,7 +8,8 @@ SELECT k.id, k.start_ns, k.start_ns + k.duration_ns AS end_ns, s.pid, s.device, 
        c.block_x, c.block_y, c.block_z, c.registers, k.duration_ns,
        c.cluster_x, c.cluster_y, c.cluster_z, c.static_shared_bytes, c.dynamic_shared_bytes,
        c.local_bytes_per_thread, f.mangled_name, f.code_hash, k.graph_node_id, k.config_id,
-       s.context, k.stream_id, s.process_id, s.run_id, k.operator_id
+       s.context, k.stream_id, s.process_id, s.run_id, k.operator_id,
+       k.duration_ns + coalesce(k.profiler_ns, 0) AS recorded_duration_ns
 FROM stored.kernels k
 JOIN stored.launch_configs c ON c.id = k.config_id
 JOIN stored.kernel_functions f ON f.id = c.function_id
