@@ -60,7 +60,7 @@ constinit std::atomic<uint32_t> watched_attachment;
 constinit std::atomic<int> open_captures;
 constinit thread_local OpenCall open_call{};
 
-CallFacts learn_facts(const char* symbol) {
+[[gnu::cold, gnu::noinline]] CallFacts learn_facts(const char* symbol) {
   struct Rule {
     std::string_view name;
     Effect effect;
@@ -128,7 +128,7 @@ std::optional<CUstream> stream_of(const CallFacts& facts, const CallArguments& a
 }
 
 // For all but the usual call, whose path stays clear of it.
-void as_collector(const auto& body) {
+[[gnu::cold, gnu::noinline]] void as_collector(const auto& body) {
   if (const OwnSystemCalls allowed; allowed) {
     const KeepErrno keep;
     const InsideCollector inside;
@@ -165,7 +165,8 @@ void forget_ended_primary_context(CUdevice device, bool was_reset) {
   }
 }
 
-void follow_up(const OpenCall& call, const CallArguments& arguments, bool has_succeeded) {
+[[gnu::noinline]] void follow_up(const OpenCall& call, const CallArguments& arguments,
+                                 bool has_succeeded) {
   const Effect effect = call.facts.effect;
   // A wait fails where no call is allowed, as in a host function.
   if (effect == Effect::kWait && has_succeeded) {
@@ -201,7 +202,10 @@ Watched what_is_watched() {
 
 }  // namespace
 
-bool begin_driver_call(TracedFunction& function, const CallArguments& arguments) {
+// A framework pushes this code out of the nearest cache between launches, so it is kept in one
+// piece.
+[[gnu::hot, gnu::flatten]] bool begin_driver_call(TracedFunction& function,
+                                                  const CallArguments& arguments) {
   OpenCall& call = open_call;
   const Watched what = what_is_watched();
   // Another tool's wrapper, or the program's own, may lead one call through us twice.
@@ -246,7 +250,7 @@ bool begin_driver_call(TracedFunction& function, const CallArguments& arguments)
   return true;
 }
 
-void end_driver_call(const CallArguments& arguments, int status) {
+[[gnu::hot, gnu::flatten]] void end_driver_call(const CallArguments& arguments, int status) {
   OpenCall& call = open_call;
   const Effect effect = call.facts.effect;
   const bool has_succeeded = status == CUDA_SUCCESS;
@@ -263,7 +267,9 @@ void end_driver_call(const CallArguments& arguments, int status) {
     });
   }
   write(WatchedExitRecord{.work = has_succeeded ? call.work : 0, .ticks = now()});
-  follow_up(call, arguments, has_succeeded);
+  if (!is_launch(effect)) {
+    follow_up(call, arguments, has_succeeded);
+  }
   call.is_open = false;
 }
 

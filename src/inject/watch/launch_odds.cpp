@@ -1,16 +1,18 @@
 #include "inject/watch/launch_odds.hpp"
 
+#include <algorithm>
 #include <atomic>
-
-#include "inject/core/recorder_link.hpp"
 
 namespace warpglass {
 namespace {
 
 // A timed launch costs the host about 10 µs and the GPU about 3, which makes 0.25% and 0.08%.
 constexpr float kGpuNsPerSample = 4e6F;
+// About the longest that a framework takes from one launch to the next. After a shorter kernel, a
+// GPU that was idle is idle again.
+constexpr float kHostPaceNs = 64e3F;
 // Even the shortest kernel is timed now and then, in case it has become long.
-constexpr float kLongestOdds = 2048;
+constexpr float kLongestOdds = 4096;
 // Until a kernel's first time is known, its odds double up to these.
 constexpr float kLongestFirstOdds = 64;
 // How many of the latest samples the usual time follows.
@@ -26,17 +28,30 @@ struct Odds {
 };
 
 constinit Odds all_odds[kPlaces];
+// Threads begin far apart, or those that launch little would all draw alike.
+constexpr uint64_t kSeedStep = 0x9e3779b97f4a7c15;
+constinit std::atomic<uint64_t> last_seed;
 constinit thread_local uint64_t dice = 0;
 
 // From 0 up to 1, by a linear congruential generator's upper bits.
 float roll() {
-  dice = (dice != 0 ? dice : now()) * 6364136223846793005ULL + 1442695040888963407ULL;
+  dice =
+      (dice != 0 ? dice : last_seed += kSeedStep) * 6364136223846793005ULL + 1442695040888963407ULL;
   return static_cast<float>(dice >> 40) * 0x1p-24F;
+}
+
+// A launch that found the GPU idle counts by the share of the time in which it kept the GPU busy.
+float counted_ns(const TimedLaunchRecord& launch) {
+  if (launch.was_queued != 0) {
+    return static_cast<float>(launch.elapsed_ns);
+  }
+  const float gpu_ns = std::max(static_cast<float>(launch.elapsed_ns - launch.launch_ns), 0.0F);
+  return gpu_ns * gpu_ns / (gpu_ns + kHostPaceNs);
 }
 
 }  // namespace
 
-float draw_launch(TextId work) {
+[[gnu::hot]] float draw_launch(TextId work) {
   Odds& odds = all_odds[work % kPlaces];
   const float one_in = std::max(odds.one_in.load(std::memory_order_relaxed), 1.0F);
   if (roll() * one_in >= 1 || odds.is_never_drawn) [[likely]] {
@@ -49,9 +64,9 @@ float draw_launch(TextId work) {
   return 1 / one_in;
 }
 
-void note_launch_time(TextId work, int64_t elapsed_ns) {
-  Odds& odds = all_odds[work % kPlaces];
-  const float sample_ns = std::max(static_cast<float>(elapsed_ns), 1.0F);
+void note_launch_time(const TimedLaunchRecord& launch) {
+  Odds& odds = all_odds[launch.work % kPlaces];
+  const float sample_ns = std::max(counted_ns(launch), 1.0F);
   const float before_ns = odds.usual_ns;
   const float usual_ns =
       before_ns == 0 ? sample_ns : before_ns + (sample_ns - before_ns) / kRememberedSamples;

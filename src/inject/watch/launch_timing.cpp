@@ -104,7 +104,7 @@ void read_finished(std::vector<Pending>& pending, std::vector<EventPair>& spare)
                                                            pair.events.after) == CUDA_SUCCESS) {
       TimedLaunchRecord record = pair.record;
       record.elapsed_ns = static_cast<int64_t>(1e6 * elapsed_ms);
-      note_launch_time(record.work, record.elapsed_ns);
+      note_launch_time(record);
       write(record);
     }
     spare.push_back(pair.events);

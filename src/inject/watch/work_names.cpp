@@ -2,9 +2,12 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <mutex>
+#include <span>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "inject/core/sandbox.hpp"
 #include "inject/core/texts.hpp"
@@ -18,14 +21,45 @@ namespace {
 constexpr size_t kMostHandles = 1 << 14;
 // A server may hold a graph for each layer and batch size, and some programs make them for ever.
 constexpr size_t kMostNumbered = 1 << 12;
+constexpr uint32_t kFewestSlots = 64;
 
+struct Slot {
+  const void* handle;
+  TextId name;  // 0 in a free slot.
+};
+
+// A table that is at most half full. Between a framework's launches it leaves the nearest cache,
+// and a look-up here misses once, where one in std::unordered_map misses four times.
 struct ThreadNames {
-  uint32_t generation = 0;
-  std::unordered_map<const void*, TextId> by_handle;
+  Slot* slots;
+  uint32_t capacity;  // A power of two, or 0.
+  uint32_t used;
+  uint32_t generation;
+
+  // The handle's own, or the free one that it would take.
+  Slot& slot_of(const void* handle) const {
+    for (uint64_t place = reinterpret_cast<uint64_t>(handle) * 0x9e3779b97f4a7c15 >> 40;; ++place) {
+      Slot& slot = slots[place & (capacity - 1)];
+      if (slot.handle == handle || slot.name == 0) {
+        return slot;
+      }
+    }
+  }
+
+  void grow() {
+    const uint32_t larger = std::max(2 * capacity, kFewestSlots);
+    Slot* old = std::exchange(slots, new Slot[larger]());
+    for (const Slot& slot : std::span(old, std::exchange(capacity, larger))) {
+      if (slot.name != 0) {
+        slot_of(slot.handle) = slot;
+      }
+    }
+    delete[] old;
+  }
 };
 
 constinit std::atomic<uint32_t> code_generation;
-constinit thread_local ThreadNames* thread_names = nullptr;
+constinit thread_local ThreadNames thread_names{};
 
 // For what has no name of its own: "[CUDA graph 1]", in the order of first use.
 class Numbering {
@@ -47,10 +81,10 @@ class Numbering {
   std::unordered_map<const void*, size_t> numbers_;
 };
 
-void free_thread_names(void* names) {
-  thread_names = nullptr;
+void free_thread_names(void* /*unused*/) {
+  const Slot* slots = std::exchange(thread_names, {}).slots;
   if (const OwnSystemCalls allowed; allowed) {
-    delete static_cast<ThreadNames*>(names);
+    delete[] slots;
   }
 }
 
@@ -60,27 +94,28 @@ TextId remember(const void* handle, TextId name) {
   if (!has_key) {
     return name;
   }
-  if (thread_names == nullptr) {
-    thread_names = new ThreadNames;
-    pthread_setspecific(key, thread_names);
+  ThreadNames& names = thread_names;
+  if (names.generation != code_generation || names.used == kMostHandles) {
+    std::fill_n(names.slots, names.capacity, Slot{});
+    names.used = 0;
+    names.generation = code_generation;
   }
-  if (thread_names->generation != code_generation ||
-      thread_names->by_handle.size() == kMostHandles) {
-    thread_names->by_handle.clear();
-    thread_names->generation = code_generation;
+  if (2 * names.used == names.capacity) {
+    names.grow();
+    pthread_setspecific(key, &names);
   }
-  return thread_names->by_handle[handle] = name;
+  ++names.used;
+  names.slot_of(handle) = {handle, name};
+  return name;
 }
 
 }  // namespace
 
-TextId known_work_name(const void* handle) {
-  if (thread_names == nullptr ||
-      thread_names->generation != code_generation.load(std::memory_order_relaxed)) {
-    return 0;
-  }
-  const auto found = thread_names->by_handle.find(handle);
-  return found != thread_names->by_handle.end() ? found->second : 0;
+[[gnu::hot]] TextId known_work_name(const void* handle) {
+  const ThreadNames& names = thread_names;
+  const bool holds =
+      names.capacity != 0 && names.generation == code_generation.load(std::memory_order_relaxed);
+  return holds ? names.slot_of(handle).name : 0;
 }
 
 // The runtime launches a CUkernel in the place of a CUfunction, and only asking tells them apart.
