@@ -26,7 +26,11 @@ PROFILE: Command = [WARPGLASS, "profile"]
 GPU_ONLY: Command = [*PROFILE, "-t", "cuda,nvtx", "-s", "none"]
 FULL_RATE = "--sampling-frequency=1000"
 # By then the default has sampled torch_step.py enough, and its rate has fallen.
-SETTLING_ROUNDS = 8
+SETTLING_TURNS = 8
+
+
+def pinned_step(python: str) -> Command:
+    return [python, ROOT / "bench/host/pinned_turns.py"]
 
 
 def percent_over(name: str, base: str, measure: str, mean: Mean) -> float:
@@ -77,7 +81,7 @@ def bench_loops(folder: Path, python: str, copies: int, rounds: int) -> None:
 
 
 def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str) -> None:
-    program: Command = [python, ROOT / "bench/host/pinned_turns.py"]
+    program = pinned_step(python)
     variants = {
         "bare": Variant(program),
         "gpu-only": Variant([*GPU_ONLY, *program]),
@@ -101,8 +105,9 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str)
                 FULL_RATE,
             )
         }
-    every_turn = take_turns(variants, copies, SETTLING_ROUNDS + rounds, folder)
-    turns = {name: [copy[SETTLING_ROUNDS:] for copy in every_turn[name]] for name in variants}
+    for variant in variants.values():
+        variant.settling_turns = SETTLING_TURNS
+    turns = take_turns(variants, copies, rounds, folder)
 
     def over(name: str, base: str, most: float | None = None) -> None:
         formula = functools.partial(percent_over, name, base, "step")
@@ -128,9 +133,30 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str)
             over(name, "default")
 
 
+def bench_proton(folder: Path, python: str, copies: int, rounds: int) -> None:
+    program = pinned_step(python)
+    variants = {
+        "bare": Variant(program),
+        "default": Variant([*PROFILE, *program], settling_turns=SETTLING_TURNS),
+        "proton": Variant([*program, "proton"]),
+    }
+    turns = take_turns(variants, copies, rounds, folder)
+
+    def share_of_proton(mean: Mean) -> float:
+        return added("default", "step", mean) / added("proton", "step", mean)
+
+    print("torch_step.py, beside Proton")
+    show(turns, "bare, ms", lambda mean: mean("bare", "step"), None)
+    for name in ("default", "proton"):
+        show(turns, f"added by {name}, ms", functools.partial(added, name, "step"), None)
+    show(turns, "added by the default, over added by Proton", share_of_proton, 0.75)
+
+
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench host", description=__doc__)
-    parser.add_argument("--parts", default="libc,loops,torch,python", help="also: split, extras")
+    parser.add_argument(
+        "--parts", default="libc,loops,torch,python,proton", help="also: split, extras"
+    )
     parser.add_argument("--copies", type=int, default=3, help="processes of each variant")
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--python", default="python3")
@@ -140,9 +166,12 @@ def main(arguments: list[str]) -> None:
             bench_libc(Path(scratch), options.copies, options.rounds)
         if "loops" in options.parts:
             bench_loops(Path(scratch), options.python, options.copies, options.rounds)
-        if "torch" in options.parts and not has_gpu():
-            print("torch_step.py skipped: no GPU")
-        elif "torch" in options.parts:
-            bench_torch(
-                Path(scratch), options.python, options.copies, options.rounds, options.parts
-            )
+        how = (Path(scratch), options.python, options.copies, options.rounds)
+        if not has_gpu():
+            if "torch" in options.parts or "proton" in options.parts:
+                print("torch_step.py skipped: no GPU")
+            return
+        if "torch" in options.parts:
+            bench_torch(*how, options.parts)
+        if "proton" in options.parts:
+            bench_proton(*how)

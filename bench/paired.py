@@ -29,6 +29,7 @@ Mean = Callable[[str, str], float]  # Of a variant's measure.
 class Variant:
     command: Command
     environment: Mapping[str, str] = field(default_factory=dict)
+    settling_turns: int = 0  # Taken by each copy before the rounds, and not counted.
 
 
 @dataclass
@@ -56,6 +57,12 @@ def read_until(process: "subprocess.Popen[str]", start: str) -> str:
     raise RuntimeError(f"{process.args!r} ended with status {process.wait()}")
 
 
+def take_turn(process: "subprocess.Popen[str]") -> Turn:
+    print(file=process.stdin, flush=True)
+    turn: Turn = json.loads(read_until(process, "{"))
+    return turn
+
+
 def take_turns(variants: Mapping[str, Variant], copies: int, rounds: int, folder: Path) -> Turns:
     """Runs everything in `folder`, where each copy's standard error is kept."""
     processes = {}
@@ -75,12 +82,13 @@ def take_turns(variants: Mapping[str, Variant], copies: int, rounds: int, folder
     try:
         for process in processes.values():
             read_until(process, "ready")
+        for (name, _), process in processes.items():
+            for _ in range(variants[name].settling_turns):
+                take_turn(process)
         for _ in range(rounds):
             for copy in range(copies):
                 for name in random.sample(list(variants), len(variants)):
-                    process = processes[name, copy]
-                    print(file=process.stdin, flush=True)
-                    turns[name][copy].append(json.loads(read_until(process, "{")))
+                    turns[name][copy].append(take_turn(processes[name, copy]))
     finally:
         for process in processes.values():
             assert process.stdin is not None

@@ -1,14 +1,18 @@
 """What `watch` costs, how right its times are, and whether its memory stays flat.
 
 Without a GPU, `launch` and `memory` run on the tests' stand-in driver, whose events cost nothing,
-and the rest is skipped. `torch` and `remains` need torch and transformers in the Python that
---python names.
+and the rest is skipped. `torch`, `torch-inside` and `remains` need torch and transformers in the
+Python that --python names.
+
+`launch` and `torch` compare processes, which differ by more than `watch` costs. The `-inside` parts
+turn watching on and off in one process. bench/tracing/watch_switch.cpp says what they leave out.
 """
 
 import argparse
 import functools
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -21,6 +25,7 @@ from paired import (
     WARPGLASS,
     Command,
     Mean,
+    Turn,
     Variant,
     added,
     has_gpu,
@@ -31,6 +36,7 @@ from paired import (
 
 STEADY = ROOT / "build/tests/gpu/steady"
 STAND_IN: Command = [ROOT / "build/tests/record/watch/watched", "lookup"]
+SWITCH = PROGRAMS / "libwatch_switch.so"
 LAUNCHES_A_TURN = 20_000
 # No real driver takes more than a launch a microsecond.
 STAND_IN_PAUSE_S = LAUNCHES_A_TURN * 1e-6
@@ -67,6 +73,33 @@ def bench_launch(folder: Path, copies: int, rounds: int) -> None:
     turns = take_turns(pair(storm()), copies, rounds, folder)
     show(turns, "bare, ns", lambda mean: mean("bare", "launch"), None)
     show(turns, "added by watch, ns", functools.partial(added, "watch", "launch"), 150)
+
+
+def summarize_pairs(turn: dict[str, Any]) -> Turn:
+    """The middle half is spared the host's pauses, and still moves with costs below the noise."""
+    gains = sorted(on - off for on, off in zip(turn["on"], turn["off"], strict=True))
+    quarter = len(gains) // 4
+    return {
+        "off": statistics.fmean(turn["off"]),
+        "the middle half": statistics.fmean(gains[quarter : len(gains) - quarter]),
+        "all": statistics.fmean(gains),
+        "strays": turn["strays"],
+    }
+
+
+def bench_inside(title: str, program: Command, unit: str, most: float, *how: Any) -> None:
+    print(f"{title}, with watching on and off in one process")
+    copies = take_turns({"watch": Variant([*WATCH, *program, SWITCH])}, *how)["watch"]
+    turns = {"watch": [[summarize_pairs(turn) for turn in copy] for copy in copies]}
+
+    def gain(pairs: str, mean: Mean) -> float:
+        return mean("watch", pairs) * (100 / mean("watch", "off") if unit == "%" else 1)
+
+    show(turns, "off", lambda mean: mean("watch", "off"), None)
+    for pairs in ("the middle half", "all"):
+        show(turns, f"added in {pairs} of the pairs, {unit}", functools.partial(gain, pairs), most)
+    if any(turn["strays"] for copy in copies for turn in copy):
+        print("  Too low: launches still passed through the shim while watching was off.")
 
 
 def resident_mb(pid: int) -> float:
@@ -146,7 +179,7 @@ def bench_alarms(folder: Path, seconds: int) -> None:
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("./dev bench watch", description=__doc__)
-    parser.add_argument("--parts", default="launch,memory,torch,gpu,kernels,remains,alarms")
+    parser.add_argument("--parts", help="by default, all")
     parser.add_argument("--copies", type=int, default=6, help="processes of each variant")
     parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument("--seconds", type=int, default=600, help="of the steady loop")
@@ -159,14 +192,18 @@ def main(arguments: list[str]) -> None:
         how = (options.copies, options.rounds, folder)
         parts = {
             "launch": lambda: bench_launch(folder, options.copies, options.rounds),
+            "launch-inside": lambda: bench_inside("A launch", storm(), "ns", 150, *how),
             "memory": lambda: bench_memory(folder, options.launches),
             "torch": lambda: bench_step("A launch-bound step", torch, 0.5, *how),
+            "torch-inside": lambda: bench_inside(
+                "A launch-bound step", [*torch, "switched"], "%", 0.5, *how
+            ),
             "gpu": lambda: bench_step("A GPU-bound step", [STEADY, "turns"], 0.25, *how),
             "kernels": lambda: bench_kernels(folder),
             "remains": lambda: bench_remains(torch, *how),
             "alarms": lambda: bench_alarms(folder, options.seconds),
         }
-        chosen = options.parts.split(",")
+        chosen = options.parts.split(",") if options.parts else list(parts)
         if unknown := set(chosen) - set(parts):
             parser.error(f"--parts takes {', '.join(parts)}, not {', '.join(unknown)}")
         for part in chosen:

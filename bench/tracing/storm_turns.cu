@@ -1,15 +1,24 @@
 // The loops of examples/launch_storm.cu, a turn at a time, as bench/paired.py drives them.
+//
+// usage: storm_turns [LIBRARY]
+//
+// With the library of watch_switch.cpp, it only launches, with watching on and off by turns.
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
+#include <string>
 
 constexpr int kLaunches = 20'000;
 constexpr int kGraphNodes = 100;
 constexpr int kGraphLaunches = 400;
 constexpr int kCheapCalls = 100'000;
+constexpr int kPairs = 20;
+constexpr int kLaunchesInPair = 2000;  // For each half.
 
 __global__ void empty_kernel() {}
 
@@ -32,7 +41,27 @@ double resident_mb() {
   return is_read ? pages * sysconf(_SC_PAGESIZE) / 1e6 : 0;
 }
 
-int main() {
+void take_switched_turn(int (*switch_watching)(bool), const auto& launch) {
+  std::string times[2];
+  for (int pair = 0; pair < kPairs; ++pair) {
+    const bool is_first_on = std::rand() % 2 == 0;
+    for (const bool is_on : {is_first_on, !is_first_on}) {
+      switch_watching(is_on);
+      times[is_on] += (pair > 0 ? "," : "") + std::to_string(mean_ns(kLaunchesInPair, launch));
+    }
+  }
+  std::printf(R"({"on": [%s], "off": [%s], "strays": %d})"
+              "\n",
+              times[1].c_str(), times[0].c_str(), switch_watching(true));
+}
+
+int main(int argc, char** argv) {
+  const auto switch_watching = reinterpret_cast<int (*)(bool)>(
+      argc > 1 ? dlsym(dlopen(argv[1], RTLD_NOW), "switch_watching") : nullptr);
+  if (argc > 1 && switch_watching == nullptr) {
+    std::fprintf(stderr, "storm_turns: %s is not the library of watch_switch.cpp\n", argv[1]);
+    return 2;
+  }
   cudaStream_t stream = nullptr;
   cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
   const auto launch = [&] { empty_kernel<<<1, 32, 0, stream>>>(); };
@@ -65,7 +94,7 @@ int main() {
   nvtxRangePop();
   std::puts("ready");
   while (std::fflush(stdout) == 0 && std::getchar() != EOF) {
-    take_turn(stdout);
+    argc > 1 ? take_switched_turn(switch_watching, launch) : take_turn(stdout);
   }
   return cudaGetLastError() == cudaSuccess ? 0 : 1;
 }
