@@ -78,7 +78,9 @@ std::optional<Steps> analysed_steps(const Report& report, const Timeline& timeli
 
 PartialAnalysis analyze_graph(const Report& report, const Timeline& timeline, const Graph& graph,
                               RunContext run, const AnalysisOptions& options, bool keeps_events) {
-  Analysis analysis{.command = timeline.command, .range = options.range};
+  PartialAnalysis part{.analysis = {.command = timeline.command, .range = options.range},
+                       .calls = sum_calls(timeline)};
+  Analysis& analysis = part.analysis;
   if (analysis.command.empty()) {
     analysis.command = as_text(report.scalar("SELECT arg_min(command, id) FROM runs"));
   }
@@ -93,8 +95,16 @@ PartialAnalysis analyze_graph(const Report& report, const Timeline& timeline, co
   std::future<Blames> explaining = std::async(std::launch::async, [&] {
     summarize_kernels(timeline, find_critical_path(timeline, graph, keeps_events, analysis),
                       analysis);
-    return explain_idle_time(timeline, graph, keeps_events, analysis);
+    Blames blames = explain_idle_time(timeline, graph, keeps_events, analysis);
+    part.tally = tally_events(timeline, analysis);
+    return blames;
   });
+  if (run.samples != nullptr) {
+    explaining.wait();
+    if (run.samples->complete(part)) {
+      return part;
+    }
+  }
   const Model model(timeline, graph, analysis.steady);
   Predictor predictor(model, analysis);
   const Blames blames = explaining.get();
@@ -135,9 +145,9 @@ PartialAnalysis analyze_graph(const Report& report, const Timeline& timeline, co
   sum_kernel_floors(work, analysis);
   ChosenFixes fixes = rank_findings(proposals, predictor, analysis);
   find_step_floor(work, input, fixes, predictor, analysis);
-  auto unanswered = answer(options.what_if, report, input, predictor, analysis);
-  EventTally tally = tally_events(timeline, analysis);
-  return {std::move(analysis), std::move(tally), std::move(fixes.too_small), std::move(unanswered)};
+  part.unanswered = answer(options.what_if, report, input, predictor, analysis);
+  part.too_small = std::move(fixes.too_small);
+  return part;
 }
 
 Analysis conclude(const Report& report, const Timeline& timeline, PartialAnalysis whole,

@@ -71,13 +71,31 @@ Analysis analyze_in_stretches(const Report& report, const StretchedReport& stret
   const std::vector<Interval> times =
       loop != nullptr ? stretched.cut(loop->steady()) : stretched.cut();
   const Table verdicts = read_sampled_verdicts(report);
-  AnalysisSum sum;
-  const auto read = [&](size_t index) {
-    return analyze_stretch(stretched, times[index],
-                           {loop != nullptr ? steps_within(*loop, times[index]) : std::nullopt,
-                            run.steady_bounds, verdicts},
-                           options, reader != nullptr);
+  const auto analyze_at = [&](size_t index, const StretchSamples* samples, bool keeps_events) {
+    return analyze_stretch(
+        stretched, times[index],
+        {.steps = loop != nullptr ? steps_within(*loop, times[index]) : std::nullopt,
+         .steady_bounds = run.steady_bounds,
+         .sampled_verdicts = verdicts,
+         .samples = samples},
+        options, keeps_events);
   };
+  const int64_t events_each = stretched.median_events(times);
+  // A question can be about anything in a stretch, and untraced steps calibrate only their own.
+  const bool may_sample = options.what_if.empty() && !stretched.catalog().timeline.untraced;
+  const std::vector<size_t> sampled = choose_samples(may_sample ? times.size() : 0);
+  StretchSamples samples;
+  stretched.for_each(
+      sampled.size(), [&](size_t at) { return analyze_at(sampled[at], nullptr, false); },
+      [&](size_t, std::optional<PartialAnalysis> part) {
+        if (part) {
+          samples.add(std::move(*part));
+        }
+      },
+      events_each);
+
+  AnalysisSum sum;
+  const auto read = [&](size_t index) { return analyze_at(index, &samples, reader != nullptr); };
   const auto take = [&](size_t, std::optional<PartialAnalysis> part) {
     if (part) {
       if (part->analysis.steady.empty() && sum.has_steady_time()) {
@@ -87,7 +105,7 @@ Analysis analyze_in_stretches(const Report& report, const StretchedReport& stret
       sum.add(std::move(*part));
     }
   };
-  stretched.for_each(times.size(), read, take, stretched.median_events(times));
+  stretched.for_each(times.size(), read, take, events_each);
   if (sum.is_empty()) {
     fail_to_find_range(report, options.range);
   }

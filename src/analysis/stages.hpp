@@ -4,7 +4,7 @@
 #include "analysis/analyze.hpp"
 #include "analysis/graph/graph.hpp"
 #include "analysis/rules/memory_rules.hpp"
-#include "analysis/summary/analysis_sum.hpp"
+#include "analysis/summary/stretch_samples.hpp"
 #include "analysis/timeline/stretches.hpp"
 
 namespace warpglass {
@@ -15,6 +15,7 @@ struct RunContext {
   IntervalSet steady_bounds;
   Table sampled_verdicts;
   bool reads_mfu = false;  // That takes a breakdown, which would double a long run's time.
+  const StretchSamples* samples = nullptr;
 };
 
 // With `keeps_events`, it also gives every idle gap and the whole critical path.

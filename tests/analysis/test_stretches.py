@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -268,6 +269,29 @@ def test_a_fault_in_some_stretches_is_judged_by_its_share_of_the_whole(late_ns, 
         program.compute(late_ns if step >= 250 else 25 * US)
 
     assert bool(check_alike(loop(body, steps=300))["findings"]) == is_found
+
+
+def test_stretches_that_are_like_a_sample_have_its_findings():
+    def body(program, step):
+        program.launch(MS)
+        program.read_back()
+        program.compute((508 if 340 <= step < 480 else 500 if step < 720 else 250) * US)
+
+    (finding,) = check_alike(loop(body, steps=800), stretches=20)["findings"]
+    # By their own figures the slower steps would save the most. No sample lies among them.
+    first, last = map(int, re.findall(r"for steps (\d+) to (\d+)", finding["detail"])[0])
+    assert 1 < first < last < 340 or 480 < first < last < 800
+
+
+def test_a_late_fault_is_found_though_no_sample_has_it():
+    def body(program, step):
+        program.launch(MS)
+        program.read_back()
+        if 660 <= step < 760:
+            program.call("cudaMalloc", "allocate", MS)
+            program.call("cudaFree", "free", MS)
+
+    assert "allocation-in-loop" in rules(check_alike(loop(body, steps=800), stretches=16))
 
 
 def test_sorts_of_steps_that_no_one_stretch_holds_together():

@@ -84,7 +84,7 @@ void AnalysisSum::add(PartialAnalysis part) {
   add_floor(stretch);
   add_notes(stretch);
   add_predictions(part);
-  findings_.add(stretch, part.too_small);
+  findings_.add(stretch, part.too_small, part.counted_in != nullptr ? *part.counted_in : stretch);
   sum_.tally += part.tally;
   ++stretches_;
 }

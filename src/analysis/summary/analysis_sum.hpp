@@ -15,6 +15,9 @@ struct PartialAnalysis {
   std::vector<RankedFinding> too_small;  // As in ChosenFixes.
   // For each what-if question, null or why this timeline could not answer it.
   std::vector<std::exception_ptr> unanswered;
+  // These two are for stretch_samples.hpp.
+  std::vector<NamedTime> calls;
+  const Analysis* counted_in = nullptr;  // The sample whose findings it has, if not its own.
 };
 
 class AnalysisSum {

@@ -42,11 +42,13 @@ std::string name_of(const Analysis& stretch) {
 
 }  // namespace
 
-void FindingSum::add(const Analysis& stretch, std::span<const RankedFinding> too_small) {
+void FindingSum::add(const Analysis& stretch, std::span<const RankedFinding> too_small,
+                     const Analysis& counted_in) {
   if (stretch.steady.empty()) {
     return;
   }
   ++stretches_;
+  const std::string place = name_of(counted_in);
   combined_ns_ += stretch.combined_saving_ns.value_or(0);
   std::vector<std::pair<const RankedFinding*, bool>> left;
   left.reserve(stretch.findings.size() + too_small.size());
@@ -65,22 +67,22 @@ void FindingSum::add(const Analysis& stretch, std::span<const RankedFinding> too
                are_alike(other.largest, ranked);
       });
       if (sum != sums_.end()) {
-        add_to(*sum, ranked, stretch, each.second);
+        add_to(*sum, ranked, stretch, place, each.second);
       }
       return sum != sums_.end();
     });
   }
   for (const auto& [ranked, was_told] : left) {
-    add_to(sums_.emplace_back(), *ranked, stretch, was_told);
+    add_to(sums_.emplace_back(), *ranked, stretch, place, was_told);
   }
 }
 
 void FindingSum::add_to(Sum& sum, const RankedFinding& ranked, const Analysis& stretch,
-                        bool was_told) {
+                        const std::string& place, bool was_told) {
   const int64_t saving_ns = ranked.finding.saving_ns.value_or(0);
   if (sum.stretches++ == 0 || ranked.finding.saving_ns > sum.largest.finding.saving_ns) {
     sum.largest = ranked;
-    sum.place = name_of(stretch);
+    sum.place = place;
   }
   const SavingRange range = ranked.range.value_or(SavingRange{saving_ns, saving_ns});
   sum.last_stretch = stretches_;

@@ -11,7 +11,9 @@ namespace warpglass {
 
 class FindingSum {
  public:
-  void add(const Analysis& stretch, std::span<const RankedFinding> too_small);
+  // The findings' sentences count the events of `counted_in`.
+  void add(const Analysis& stretch, std::span<const RankedFinding> too_small,
+           const Analysis& counted_in);
 
   // Fills in `findings` and `combined_saving_ns`, once the times of `whole` are summed.
   void finish(Analysis& whole) const;
@@ -27,7 +29,8 @@ class FindingSum {
     SavingRange range;
   };
 
-  void add_to(Sum& sum, const RankedFinding& ranked, const Analysis& stretch, bool was_told);
+  void add_to(Sum& sum, const RankedFinding& ranked, const Analysis& stretch,
+              const std::string& place, bool was_told);
   RankedFinding finding_of(const Sum& sum, const Analysis& whole) const;
 
   std::vector<Sum> sums_;
