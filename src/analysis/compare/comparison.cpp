@@ -118,10 +118,10 @@ std::string bottleneck_sentence(const Analysis& before, const Analysis& after) {
 }
 
 void add_totals(const Report& opened, EventLimit limit, RunSummary& summary) {
-  const auto bounded = reopen_if_large(opened, limit);
-  const Report& report = bounded ? *bounded : opened;
+  const BoundedReport bounded(opened, limit, BoundedReport::Part::kWidened);
+  const Report& report = *bounded;
   const bool is_whole =
-      summary.analysis.range.empty() && (!bounded || summary.analysis.part.empty());
+      summary.analysis.range.empty() && (summary.analysis.part.empty() || read_part(report));
   const Overview overview =
       rank_events(report, SIZE_MAX, is_whole ? nullptr : &summary.analysis.window);
   for (const auto& [from, to] :

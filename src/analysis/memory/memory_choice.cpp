@@ -36,8 +36,8 @@ HostSteps steps_of(const Report& report, const MemoryUser& user) {
 }
 
 ChosenMemory read_whole(const Report& opened, const MemoryChoice& choice) {
-  const auto bounded = reopen_if_large(opened, {});
-  const Report& report = bounded ? *bounded : opened;
+  const BoundedReport bounded(opened, {}, BoundedReport::Part::kWidened);
+  const Report& report = *bounded;
   std::vector<MemoryUser> users = memory_users(report);
   const MemoryUser user = choose_user(users, choice);
   return {std::move(users), read_memory_use(report, user, steps_of(report, user))};

@@ -59,9 +59,8 @@ Interval time_of_gpu_work(const Report& report, EventLimit limit) {
   if (const std::optional<ReportPart> part = read_part(report)) {
     return part->time;
   }
-  const auto bounded = reopen_if_large(report, limit);
-  const Row ends = (bounded ? *bounded : report)
-                       .query(
+  const Row ends = BoundedReport(report, limit)
+                       ->query(
                            "SELECT min(start_ns), max(end_ns) FROM gpu_ops WHERE run_id IN "
                            "(SELECT id FROM runs WHERE kind = 'timeline')")
                        .rows.at(0);

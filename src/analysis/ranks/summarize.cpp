@@ -352,8 +352,7 @@ bool may_hold_many_ranks(const Report& report) {
 }
 
 JobSummary summarize_job(const Report& report, const std::string& source) {
-  const auto bounded = read_part(report) ? nullptr : reopen_if_large(report, {});
-  return Summarizer(bounded ? *bounded : report).run(source);
+  return Summarizer(*BoundedReport(report)).run(source);
 }
 
 }  // namespace warpglass

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "analysis/timeline/event_source.hpp"
+#include "analysis/timeline/report_steps.hpp"
 #include "analysis/timeline/step_finding.hpp"
 #include "base/parallel.hpp"
 #include "base/projections.hpp"
@@ -330,11 +331,12 @@ std::unique_ptr<StretchedReport> stretch_if_large(const Report& report, EventLim
   return is_large(report, limit) ? std::make_unique<StretchedReport>(report, limit) : nullptr;
 }
 
-std::unique_ptr<Report> reopen_if_large(const Report& report, EventLimit limit) {
-  const int64_t workers = count_workers(limit, kStretchEvents);
-  return is_large(report, limit)
-             ? std::make_unique<Report>(report.path(), EngineLimits{engine_bytes(workers), workers})
-             : nullptr;
+BoundedReport::BoundedReport(const Report& report, EventLimit limit, Part part) : given_(report) {
+  if (is_large(report, limit) && (part == Part::kWidened || !read_part(report))) {
+    const int64_t workers = count_workers(limit, kStretchEvents);
+    define_steps_view(
+        reopened_.emplace(report.path(), EngineLimits{engine_bytes(workers), workers}));
+  }
 }
 
 }  // namespace warpglass

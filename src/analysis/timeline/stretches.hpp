@@ -92,8 +92,21 @@ class StretchedReport {
 // Null where the report can be held at once.
 std::unique_ptr<StretchedReport> stretch_if_large(const Report& report, EventLimit limit);
 
-// For queries over all of a large report: its file, opened again and whole, with a limit on what
-// the engine keeps of it. Null likewise.
-std::unique_ptr<Report> reopen_if_large(const Report& report, EventLimit limit);
+// A report, for queries over all of its events. A large one's file is opened again, with a limit on
+// what the engine keeps of it.
+class BoundedReport {
+ public:
+  // What becomes of a large report that --steps or --time has narrowed.
+  enum class Part : uint8_t { kKept, kWidened };
+
+  explicit BoundedReport(const Report& report, EventLimit limit = {}, Part part = Part::kKept);
+
+  const Report& operator*() const { return reopened_ ? *reopened_ : given_; }
+  const Report* operator->() const { return &**this; }
+
+ private:
+  const Report& given_;
+  std::optional<Report> reopened_;
+};
 
 }  // namespace warpglass

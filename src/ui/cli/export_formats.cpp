@@ -1,4 +1,3 @@
-#include "analysis/timeline/report_steps.hpp"
 #include "analysis/timeline/stretches.hpp"
 #include "report/formats/export.hpp"
 #include "ui/cli/export.hpp"
@@ -20,11 +19,8 @@ void declare_whole(Options& options) {
 void export_chrome(const Report& report, const Path& output) {
   if (is_whole || read_part(report)) {
     export_chrome_trace(report, output, true);
-  } else if (const auto bounded = reopen_if_large(report, {})) {
-    define_steps_view(*bounded);
-    export_chrome_trace(*bounded, output, false);
   } else {
-    export_chrome_trace(report, output, false);
+    export_chrome_trace(*BoundedReport(report), output, false);
   }
 }
 
