@@ -4,6 +4,8 @@
 #define CPPHTTPLIB_MAX_LINE_LENGTH 131072
 #include <httplib.h>
 
+#include "base/words.hpp"
+
 namespace warpglass {
 namespace {
 
@@ -86,13 +88,14 @@ std::string host_name(std::string host) {
 }
 
 HttpQuery parse_query(const std::string& encoded) {
-  httplib::Params parameters;
-  httplib::detail::parse_query_text(encoded, parameters);
-  return {parameters.begin(), parameters.end()};
-}
-
-std::string base64(std::string_view bytes) {
-  return httplib::detail::base64_encode(std::string(bytes));
+  HttpQuery parameters;
+  for (const std::string& pair : split(encoded, '&')) {
+    const size_t equals = pair.find('=');
+    const std::string value = equals == std::string::npos ? "" : pair.substr(equals + 1);
+    parameters.emplace(httplib::decode_query_component(pair.substr(0, equals)),
+                       httplib::decode_query_component(value));
+  }
+  return parameters;
 }
 
 }  // namespace warpglass

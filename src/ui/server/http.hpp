@@ -57,6 +57,4 @@ std::string host_name(std::string host);
 // "a=1&b=x%20y"
 HttpQuery parse_query(const std::string& encoded);
 
-std::string base64(std::string_view bytes);
-
 }  // namespace warpglass

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 
 #include "base/embedded.hpp"
 #include "base/error.hpp"
-#include "ui/server/http.hpp"
 
 namespace warpglass {
 
@@ -48,6 +48,23 @@ std::string random_token() {
     fail("cannot get random bytes for the viewer's token: {}.", system_error_text());
   }
   return text("{:016x}{:016x}", bits[0], bits[1]);
+}
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string encoded;
+  for (size_t first = 0; first < bytes.size(); first += 3) {
+    const std::string_view group = bytes.substr(first, 3);
+    uint32_t bits = 0;
+    for (size_t at = 0; at < group.size(); ++at) {
+      bits |= uint32_t{static_cast<uint8_t>(group[at])} << (16 - 8 * at);
+    }
+    for (size_t at = 0; at < 4; ++at) {
+      encoded += at <= group.size() ? kDigits[bits >> (18 - 6 * at) & 63] : '=';
+    }
+  }
+  return encoded;
 }
 
 std::string gzip(std::string_view bytes, int level) {

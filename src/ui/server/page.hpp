@@ -13,6 +13,8 @@ std::string viewer_page(std::string_view snapshot = {});
 // 128 random bits, in hexadecimal.
 std::string random_token();
 
+std::string base64(std::string_view bytes);
+
 // Level 1 is the fastest and 9 the smallest.
 std::string gzip(std::string_view bytes, int level);
 
