@@ -120,6 +120,17 @@ def test_exports_hold_the_part_and_its_steps(report: Path) -> None:
     assert "initialize" not in Path("part.json").read_text().split("traceEvents")[1]
 
 
+@pytest.mark.parametrize("part", ["--steps=3:4", "--time=0.35:0.6"])
+def test_a_sqlite_export_of_a_part_is_read_as_that_part(report: Path, part: str) -> None:
+    warpglass("export", part, "-o", "part.sqlite", report)
+    exported = Path("part.sqlite")
+    assert rows(exported, "FROM steps") == rows(report, "FROM steps", part)
+    found, chosen = analysis(exported), analysis(report, part)
+    for key in ("part", "wall_ns", "steady_ns", "steps"):
+        assert found[key] == chosen[key]
+    assert "is an excerpt" in warpglass("stats", exported).stderr
+
+
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [

@@ -5,7 +5,7 @@
 #include "analysis/watch/watch_summary.hpp"
 #include "base/error.hpp"
 #include "base/numbers.hpp"
-#include "report/formats/chrome/imported_excerpt.hpp"
+#include "report/formats/imported_excerpt.hpp"
 #include "ui/cli/analysis_output.hpp"
 #include "ui/cli/command.hpp"
 #include "ui/cli/selection_options.hpp"

@@ -8,9 +8,9 @@
 
 #include "base/error.hpp"
 #include "journal/journal_file.hpp"
-#include "report/formats/chrome/imported_excerpt.hpp"
 #include "report/formats/copy_rows.hpp"
 #include "report/formats/import.hpp"
+#include "report/formats/imported_excerpt.hpp"
 #include "report/ingest/ingest.hpp"
 #include "report/store/schema.hpp"
 #include "report/store/writer.hpp"

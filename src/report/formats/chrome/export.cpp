@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "report/formats/chrome/excerpt.hpp"
-#include "report/formats/chrome/imported_excerpt.hpp"
+#include "report/formats/chrome/excerpt_reader.hpp"
 #include "report/formats/chrome/pytorch_names.hpp"
 
 namespace warpglass {

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "report/formats/chrome/arguments.hpp"
-#include "report/formats/chrome/imported_excerpt.hpp"
+#include "report/formats/chrome/excerpt_reader.hpp"
 #include "report/formats/chrome/metadata.hpp"
 #include "report/formats/chrome/pytorch_names.hpp"
 #include "report/formats/chrome/rank_labels.hpp"
@@ -441,7 +441,7 @@ class ChromeImport {
 
   ReportWriter& report_;
   ImportedTimeline timeline_;
-  ImportedExcerpt excerpt_;
+  ExcerptReader excerpt_;
   OperatorTexts operator_texts_{timeline_};
   XlaEvents xla_{timeline_, operator_texts_};
   ImportedThread* last_thread_ = nullptr;

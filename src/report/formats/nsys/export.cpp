@@ -130,8 +130,11 @@ constexpr NsysTable kTables[] = {
              result AS returnValue, correlation AS correlationId
       FROM nsys_calls WHERE domain NOT IN ('cuda', 'driver', 'os', 'cublas', 'cudnn') ORDER BY id)"},
     {"WARPGLASS_STEPS", R"(
-      SELECT s.id, start_ns AS "start", end_ns AS "end", global_id(p.pid, 0) AS globalPid, kind, sort
+      SELECT s.id, start_ns AS "start", end_ns AS "end", global_id(p.pid, 0) AS globalPid, kind, sort,
+             host_start_ns AS hostStart, host_end_ns AS hostEnd, s.name, found_by AS foundBy
       FROM steps s JOIN export_processes p ON p.id = s.process_id ORDER BY globalPid, s.id)"},
+    {"WARPGLASS_PART", R"(
+      SELECT start_ns AS "start", end_ns AS "end", host_start_ns AS hostStart, name FROM stored.parts)"},
     {"WARPGLASS_OPERATORS", R"(
       SELECT o.id, start_ns AS "start", end_ns AS "end", global_id(t.pid, t.tid) AS globalTid, o.name,
              parent_id AS parentId, module, module_class AS moduleClass, phase,

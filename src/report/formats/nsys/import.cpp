@@ -6,6 +6,7 @@
 
 #include "base/rank_variables.hpp"
 #include "base/words.hpp"
+#include "report/formats/imported_excerpt.hpp"
 #include "report/formats/nsys/source.hpp"
 
 namespace warpglass::nsys {
@@ -114,6 +115,26 @@ void read_launcher_rank(Source& source) {
   }
 }
 
+// Only our own exports have these tables. A whole run's steps are found anew.
+void read_part(Source& source, ReportWriter& report) {
+  ImportedExcerpt excerpt;
+  source.file.read("WARPGLASS_PART", "name start end hostStart", [&](Row row) {
+    excerpt = {std::string(row.text(0)), time_at(row, 1), time_at(row, 2), time_at(row, 3)};
+  });
+  if (excerpt.part.empty()) {
+    return;
+  }
+  source.file.read(
+      "WARPGLASS_STEPS", "globalPid id start end hostStart hostEnd kind sort name foundBy",
+      [&](Row row) {
+        const auto word = [&](int column) { return std::string(row.text(column)); };
+        excerpt.steps.push_back({source.timeline.process(pid_of(row.integer(0))).id, row.integer(1),
+                                 time_at(row, 2), time_at(row, 3), time_at(row, 4), time_at(row, 5),
+                                 word(6), word(7), word(8), word(9)});
+      });
+  write_excerpt(excerpt, source.timeline.run, report);
+}
+
 }  // namespace
 }  // namespace warpglass::nsys
 
@@ -124,6 +145,7 @@ void warpglass::import_nsys_sqlite(const Path& source, const Path& name, ReportW
   nsys::read_gpu_tables(opened);
   nsys::read_nvtx_tables(opened);
   nsys::read_host_tables(opened);
+  nsys::read_part(opened, report);
   nsys::read_names(opened);
   nsys::read_launcher_rank(opened);
   opened.timeline.write(name);
