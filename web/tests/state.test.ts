@@ -73,6 +73,21 @@ scenario("a table's and the details' positions outlast a reload", firstStep, asy
     ] as const);
 });
 
+scenario(
+  "Back returns to a row that Show more added",
+  `${home}#report=steps&page=sql&sql=FROM range(900)`,
+  async (page) => {
+    await page.getByRole("button", { name: "Show more" }).click();
+    await page.getByRole("cell", { name: "899" }).scrollIntoViewIfNeeded();
+    await page.waitForURL(/y\.result=/);
+    const top = await scrolled(page, ".sql .list");
+    await goTo(page, "Overview");
+    await page.locator(".finding").first().waitFor();
+    await page.goBack();
+    await page.waitForFunction((to) => document.querySelector(".sql .list")?.scrollTop === to, top);
+  },
+);
+
 scenario("pinned rows leave room for the others", firstStep, async (page) => {
   const pins = [
     "stream/1",

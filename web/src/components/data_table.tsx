@@ -1,9 +1,8 @@
 /** A table that sorts by a click on a heading. */
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import type { Table, Value } from "../api/client";
 import { formatNumber, formatValue, isSelfEvident } from "../format";
-import { update, useParam } from "../url_state";
+import { scrollParam, update, useParam } from "../url_state";
 import { Scroller } from "./scroller";
 
 export interface Field<Row> {
@@ -40,7 +39,10 @@ function compare(a: Value | undefined, b: Value | undefined, direction: number):
 }
 
 export function DataTable<Row>({ fields, rows, name, onChoose, canChoose, isChosen }: Props<Row>) {
-  const [limit, setLimit] = useState(PAGE_ROWS);
+  const part = `table.${name ?? ""}`;
+  // It is kept as long as a scroll position is, which may lie among the further rows.
+  const limitParam = scrollParam(`${part}.rows`);
+  const limit = Math.max(PAGE_ROWS, Number(useParam(limitParam)) || 0);
   // "+Name" or "-Name".
   const order = useParam(`sort.${name}`);
   const setOrder = (next: string) => update({ [`sort.${name}`]: next });
@@ -100,7 +102,7 @@ export function DataTable<Row>({ fields, rows, name, onChoose, canChoose, isChos
     );
   };
   return (
-    <Scroller class="table" name={`table.${name ?? ""}`}>
+    <Scroller class="table" name={part}>
       <table>
         <thead>
           <tr>{fields.map(heading)}</tr>
@@ -108,7 +110,7 @@ export function DataTable<Row>({ fields, rows, name, onChoose, canChoose, isChos
         <tbody>{sorted.slice(0, limit).map(line)}</tbody>
       </table>
       {rows.length > limit && (
-        <button class="more" onClick={() => setLimit(limit * 4)}>
+        <button class="more" onClick={() => update({ [limitParam]: limit * 4 })}>
           Show more of {formatNumber(rows.length)} rows
         </button>
       )}
