@@ -48,10 +48,6 @@ struct Frame {
 
 std::unordered_map<int64_t, std::vector<Frame>> read_paths(const Report& report, FlameKind kind,
                                                            const Table& events) {
-  std::string ids = "NULL";
-  for (const Row& event : events.rows) {
-    ids += is_known(event[3]) ? text(",{}", as_integer(event[3])) : "";
-  }
   const std::string sql =
       kind == FlameKind::kGpuRanges
           ? "SELECT scope_id AS path, r.id::VARCHAR, r.name, distance AS depth "
@@ -63,10 +59,9 @@ std::unordered_map<int64_t, std::vector<Frame>> read_paths(const Report& report,
       path.push_back({std::string(batch.text(row, 1)), std::string(batch.text(row, 2))});
     }
   };
-  for_each_row(
-      report,
-      text("FROM ({}) WHERE path IN (SELECT unnest($1::BIGINT[])) ORDER BY path, depth DESC", sql),
-      keep_frame, {"[" + ids + "]"});
+  for_each_row(report,
+               text("FROM ({}) WHERE path IN {} ORDER BY path, depth DESC", sql, kWantedIds),
+               keep_frame, {id_list(events, 3)});
   return paths;
 }
 

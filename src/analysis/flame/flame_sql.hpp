@@ -3,6 +3,8 @@
 
 #include <string_view>
 
+#include "base/result.hpp"
+
 namespace warpglass {
 
 // An OS call inside a wait for the GPU or a library's is part of that wait.
@@ -18,5 +20,17 @@ constexpr std::string_view kShortNamedGpuOps = R"((
   SELECT o.* REPLACE (coalesce(k.short_name, o.name) AS name) FROM gpu_ops o
   LEFT JOIN (SELECT name, min(short_name) AS short_name FROM stored.kernel_functions GROUP BY name) k
     ON k.name = o.name))";
+
+// A report has far more stacks and scopes than one graph shows. This reads those that $1 lists.
+constexpr std::string_view kWantedIds = "(SELECT unnest($1::BIGINT[]))";
+
+// One column's ids, as that parameter.
+inline std::string id_list(const Table& table, size_t column) {
+  std::string ids = "[NULL";
+  for (const Row& row : table.rows) {
+    ids += is_known(row[column]) ? "," + std::to_string(as_integer(row[column])) : "";
+  }
+  return ids + "]";
+}
 
 }  // namespace warpglass

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 #include <map>
+#include <queue>
 #include <unordered_map>
 
 #include "analysis/flame/flame_sql.hpp"
@@ -42,14 +43,22 @@ constexpr std::string_view kWaitingSql = R"(
   GROUP BY ALL)";
 
 constexpr std::string_view kGpuSql = R"(
-  SELECT '', {}, CASE WHEN l.domain NOT IN ('cuda', 'driver') THEN l.name END,
-         o.name,
+  SELECT '', {}, l.name, o.name,
          sum(least(o.end_ns, $2) - greatest(o.start_ns, $1))::BIGINT
   FROM {} o
   LEFT JOIN stored.api_calls c ON c.id = o.api_call_id
-  LEFT JOIN api_calls l ON l.id = c.parent_id
+  LEFT JOIN (FROM api_calls WHERE domain NOT IN ('cuda', 'driver')) l ON l.id = c.parent_id {}
   WHERE o.end_ns > $1 AND o.start_ns < $2
   GROUP BY ALL)";
+
+// Each instance of a range makes new scopes. The first with the same labels stands for them all.
+// DuckDB's hash of two values is linear, so without the outer hash their order would not count.
+constexpr std::string_view kFirstAlikeScope = R"(
+  LEFT JOIN (
+    SELECT scope_id, min(scope_id) OVER (PARTITION BY labels) AS first_id FROM (
+      SELECT s.scope_id, bit_xor(hash(hash(r.label_id, s.distance))) AS labels
+      FROM scope_ranges s JOIN stored.ranges r ON r.id = s.range_id GROUP BY 1)
+  ) a ON a.scope_id = c.scope_id)";
 
 struct KindFacts {
   std::string_view name;
@@ -78,17 +87,17 @@ std::string sql_for(FlameKind kind) {
     case FlameKind::kWaiting:
       return text(kWaitingSql, kOutermostWaits);
     case FlameKind::kGpuStacks:
-      return text(kGpuSql, "c.stack_id, 0, 0", kShortNamedGpuOps);
+      return text(kGpuSql, "c.stack_id, 0, 0", kShortNamedGpuOps, "");
     case FlameKind::kGpuRanges:
       break;
   }
-  return text(kGpuSql, "0, c.scope_id, o.graph_node_id", kShortNamedGpuOps);
+  return text(kGpuSql, "0, a.first_id, o.graph_node_id", kShortNamedGpuOps, kFirstAlikeScope);
 }
 
 // Paths by their id.
 class Paths {
  public:
-  void read_stacks(const Report& report, bool by_line) {
+  void read_stacks(const Report& report, const std::string& ids, bool by_line) {
     const auto read_frame = [&](const Batch& batch, size_t row) {
       const bool is_python = batch.integer(row, 5) != 0;
       FlameNode frame{is_python ? Type::kPython : Type::kNative, std::string(batch.text(row, 1)),
@@ -104,19 +113,27 @@ class Paths {
     for_each_row(report, "SELECT id, function, module, file, line, is_python FROM code_frames",
                  read_frame);
     for_each_row(report,
-                 "SELECT stack_id, frame_id FROM stored.stack_frames ORDER BY stack_id, depth DESC",
+                 text("SELECT stack_id, frame_id FROM stored.stack_frames WHERE stack_id IN {} "
+                      "ORDER BY stack_id, depth DESC",
+                      kWantedIds),
                  [&](const Batch& batch, size_t row) {
                    paths_[batch.integer(row, 0)].push_back(&frames_[batch.integer(row, 1)]);
-                 });
+                 },
+                 {ids});
   }
 
-  // `sql` gives a path's id and a range's name.
-  void read_ranges(const Report& report, const std::string& sql) {
-    for_each_row(report, sql, [&](const Batch& batch, size_t row) {
+  // `sql` gives a path's id, a range's name and its distance.
+  void read_ranges(const Report& report, const std::string& ids, std::string_view sql) {
+    const auto read_range = [&](const Batch& batch, size_t row) {
       const std::string name(batch.text(row, 1));
       const auto range = ranges_.try_emplace(name, FlameNode{Type::kRange, name}).first;
       paths_[batch.integer(row, 0)].push_back(&range->second);
-    });
+    };
+    for_each_row(report,
+                 text("SELECT id, name FROM ({}) t(id, name, distance) WHERE id IN {} ORDER BY id, "
+                      "distance DESC",
+                      sql, kWantedIds),
+                 read_range, {ids});
   }
 
   bool append(int64_t id, FramePath& path) const {
@@ -162,26 +179,45 @@ std::string gather_stackless(std::vector<TimedPath>& paths) {
       format_share(stackless_ns, total_ns));
 }
 
-// Sorted paths only ever add a last child. A program that numbers its ranges has so many siblings
-// that inserting among them would take minutes.
-void add_paths(FlameNode& root, std::vector<TimedPath> paths) {
+// The widest frame gets its children first, so that a graph which is cut to `most_frames` does not
+// pay for the narrow ones, which are nearly all.
+void add_paths(FlameNode& root, std::vector<TimedPath> paths, size_t most_frames = SIZE_MAX) {
   const auto step_order = [](const FlameNode* a, const FlameNode* b) {
     return a != b && key_of(a) < key_of(b);
   };
   std::ranges::stable_sort(paths, [&](const TimedPath& a, const TimedPath& b) {
     return std::ranges::lexicographical_compare(a.path, b.path, step_order);
   });
-  for (const auto& [path, time_ns, has_stack] : paths) {
-    FlameNode* node = &root;
-    node->total_ns += time_ns;
-    for (const FlameNode* step : path) {
-      if (node->children.empty() || key_of(&node->children.back()) != key_of(step)) {
-        node->children.push_back({step->type, step->name, step->module, step->file, step->line});
+  struct Unopened {
+    FlameNode* node = nullptr;
+    std::span<const TimedPath> paths;  // Those that lead through it.
+    size_t depth = 0;
+
+    bool operator<(const Unopened& other) const { return node->total_ns < other.node->total_ns; }
+  };
+  root.total_ns = sum_of(paths, &TimedPath::time_ns);
+  std::priority_queue<Unopened> unopened;
+  unopened.push({&root, paths});
+  for (size_t opened = 0; opened < most_frames && !unopened.empty(); ++opened) {
+    const auto [node, through, depth] = unopened.top();
+    unopened.pop();
+    std::vector<std::span<const TimedPath>> branches;
+    for (const TimedPath& each : through) {
+      if (each.path.size() == depth) {
+        node->self_ns += each.time_ns;
+        continue;
       }
-      node = &node->children.back();
-      node->total_ns += time_ns;
+      const FlameNode* step = each.path[depth];
+      if (branches.empty() || step_order(branches.back().front().path[depth], step)) {
+        node->children.push_back({step->type, step->name, step->module, step->file, step->line});
+        branches.emplace_back(&each, 0);
+      }
+      node->children.back().total_ns += each.time_ns;
+      branches.back() = {branches.back().data(), &each + 1};
     }
-    node->self_ns += time_ns;
+    for (size_t child = 0; child < branches.size(); ++child) {
+      unopened.push({&node->children[child], branches[child], depth + 1});
+    }
   }
 }
 
@@ -215,17 +251,20 @@ FlameKind flame_kind_named(std::string_view name) {
 }
 
 FlameTree build_flame_tree(const Report& report, const FlameOptions& options) {
+  using Limits = std::numeric_limits<int64_t>;
+  const Table times = report.query(sql_for(options.kind), {options.start_ns.value_or(Limits::min()),
+                                                           options.end_ns.value_or(Limits::max())});
   Paths stacks;
   Paths scopes;
   Paths graph_nodes;
   if (options.kind == FlameKind::kGpuRanges) {
-    scopes.read_ranges(report,
-                       "SELECT s.scope_id, r.name FROM scope_ranges s "
-                       "JOIN ranges r ON r.id = s.range_id ORDER BY s.scope_id, s.distance DESC");
-    graph_nodes.read_ranges(
-        report, "SELECT graph_node_id, name FROM graph_node_ranges ORDER BY 1, distance DESC");
+    scopes.read_ranges(report, id_list(times, 2),
+                       "SELECT s.scope_id, r.name, s.distance FROM scope_ranges s "
+                       "JOIN ranges r ON r.id = s.range_id");
+    graph_nodes.read_ranges(report, id_list(times, 3),
+                            "SELECT graph_node_id, name, distance FROM graph_node_ranges");
   } else {
-    stacks.read_stacks(report, options.by_line);
+    stacks.read_stacks(report, id_list(times, 1), options.by_line);
   }
 
   const KindFacts& facts = kKinds[static_cast<size_t>(options.kind)];
@@ -238,29 +277,26 @@ FlameTree build_flame_tree(const Report& report, const FlameOptions& options) {
     }
   };
   std::vector<TimedPath> paths;
-  const auto add_row = [&](const Batch& batch, size_t row) {
+  for (const Row& row : times.rows) {
     FramePath path;
-    append_step(Type::kThread, batch.text(row, 0), path);
-    const bool has_stack = stacks.append(batch.integer(row, 1), path);
-    const bool has_scope = scopes.append(batch.integer(row, 2), path);
-    if (graph_nodes.append(batch.integer(row, 3), path) || has_stack || has_scope) {
+    append_step(Type::kThread, as_text(row[0]), path);
+    const bool has_stack = stacks.append(as_integer(row[1]), path);
+    const bool has_scope = scopes.append(as_integer(row[2]), path);
+    if (graph_nodes.append(as_integer(row[3]), path) || has_stack || has_scope) {
       tree.hint.clear();
     }
     // A native stack holds the traced function already.
-    const std::string_view call = batch.text(row, 4);
+    const std::string call = as_text(row[4]);
     if (std::ranges::none_of(path, [&](const FlameNode* step) {
           return step->type == Type::kNative && step->name == call;
         })) {
       append_step(Type::kCall, call, path);
     }
-    append_step(Type::kGpu, batch.text(row, 5), path);
-    if (batch.integer(row, 6) > 0) {
-      paths.push_back({std::move(path), batch.integer(row, 6), has_stack});
+    append_step(Type::kGpu, as_text(row[5]), path);
+    if (as_integer(row[6]) > 0) {
+      paths.push_back({std::move(path), as_integer(row[6]), has_stack});
     }
-  };
-  using Limits = std::numeric_limits<int64_t>;
-  for_each_row(report, sql_for(options.kind), add_row,
-               {options.start_ns.value_or(Limits::min()), options.end_ns.value_or(Limits::max())});
+  }
   if (paths.empty() && options.start_ns) {
     tree.hint = facts.empty_span;
   }
@@ -271,12 +307,12 @@ FlameTree build_flame_tree(const Report& report, const FlameOptions& options) {
   return tree;
 }
 
-FlameNode invert(const FlameNode& root) {
+FlameNode invert(const FlameNode& root, size_t most_frames) {
   FramePath callers;
   std::vector<TimedPath> paths;
   add_reversed_paths(root, callers, paths);
   FlameNode inverted{.name = root.name};
-  add_paths(inverted, std::move(paths));
+  add_paths(inverted, std::move(paths), most_frames);
   return inverted;
 }
 

@@ -60,7 +60,8 @@ struct FlameTree {
 
 FlameTree build_flame_tree(const Report& report, const FlameOptions& options);
 
-// The same time with the innermost frames at the top, each above its callers.
-FlameNode invert(const FlameNode& root);
+// The same time with the innermost frames at the top, each above its callers. Only the
+// `most_frames` widest have their children and their own time.
+FlameNode invert(const FlameNode& root, size_t most_frames);
 
 }  // namespace warpglass

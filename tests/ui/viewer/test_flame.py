@@ -47,6 +47,28 @@ def test_an_inverted_graph_begins_with_the_innermost_frames(served):
     assert frames(served, "main", inverted=1) == [("main (train.py)", 3, SCALE_NS)]
 
 
+def test_an_inverted_graph_that_is_cut_has_the_widest_frames_of_the_whole(served):
+    whole = served.get("flame", kind="gpu", inverted=1)["nodes"]
+    totals = sorted((node["total"] for node in whole), reverse=True)
+    for most in range(1, len(whole)):
+        cut = served.get("flame", kind="gpu", inverted=1, frames=most)["nodes"]
+        assert cut[1:] == [node for node in whole[1:] if node["total"] > totals[most]]
+
+
+def test_the_same_ranges_in_another_order_are_another_path():
+    def folded(name, then):
+        report = write_report(Path(f"{name}.warpglass"), then=then)
+        warpglass("export", report, "--type=folded", "--flame=gpu-nvtx", "-o", f"{name}.folded")
+        lines = Path(f"{name}.folded").read_text().splitlines()
+        return {path: int(ns) for path, ns in (line.rsplit(" ", 1) for line in lines)}
+
+    plain = folded("plain", "")
+    mixed = folded("mixed", "UPDATE stored.ranges SET label_id = 3 - label_id WHERE id <= 2")
+    nested = next(path for path in plain if path.count(";") == 2)
+    outer, inner, kernel = nested.split(";")
+    assert mixed[f"{inner};{outer};{kernel}"] == plain[nested] - mixed[nested] > 0
+
+
 def test_time_without_a_stack_is_one_frame_and_is_named(served):
     assert frames(served, "no stack") == [("[no stack]", 1, STEPS * 100_000 + 1)]
     assert served.get("flame", kind="gpu")["caveat"].startswith("25% of this time")

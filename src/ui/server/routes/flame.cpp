@@ -57,10 +57,10 @@ std::string flame(Request& request) {
     options.end_ns = request.integer("end");
   }
   const std::shared_ptr<const FlameTree> tree = request.report().flame_tree(options);
-  const FlameNode inverted = request.has("inverted") ? invert(tree->root) : FlameNode();
+  const int64_t most = std::clamp<int64_t>(request.integer("frames", kMostFrames), 1, kMostFrames);
+  const FlameNode inverted = request.has("inverted") ? invert(tree->root, most) : FlameNode();
   const FlameNode& root = request.has("inverted") ? inverted : tree->root;
   Json nodes = Json::array();
-  const int64_t most = std::clamp<int64_t>(request.integer("frames", kMostFrames), 1, kMostFrames);
   add_nodes(root, 0, 0, smallest_shown_ns(root, most), nodes);
   return Json()
       .set("title", tree->title)
