@@ -18,8 +18,12 @@ inline uint64_t hash_sizes(uint64_t hash, std::string_view argument) {
   // The upper half of an address in a process's mapped memory.
   constexpr uint32_t kLowestMapping = 0x7000;
   constexpr uint32_t kHighestMapping = 0x7fff;
+  // An argument near CUDA's usual limit of 4 kB is a table that is filled only in part, and the
+  // rest is whatever lay on the stack. The grid tells the size of such a launch.
+  constexpr size_t kLeastTableBytes = 3 << 10;
   constexpr uint64_t kPrime = 0x100000001b3;
-  for (size_t at = 0; at < argument.size(); at += sizeof(uint64_t)) {
+  for (size_t at = 0; at < argument.size() && argument.size() < kLeastTableBytes;
+       at += sizeof(uint64_t)) {
     uint32_t halves[2] = {};
     argument.copy(reinterpret_cast<char*>(halves), sizeof halves, at);
     const bool is_address = halves[1] >= kLowestMapping && halves[1] <= kHighestMapping;

@@ -40,6 +40,13 @@ TEST(HashSizes, ShortArgumentsCountInTheirOrder) {
   EXPECT_NE(hash_of(64, hash_of(128)), hash_of(128, hash_of(64)));
 }
 
+TEST(HashSizes, TheUnusedPartOfATableIsNoShape) {
+  using Table = std::array<int32_t, 880>;
+  Table littered{};
+  littered.back() = 7;
+  EXPECT_EQ(hash_of(littered), hash_of(Table{}));
+}
+
 TEST(RecurringShapes, AShapeCountsOnceItReturns) {
   EXPECT_EQ(counts_of({1, 2, 1, 2, 2, 3, 1}), (Counts{0, 0, 2, 2, 3, 0, 3}));
 }
