@@ -47,6 +47,28 @@ def test_a_step_takes_as_long_as_it_did_untraced(kernel_ns, untraced_ns):
     assert found["unprofiled_ns"] / STEPS == pytest.approx(replayed_ns, rel=0.02)
 
 
+def test_a_host_that_runs_ahead_and_is_held_by_diagnose():
+    """The GPU catches up inside two launches, the second of which ends the timeline."""
+    program = Program()
+    for launch in range(1, 81):
+        start = program.now
+        held_ns = program.gpu_idle - start + 900 * US if launch in (40, 80) else 0
+        call = program.call("cudaLaunchKernel", "launch", program.CALL_NS + held_ns)
+        end, program.now = program.now, start + program.CALL_NS
+        program.run_on_gpu("kernels", call, 400 * US, config_id=program.config("scale"))
+        program.now = end
+        if held_ns:
+            kind = "Profiler's search for steps"
+            program.add("overheads", start_ns=start, duration_ns=held_ns, thread_id=1, kind=kind)
+    loop = {"process_id": 1, "start_ns": 0, "end_ns": start + 1, "steps": 40, "step_ns": 401 * US}
+    issuing = {"traced_issue_ns": 5 * US, "issue_ns": 4 * US}
+    program.add("untraced_steps", **loop, **issuing, step_launches=1, block_launches=10)
+    found = analysis(program.save())
+    assert found["step_ns"] == pytest.approx(401 * US, rel=0.01)
+    assert found["critical_path"][0]["name"] == "scale"
+    assert found["findings"] == []
+
+
 def measure_last_launch(program, sm_percent, memory_percent):
     kernel = program.tables["kernels"][-1]["id"]
     program.add("measurements", kernel_id=kernel, replay_mode="kernel", passes=1)

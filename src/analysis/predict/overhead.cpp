@@ -38,6 +38,7 @@ void remove_reported_cost(const Model& model, Costs& costs) {
       if (!thread.profiler.empty()) {
         gap_ns += thread.profiler.length_within(gap_before(timeline, model.graph, index));
         take(cost.own_ns, thread.profiler.length_within(call.time));
+        cost.wakes_promptly |= thread.is_profilers(call.time);
       }
       // That cost is an average, and no call is all stack.
       constexpr float kMostOfCall = 0.5F;
@@ -188,7 +189,8 @@ std::optional<Calibration> subtract_overhead(const Model& model, Simulator& simu
   const double correction = 1 / ratio(host_share, pause_share);
   costs = std::move(tried);
   issuing.shorten_launches(model.timeline, host_share, kIdleCuptiShare, costs);
-  return Calibration{.loop = loop.time,
+  const std::vector<Op>& ops = model.timeline.ops;
+  return Calibration{.loop = {ops[launches.front()].time.end_ns, ops[launches.back()].time.end_ns},
                      .correction = correction,
                      .steps = static_cast<double>(std::ssize(launches) - 1) / loop.step_launches,
                      .step_ns = loop.step_ns * correction * ratio_with(costs)};

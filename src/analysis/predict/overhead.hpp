@@ -11,7 +11,7 @@
 namespace warpglass {
 
 struct Calibration {
-  Interval loop;
+  Interval loop;  // By the GPU's work, as steps are. The host may run far ahead of that.
   // The untraced step over the simulated one. It holds what the two shares could not explain, such
   // as kernels that run slower when they are traced.
   double correction = 1;

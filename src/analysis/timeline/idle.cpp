@@ -189,8 +189,7 @@ class IdleExplainer {
 
   void add_call(Index index, Interval time) {
     const Call& call = timeline_.calls[index];
-    const IntervalSet& profiler = timeline_.threads[call.thread].profiler;
-    const bool is_ours = !profiler.empty() && profiler.length_within(time) > time.length() / 2;
+    const bool is_ours = timeline_.threads[call.thread].is_profilers(time);
     parts_.push_back({is_ours ? Cause::kProfiler : cause_of_call(timeline_, index), time,
                       call.thread, nullptr, names_.call_types + call.type});
   }

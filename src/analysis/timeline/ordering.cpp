@@ -114,6 +114,11 @@ class OrderFinder {
     for (const Index op : ops) {
       issue(op);
     }
+    // `diagnose` lets the GPU catch up inside a launch, to tell how long the steps take.
+    if (!is_copy && time.length() > kBlockedLaunchNs && last.time.end_ns <= time.end_ns &&
+        timeline_.threads[timeline_.calls[call].thread].is_profilers(time)) {
+      wait_for_all(call);
+    }
   }
 
   // The final mark, or a call that tears down, sees the process's last work out.

@@ -258,6 +258,14 @@ std::vector<Step> steps_of_loop(const Timeline& timeline, const IntervalSet& win
   while (!steps.empty() && !calls.empty() && timeline.among(calls, steps.back().host).empty()) {
     steps.pop_back();
   }
+  // `diagnose` ends its timeline inside a launch, which makes that step seem longer.
+  if (steps.size() > kLeastSteps && !calls.empty()) {
+    const Call& last = timeline.calls[timeline.among(calls, steps.back().host).back()];
+    if (last.time.end_ns >= steps.back().end_ns &&
+        timeline.threads[last.thread].is_profilers(last.time)) {
+      steps.pop_back();
+    }
+  }
   return steps;
 }
 

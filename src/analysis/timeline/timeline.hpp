@@ -128,6 +128,10 @@ struct HostThread {
   std::vector<Range> ranges;    // By start, the outer first.
   std::vector<HostSpan> spans;  // By time, and not overlapping. Only where there are calls.
   IntervalSet profiler;         // Time that the profiler says it took.
+
+  bool is_profilers(Interval time) const {
+    return !profiler.empty() && profiler.length_within(time) > time.length() / 2;
+  }
 };
 
 struct HostProcess {
