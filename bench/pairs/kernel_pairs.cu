@@ -435,6 +435,55 @@ PAIR(histogram, "atomic-contention") {
   }};
 }
 
+extern "C" __global__ void sum_by_halving(const float* in, float* sums) {
+  __shared__ float values[kBlock];
+  values[threadIdx.x] = in[thread_index()];
+  for (int half = kBlock / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) {
+      values[threadIdx.x] += values[threadIdx.x + half];
+    }
+  }
+  if (threadIdx.x == 0) {
+    sums[blockIdx.x] = values[0];
+  }
+}
+
+PAIR(block_sums, "tiny-blocks") {
+  const float* in = floats(kItems);
+  float* sums = floats(kItems / kBlock);
+  return {[=] {
+    if (fixed) {
+      square_and_reduce<<<kStridingBlocks, kBlock>>>(in, sums, kItems);
+    } else {
+      sum_by_halving<<<kItems / kBlock, kBlock>>>(in, sums);
+    }
+  }};
+}
+
+constexpr int kLayers = 64;
+
+extern "C" __global__ void add_layers_in_memory(const float* in, float* out, int layers) {
+  out[thread_index()] = 0;
+  for (int layer = 0; layer < layers; ++layer) {
+    out[thread_index()] += in[layer * gridDim.x * kBlock + thread_index()];
+  }
+}
+extern "C" __global__ void add_layers(const float* in, float* out, int layers) {
+  float sum = 0;
+  for (int layer = 0; layer < layers; ++layer) {
+    sum += in[layer * gridDim.x * kBlock + thread_index()];
+  }
+  out[thread_index()] = sum;
+}
+
+PAIR(stored_sums, "poor-locality") {
+  const auto kernel = fixed ? add_layers : add_layers_in_memory;
+  return mapping([=](const float* in, float* out) {
+    kernel<<<kItems / kLayers / kBlock, kBlock>>>(in, out, kLayers);
+  });
+}
+
 // Arithmetic
 
 template <class Real>
@@ -450,6 +499,48 @@ PAIR(doubles, "fp64-bound") {
   const auto kernel = fixed ? iterate_map<float> : iterate_map<double>;
   return mapping(
       [=](const float* in, float* out) { kernel<<<kItems / 16 / kBlock, kBlock>>>(in, out, 512); });
+}
+
+template <class Constant>
+__device__ void relax(const float* in, float* out, int rounds) {
+  float x = in[thread_index()];
+  for (int round = 0; round < rounds; ++round) {
+    x = Constant(0.7) * x + Constant(0.1);
+  }
+  out[thread_index()] = x;
+}
+extern "C" __global__ void relax_by_doubles(const float* in, float* out, int rounds) {
+  relax<double>(in, out, rounds);
+}
+extern "C" __global__ void relax_by_floats(const float* in, float* out, int rounds) {
+  relax<float>(in, out, rounds);
+}
+
+PAIR(double_constants, "fp64-bound") {
+  const auto kernel = fixed ? relax_by_floats : relax_by_doubles;
+  return mapping(
+      [=](const float* in, float* out) { kernel<<<kItems / kBlock, kBlock>>>(in, out, 32); });
+}
+
+extern "C" __global__ void waves_exactly(const float* in, float* out, int terms) {
+  float sum = 0;
+  for (int term = 0; term < terms; ++term) {
+    sum += logf(2 + sinf(sum + in[thread_index()]));
+  }
+  out[thread_index()] = sum;
+}
+extern "C" __global__ void waves_quickly(const float* in, float* out, int terms) {
+  float sum = 0;
+  for (int term = 0; term < terms; ++term) {
+    sum += __logf(2 + __sinf(sum + in[thread_index()]));
+  }
+  out[thread_index()] = sum;
+}
+
+PAIR(exact_functions, "exact-math") {
+  const auto kernel = fixed ? waves_quickly : waves_exactly;
+  return mapping(
+      [=](const float* in, float* out) { kernel<<<kItems / kBlock, kBlock>>>(in, out, 16); });
 }
 
 // Adds a term for each of a grid's three axes, from the flat index.

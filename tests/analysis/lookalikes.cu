@@ -34,3 +34,12 @@ extern "C" __global__ void transpose_by_thread(const float* in, float* out, int 
     out[size_t(at) * n + thread_index()] = in[size_t(thread_index()) * n + at];
   }
 }
+
+// Each thread has a sector to itself, but it walks down a column, which its block shares.
+extern "C" __global__ void sum_column_by_block(const float* in, float* out, int rows) {
+  float sum = 0;
+  for (int row = threadIdx.x; row < rows; row += blockDim.x) {
+    sum += in[row * gridDim.x + blockIdx.x];
+  }
+  out[thread_index()] = sum;
+}

@@ -99,7 +99,7 @@ def test_matmuls_are_told_their_tiles():
         assert finding["rule"] == "small-tiles" and "8 by 8" in finding["advice"]
         assert ("Stage the operands" in finding["advice"]) == (name == "multiply_plainly")
         after_us = kernel["duration_ns"] / US / finding["speedup"]
-        assert after_us == pytest.approx(floor_us / 0.62, rel=0.02)
+        assert after_us == pytest.approx(floor_us / 0.68, rel=0.02)
 
 
 def test_a_wrong_mapping_is_one_finding_whose_gain_comes_from_the_floor():
@@ -123,13 +123,33 @@ def test_a_wrong_mapping_is_one_finding_whose_gain_comes_from_the_floor():
         finding = only_finding(kernels[name], "thread-per-row")
         assert advice in finding["advice"]
         floor_us = memory_us(matrices * MATRIX_BYTES)
-        assert finding["after_us"] == pytest.approx(floor_us / 0.8, rel=0.03)
+        assert finding["after_us"] == pytest.approx(floor_us / 0.95, rel=0.03)
     passes = only_finding(kernels["softmax_in_passes"], "repeated-passes")
     assert passes["detail"].startswith("3 loops") and "256 B a thread" in passes["advice"]
     only_finding(kernels["scale_each"], "tiny-blocks")
     assert "528 blocks" in only_finding(kernels["sum_columns"], "small-grid")["advice"]
     only_finding(kernels["transpose_directly"], "uncoalesced-access")
     only_finding(kernels["ramps_of_any_size"], "integer-bound")
+
+
+def test_needless_precision_and_sums_that_take_the_long_way():
+    kernels = in_cuda(
+        {
+            "waves_exactly": (2500, "'i', 16, grid=(2**18, 1)"),
+            "waves_quickly": (560, "'i', 16, grid=(2**18, 1)"),
+            "relax_by_doubles": (1100, "'i', 32, grid=(2**18, 1)"),
+            "sum_by_halving": (300, "grid=(2**18, 1)"),
+            "add_layers_in_memory": (200, "'i', 64, grid=(4096, 1)"),
+        }
+    )
+    exact = only_finding(kernels["waves_exactly"], "exact-math")
+    assert exact["changes_results"] and "--use_fast_math" in exact["advice"]
+    assert "exact-math" not in [each["rule"] for each in kernels["waves_quickly"]["findings"]]
+    assert "0.5f" in only_finding(kernels["relax_by_doubles"], "fp64-bound")["advice"]
+    joined = kernels["sum_by_halving"]["findings"][0]
+    assert joined["rule"] == "tiny-blocks" and "__shfl_down_sync" in joined["advice"]
+    stored = only_finding(kernels["add_layers_in_memory"], "poor-locality")
+    assert stored["detail"].startswith("Each result is stored 65 times")
 
 
 def test_lookalikes_are_promised_no_new_kernel():
@@ -139,6 +159,7 @@ def test_lookalikes_are_promised_no_new_kernel():
             "hash_rows": (240, "'i', 256, grid=(1024, 1)"),
             "rank_in_table": (2000, "'i', 2**18, grid=(1024, 1)"),
             "transpose_by_thread": (3000, "'i', 8192, grid=(32, 1)"),
+            "sum_column_by_block": (370, "'i', 2**17, grid=(512, 1)"),
         },
     )
     # It issues an instruction in nearly every cycle, and another mapping drops few of them.
@@ -147,6 +168,7 @@ def test_lookalikes_are_promised_no_new_kernel():
     # A warp for each row would scatter its stores instead of its loads.
     advice = only_finding(kernels["transpose_by_thread"], "thread-per-row")["advice"]
     assert "tiles of 32 by 32" in advice and "each row to" not in advice
+    only_finding(kernels["sum_column_by_block"], "uncoalesced-access")
 
 
 def test_a_short_sum_of_data_in_l2_is_no_matmul():
@@ -196,7 +218,7 @@ def test_a_triton_matmul_is_told_its_block_sizes(side, us):
     assert f"tiles of {side} by {side}" in finding["detail"]
     assert "128 by 128" in finding["advice"] and "num_warps=8" in finding["advice"]
     assert finding["after_us"] == pytest.approx(
-        2 * 4096**3 / (0.81 * 4096 * 132 * 1980) / 0.7, rel=0.03
+        2 * 4096**3 / (0.81 * 4096 * 132 * 1980) / 0.78, rel=0.03
     )
     assert finding["location"]["file"].endswith("triton_pairs.py")
 

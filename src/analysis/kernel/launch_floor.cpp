@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/floors/rates.hpp"
+#include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/roofline.hpp"
 #include "base/error.hpp"
 
@@ -21,17 +22,33 @@ double most_bytes(const MeasuredKernel& kernel) {
                   kernel.value("dram__bytes.sum").value_or(INFINITY));
 }
 
+// What the counters show to come from L2 need not wait for DRAM.
+double memory_ns(const MeasuredKernel& kernel, double bytes, double dram_rate) {
+  // An H100's L2 gives each SM this much in a cycle. Other chips are taken to be alike.
+  constexpr double kL2BytesACycle = 21;
+  const double dram_ns = time_at(bytes, dram_rate);
+  const double l2_ns =
+      time_at(bytes, kL2BytesACycle * kernel.sm_count *
+                         kernel.value("sm__cycles_elapsed.avg.per_second").value_or(0));
+  const double moved = kernel.is_estimated() ? bytes : dram_bytes(kernel).value_or(bytes);
+  return l2_ns > 0 ? std::min(dram_ns, std::max(l2_ns, time_at(moved, dram_rate))) : dram_ns;
+}
+
 double compute_ns(const MeasuredKernel& kernel) {
-  double ns = 0;
+  const auto pipe_ns = [&](const char* pipe) {
+    const auto percent = kernel.value(text("{}.avg.pct_of_peak_sustained_elapsed", pipe));
+    return percent.value_or(0) / 100 * *kernel.duration_ns;
+  };
+  // Special functions are no FLOPs.
+  double ns = pipe_ns("sm__inst_executed_pipe_xu");
+  bool shows_tensor_flops = false;
   for (const Roofline::Arithmetic& each : kernel_roofline(kernel).arithmetic) {
     ns = std::max(ns, time_at(each.flops, each.peak_flops_per_second));
+    shows_tensor_flops |= each.flops > 0 && each.name.starts_with("Tensor");
   }
-  // Special functions are no FLOPs, and not every tensor instruction shows its own.
-  for (const char* pipe : {"sm__inst_executed_pipe_xu", "sm__pipe_tensor_cycles_active"}) {
-    const auto percent = kernel.value(text("{}.avg.pct_of_peak_sustained_elapsed", pipe));
-    ns = std::max(ns, percent.value_or(0) / 100 * *kernel.duration_ns);
-  }
-  return ns / kAttainedComputeShare;
+  // Small tensor instructions keep their pipe busy for longer than their FLOPs need.
+  return std::max(ns, shows_tensor_flops ? 0 : pipe_ns("sm__pipe_tensor_cycles_active")) /
+         kAttainedComputeShare;
 }
 
 }  // namespace
@@ -44,7 +61,8 @@ std::optional<LaunchFloor> launch_floor(const MeasuredKernel& kernel) {
   const std::optional<double> footprint = kernel.compute(kFootprintBytes);
   const double bytes = footprint.value_or(most_bytes(kernel));
   LaunchFloor floor{
-      .memory_ns = std::isinf(bytes) ? 0 : time_at(bytes, kAttainedMemoryShare * *memory_rate),
+      .memory_ns =
+          std::isinf(bytes) ? 0 : memory_ns(kernel, bytes, kAttainedMemoryShare * *memory_rate),
       .compute_ns = compute_ns(kernel),
       .is_sure = footprint || std::isinf(bytes)};
   floor.ns =

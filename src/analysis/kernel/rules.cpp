@@ -26,6 +26,8 @@ constexpr double kAtTheLimit = 0.8;
 
 enum class FixSort : uint8_t {
   kEdit,
+  kAccess,   // An edit of how data is reached, which also cuts waits that no counter charges to it.
+  kIssue,    // Likewise, and it drops instructions.
   kInexact,  // It changes numerical results, and so never silences another.
   kRewrite,  // It needs the kernel's source, and its gain needs the floor.
 };
@@ -46,25 +48,26 @@ constexpr ListedRule kRules[] = {
      "uncoalesced-access misaligned-access narrow-access poor-locality repeated-passes small-grid "
      "tail-wave low-occupancy",
      kRewrite},
-    {"bank-conflicts", bank_conflicts, "barrier-imbalance low-occupancy poor-locality"},
+    {"bank-conflicts", bank_conflicts, "barrier-imbalance low-occupancy poor-locality", kAccess},
     {"atomic-contention", atomic_contention,
      "uncoalesced-access dependent-loads low-occupancy tiny-blocks"},
-    {"local-memory", local_memory, "poor-locality"},
+    {"local-memory", local_memory, "poor-locality narrow-access", kAccess},
     {"dependent-loads", dependent_loads, "small-grid uncoalesced-access narrow-access"},
-    {"uncoalesced-access", uncoalesced_access, "poor-locality narrow-access"},
+    {"uncoalesced-access", uncoalesced_access, "poor-locality narrow-access", kAccess},
     {"misaligned-access", misaligned_access, ""},
     {"divergence", divergence, "integer-bound"},
     {"barrier-imbalance", barrier_imbalance, ""},
     {"repeated-passes", repeated_passes, "poor-locality", kRewrite},
-    {"integer-bound", integer_bound, ""},
-    {"small-grid", small_grid, ""},
+    {"integer-bound", integer_bound, "", kIssue},
+    {"small-grid", small_grid, "", kAccess},
     {"tail-wave", tail_wave, ""},
     {"low-occupancy", low_occupancy, "tiny-blocks"},
-    {"narrow-access", narrow_access, "tiny-blocks"},
+    {"narrow-access", narrow_access, "tiny-blocks", kIssue},
     {"tiny-blocks", tiny_blocks, "", kRewrite},
     {"poor-locality", poor_locality, ""},
     {"tensor-cores-unused", tensor_cores_unused, "", kInexact},
     {"fp64-bound", fp64_bound, "", kInexact},
+    {"exact-math", exact_math, "", kInexact},
     {"special-function-bound", special_function_bound, "", kInexact},
 };
 
@@ -98,6 +101,34 @@ KernelFinding gain_of(const ListedRule& rule, const RuleResult& result,
           .changes_results = rule.sort == kInexact,
           .changes_work = rule.sort == kInexact || result.floor_left < 1,
           .is_rewrite = rule.sort == kRewrite};
+}
+
+struct Fault {
+  const ListedRule& rule;
+  RuleResult result;
+};
+
+// A fault takes the same share of the gap that no rule explains as it has of the whole gap, both
+// counted in factors. So one that explains nearly all brings the kernel near its floor.
+void share_unexplained_gap(std::span<Fault> faults, const KernelRuleInput& input) {
+  const auto exact_speedup = [](const Fault& fault) {
+    return fault.rule.sort == kInexact ? 1 : fault.result.speedup;
+  };
+  const auto top = std::ranges::max_element(faults, {}, exact_speedup);
+  if (!input.floor || top == faults.end() ||
+      (top->rule.sort != kAccess && top->rule.sort != kIssue)) {
+    return;
+  }
+  double most = speedup_near_floor(input, kStreamEfficiency);
+  if (top->rule.sort == kAccess) {
+    most = std::min(most, speedup_from(1, 0, input.issue_busy()));
+  }
+  for (const Fault& other : faults) {
+    most /= &other == &*top ? 1 : exact_speedup(other);
+  }
+  if (double& speedup = top->result.speedup; most > speedup) {
+    speedup *= std::pow(most / speedup, std::log(speedup) / std::log(most));
+  }
 }
 
 Finding finding_of(const ListedRule& rule, RuleResult result, const KernelRuleInput& input) {
@@ -241,6 +272,7 @@ KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource
   diagnosis.time_spent = time_spent(input);
   const bool can_rewrite = input.floor && !is_generated(kernel.name);
   std::set<std::string> explained;
+  std::vector<Fault> faults;
   for (const ListedRule& rule : kRules) {
     if (explained.contains(rule.name) || (rule.sort == kRewrite && !can_rewrite)) {
       continue;
@@ -249,15 +281,19 @@ KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource
     if (!result) {
       continue;
     }
-    KernelFinding found = gain_of(rule, *result, input);
-    result->speedup = found.speedup;
-    const double saving_ns = kernel.duration_ns.value_or(INFINITY) * (1 - 1 / found.speedup);
-    if (found.speedup >= kLeastSpeedup && saving_ns >= kLeastSavingNs) {
+    result->speedup = gain_of(rule, *result, input).speedup;
+    const double saving_ns = kernel.duration_ns.value_or(INFINITY) * (1 - 1 / result->speedup);
+    if (result->speedup >= kLeastSpeedup && saving_ns >= kLeastSavingNs) {
       std::ranges::copy(split(text("{} {}", rule.explains, result->explains), ' '),
                         std::inserter(explained, explained.end()));
-      found.finding = finding_of(rule, std::move(*result), input);
-      diagnosis.findings.push_back(std::move(found));
+      faults.push_back({rule, std::move(*result)});
     }
+  }
+  share_unexplained_gap(faults, input);
+  for (auto& [rule, result] : faults) {
+    KernelFinding& found = diagnosis.findings.emplace_back(gain_of(rule, result, input));
+    result.speedup = found.speedup;
+    found.finding = finding_of(rule, std::move(result), input);
   }
   std::ranges::stable_sort(diagnosis.findings, std::greater(), &KernelFinding::speedup);
   if (diagnosis.findings.empty()) {

@@ -14,19 +14,6 @@ double share_of_instructions(const KernelRuleInput& input, std::string_view mnem
   return input.share_of(executions_of(mnemonics));
 }
 
-// `other_busy` is as for speedup_from().
-std::optional<RuleResult> busy_pipe(const KernelRuleInput& input, double busy, const char* pipe,
-                                    double remaining, double other_busy,
-                                    std::string_view mnemonics) {
-  if (100 * busy < kHighUsePercent || input.is_tensor_pipeline()) {
-    return std::nullopt;
-  }
-  return RuleResult{speedup_from(1, remaining, other_busy),
-                    text("The {} pipe is {:.0f}% busy", pipe, 100 * busy),
-                    {{"pipe", 100 * busy, "%"}},
-                    input.heaviest(executions_of(mnemonics))};
-}
-
 // There is no instruction that divides integers. It takes a reciprocal, and then for each quotient
 // the upper half of a product and its corrections.
 constexpr int64_t kReciprocalInstructions = 9;
@@ -121,23 +108,6 @@ std::optional<RuleResult> integer_bound(const KernelRuleInput& input) {
            100 * removed, divides ? "divide or handle 64 bits" : "handle 64 bits"),
       {{"integer_instructions", 100 * share, "%"}, {"sm", 100 * input.sm_busy(), "%"}},
       input.heaviest(needless)};
-}
-
-std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
-  const PeakRates rates = input.relative_rates();
-  // Floats are half the bytes.
-  return busy_pipe(input, input.busy("sm__pipe_fp64_cycles_active"), "FP64",
-                   rates.float32 > 0 ? rates.float64 / rates.float32 : 1,
-                   std::max(input.memory_busy() / 2, input.issue_busy()), "DFMA DADD DMUL");
-}
-
-std::optional<RuleResult> special_function_bound(const KernelRuleInput& input) {
-  // A short polynomial takes as long to issue as the function does in its pipe. So the best split
-  // leaves the two equally busy.
-  const double busy = input.busy("sm__inst_executed_pipe_xu");
-  const double remaining = busy > 0 ? (busy + input.issue_busy()) / 2 / busy : 1;
-  return busy_pipe(input, busy, "special function", remaining, input.memory_busy(),
-                   "MUFU F2F I2F F2I");
 }
 
 std::optional<RuleResult> tensor_cores_unused(const KernelRuleInput& input) {

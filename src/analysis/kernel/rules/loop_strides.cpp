@@ -34,7 +34,9 @@ class Registers {
  public:
   void run(const Instruction& instruction) {
     const Words operands = operands_of(instruction);
-    if (!operands.empty() && (operands[0].starts_with('R') || operands[0].starts_with("UR"))) {
+    // A comparison's result is a predicate, so the register that is left first is an input.
+    if (!operands.empty() && !mnemonic_of(instruction).ends_with("SETP") &&
+        (operands[0].starts_with('R') || operands[0].starts_with("UR"))) {
       values_[operands[0]] = result_of(instruction, operands);
     }
   }

@@ -150,6 +150,21 @@ double atomics_a_block(const KernelRuleInput& input) {
   return atomics > 0 ? std::clamp(atomics / input.kernel.blocks(), 1.0, threads) : threads;
 }
 
+// Once each block keeps its own sums over a long loop, few atomics are left.
+double speedup_with_own_sums(const KernelRuleInput& input, double share) {
+  // A few sums stay in registers. More take an atomic on shared memory for each element.
+  constexpr double kFewSumBytes = 64;
+  constexpr double kHistogramEfficiency = 0.5;
+  const double other_busy = std::max(input.dram_busy(), input.issue_busy());
+  if (!input.floor) {
+    return speedup_from(share, 1 / atomics_a_block(input), other_busy);
+  }
+  const bool are_few =
+      input.kernel.value("derived__footprint_bytes_written").value_or(INFINITY) <= kFewSumBytes;
+  return std::min(speedup_from(share, 0, other_busy),
+                  speedup_near_floor(input, are_few ? kStreamEfficiency : kHistogramEfficiency));
+}
+
 // Shared memory has no atomics on floats or on 64 bits, so those are loops that compare and swap.
 // Each round lets one thread through for each address, which takes no extra wavefronts.
 std::optional<RuleResult> retried_atomics(const KernelRuleInput& input) {
@@ -213,6 +228,32 @@ std::optional<RuleResult> shared_rereads(const KernelRuleInput& input) {
       input.heaviest(loads),
       "Let each thread compute a small tile of results, such as 4 by 4, so that a loaded "
       "value is used many times from a register."};
+}
+
+// The compiler cannot tell that a result is none of the inputs, so it stores each partial sum.
+std::optional<RuleResult> sums_in_memory(const KernelRuleInput& input) {
+  constexpr double kManyStores = 8;
+  const auto stored = [](const Instruction& each) {
+    return is_one_of(each, "STG ST") ? each.counters.sectors : 0;
+  };
+  const double results = input.number("derived__footprint_bytes_written");
+  const double stores = input.total([](const Instruction& each) {
+    return is_one_of(each, "STG ST")
+               ? each.counters.predicated_on_thread_executions * access_bytes(each)
+               : 0;
+  }) / std::max(1.0, results);
+  if (results == 0 || stores < kManyStores || input.stalled("memory") < kLeadingStall) {
+    return std::nullopt;
+  }
+  // L1 passes every store on to L2, and keeps most loads to itself.
+  const double l1_left = 1 - input.total(stored) / std::max<double>(1, input.source.total.sectors);
+  const double other_busy = std::max({input.dram_busy(), input.issue_busy(),
+                                      l1_left * input.busy("l1tex__data_pipe_lsu_wavefronts")});
+  return RuleResult{speedup_from(traffic_share(input), 1 / stores, other_busy),
+                    text("Each result is stored {} times", rounded(stores)),
+                    {{"stores_per_result", stores, ""}},
+                    input.heaviest(stored),
+                    "Keep the sum in a local variable, and store it once, after the loop."};
 }
 
 }  // namespace
@@ -325,6 +366,9 @@ std::optional<RuleResult> dependent_loads(const KernelRuleInput& input) {
 }
 
 std::optional<RuleResult> poor_locality(const KernelRuleInput& input) {
+  if (auto stored = sums_in_memory(input)) {
+    return stored;
+  }
   if (100 * input.memory_busy() < kHighUsePercent || input.is_tensor_pipeline()) {
     return std::nullopt;
   }
@@ -373,8 +417,7 @@ std::optional<RuleResult> atomic_contention(const KernelRuleInput& input) {
   constexpr double kUneven = 4;
   if (hottest >= kBusySlice && hottest >= kUneven * average) {
     return RuleResult{
-        speedup_from(share_held_by(std::max(hottest, input.stalled("memory"))),
-                     1 / atomics_a_block(input), std::max(input.dram_busy(), input.issue_busy())),
+        speedup_with_own_sums(input, share_held_by(std::max(hottest, input.stalled("memory")))),
         text("One L2 slice spends {:.0f}% of its time on atomics, and the average one {:.1f}%",
              100 * hottest, 100 * average),
         {{"busiest_slice", 100 * hottest, "%"}, {"average_slice", 100 * average, "%"}},

@@ -66,9 +66,20 @@ KernelRuleInput::Weight executions_of(std::string_view mnemonics) {
 double speedup_from(double share, double remaining, double other_busy) {
   // Well-tuned kernels reach about this much of a unit's peak.
   constexpr double kAttainable = 0.9;
-  constexpr double kLeastTime = 0.001;
+  constexpr double kLeastTime = 0.0001;
   const double time = 1 - std::min(share, 1.0) * (1 - remaining);
   return 1 / std::min(1.0, std::max({time, other_busy / kAttainable, kLeastTime}));
+}
+
+// It still has to issue its arithmetic on reals, of which comparisons and conversions are no FLOPs.
+double speedup_near_floor(const KernelRuleInput& input, double efficiency, double floor_left) {
+  const double arithmetic = input.share_of([](const Instruction& each) {
+    const bool is_real = each.opcode.find_first_of("FDH") == 0 || is_one_of(each, "MUFU");
+    return is_real ? each.counters.executions : 0;
+  });
+  const double took_ns = *input.kernel.duration_ns;
+  const double least_ns = std::max(input.floor->ns, arithmetic * input.issue_busy() * took_ns);
+  return took_ns / (kKernelStartNs + floor_left * least_ns / efficiency);
 }
 
 }  // namespace warpglass

@@ -20,7 +20,10 @@ constexpr double kMostSms = 0.8;
 // A stall that takes this much of the warps' time is what they are waiting for.
 constexpr double kLeadingStall = 0.4;
 // Of its floor, what a kernel with no faults usually reaches once it has started.
-constexpr double kStreamEfficiency = 0.92;
+constexpr double kStreamEfficiency = 0.98;
+
+// An access, its address of 64 bits, and the count, test and branch of its loop.
+constexpr double kInstructionsAnAccess = 8;
 
 constexpr const char* kDramReadBytes = "first(dram__bytes_read.sum, dram__bytes_op_read.sum)";
 
@@ -85,6 +88,10 @@ KernelRuleInput::Weight executions_of(std::string_view mnemonics);
 // busiest unit that the fix does not relieve, which then becomes the limit.
 double speedup_from(double share, double remaining, double other_busy);
 
+// For a kernel that comes to reach `efficiency` of its floor, which it must have. `floor_left` is
+// as in RuleResult.
+double speedup_near_floor(const KernelRuleInput& input, double efficiency, double floor_left = 1);
+
 // The share of the time that a unit answers for. One that limits the kernel answers for all of it,
 // since everything else runs beside it.
 inline double share_held_by(double busy) { return 100 * busy >= kHighUsePercent ? 1 : busy; }
@@ -108,6 +115,7 @@ std::optional<RuleResult> divergence(const KernelRuleInput& input);
 std::optional<RuleResult> barrier_imbalance(const KernelRuleInput& input);
 std::optional<RuleResult> integer_bound(const KernelRuleInput& input);
 std::optional<RuleResult> fp64_bound(const KernelRuleInput& input);
+std::optional<RuleResult> exact_math(const KernelRuleInput& input);
 std::optional<RuleResult> special_function_bound(const KernelRuleInput& input);
 std::optional<RuleResult> tensor_cores_unused(const KernelRuleInput& input);
 

@@ -25,18 +25,6 @@ KernelRuleInput::Weight bytes_of(std::string_view mnemonics) {
   };
 }
 
-// For a kernel that comes to reach `efficiency` of its floor. It still has to issue its arithmetic
-// on reals, of which comparisons and conversions are no FLOPs.
-double speedup_near_floor(const KernelRuleInput& input, double efficiency, double floor_left = 1) {
-  const double arithmetic = input.share_of([](const Instruction& each) {
-    const bool is_real = each.opcode.find_first_of("FDH") == 0 || is_one_of(each, "MUFU");
-    return is_real ? each.counters.executions : 0;
-  });
-  const double took_ns = *input.kernel.duration_ns;
-  const double least_ns = std::max(input.floor->ns, arithmetic * input.issue_busy() * took_ns);
-  return took_ns / (kKernelStartNs + floor_left * least_ns / efficiency);
-}
-
 // A square of results for each block, and the share of its floor that a plain kernel then reaches.
 struct Tile {
   int side;
@@ -45,7 +33,7 @@ struct Tile {
   double efficiency;
   double tensor_efficiency;
 };
-constexpr Tile kTiles[] = {{128, 8, 8, 0.62, 0.7}, {64, 4, 4, 0.42, 0.45}};
+constexpr Tile kTiles[] = {{128, 8, 8, 0.68, 0.78}, {64, 4, 4, 0.46, 0.5}};
 // A tile that is more than this share of the best one's side gains too little from growing.
 constexpr double kSmallSide = 0.7;
 
@@ -146,21 +134,31 @@ std::optional<RuleResult> small_thread_tiles(const KernelRuleInput& input, const
   const double results = std::min(
       stored_results(input),
       input.kernel.value("derived__footprint_bytes_written").value_or(INFINITY) / value_bytes);
-  if (input.share_of(products) < kMuchArithmetic || 2 * reuse > kSmallSide * tile.thread_side ||
+  // Finding the operands may take most of the instructions.
+  const double others = 1 - kInstructionsAnAccess * input.share_of(executions_of("LDG LD LDS"));
+  if (input.share_of(products) < kMuchArithmetic * others ||
+      2 * reuse > kSmallSide * tile.thread_side ||
       kWarpThreads * input.total(products) < kLeastTerms * results) {
     return std::nullopt;
   }
   const bool is_staged = input.total(executions_of("LDS")) > input.total(executions_of("LDG LD"));
+  // A factor that each term has, as alpha in alpha * a * b, is then applied once to the sum.
+  const double multiply_adds = input.total(products);
+  const double factors = std::min<double>(multiply_adds, input.total(executions_of("FMUL DMUL")));
+  const double floor_left = std::max(2 * multiply_adds / (2 * multiply_adds + factors),
+                                     input.floor->memory_ns / input.floor->ns);
   return with_larger_tiles(
       input, tile,
-      {speedup_near_floor(input, tile.efficiency),
+      {speedup_near_floor(input, tile.efficiency, floor_left),
        text("A value that a thread loads from {} memory feeds only {:.2g} multiply-adds",
             is_staged ? "shared" : "global", reuse),
        {{"multiply_adds_per_value", reuse, ""}},
        input.heaviest(values),
        text("{0} each thread {1} by {1} results in registers, and each block {2} by {2}.",
             is_staged ? "Give" : "Stage the operands in shared memory. Give", tile.thread_side,
-            tile.side)});
+            tile.side),
+       "",
+       floor_left});
 }
 
 // Each thread of the warp has a sector to itself.
@@ -202,36 +200,47 @@ std::vector<double> bytes_by_loop(const std::vector<Instruction>& code) {
 
 // The share of the time that it takes to issue what another mapping of threads to data keeps.
 double busy_beside_accesses(const KernelRuleInput& input) {
-  // The access, its address of 64 bits, and the count, test and branch of its loop.
-  constexpr double kInstructionsAnAccess = 8;
   const double accesses = input.share_of(executions_of(kGlobalAccesses));
   return input.issue_busy() * std::max(0.0, 1 - kInstructionsAnAccess * accesses);
 }
 
-// Whether a thread walks along a row of one array and down a column of another, as in a transposed
-// copy. Sharing its walk among a warp would then only move the scattered accesses elsewhere.
-bool walks_both_ways(const KernelRuleInput& input) {
-  // A turn of an unrolled loop covers no more of a row than this.
-  constexpr int64_t kLongestRowStep = 512;
-  constexpr double kFairShare = 0.25;
-  const std::vector<Instruction>& code = input.source.instructions;
-  const std::vector<int64_t> strides = loop_strides(code);
+// The bytes that a thread's loops move by short steps, along rows, and by long ones, down columns.
+struct Walks {
   double along = 0;
   double down = 0;
+};
+
+Walks walks_of(const KernelRuleInput& input) {
+  // A turn of an unrolled loop covers no more of a row than this.
+  constexpr int64_t kLongestRowStep = 512;
+  const std::vector<Instruction>& code = input.source.instructions;
+  const std::vector<int64_t> strides = loop_strides(code);
+  Walks walks;
   for (size_t at = 0; at < code.size(); ++at) {
     // What a whole warp reads from one address is a small table, wherever it lies.
     if (strides[at] != 0 && code[at].counters.sectors > code[at].counters.executions) {
-      (std::abs(strides[at]) <= kLongestRowStep ? along : down) +=
+      (std::abs(strides[at]) <= kLongestRowStep ? walks.along : walks.down) +=
           static_cast<double>(bytes_of(kGlobalAccesses)(code[at]));
     }
   }
-  return std::min(along, down) > kFairShare * (along + down);
+  return walks;
+}
+
+// Each thread loads a value or two, and a block boils them down to a few.
+bool reduces_in_blocks(const KernelRuleInput& input) {
+  constexpr double kMostResults = 1.0 / 16;
+  constexpr double kMostLoads = 2;
+  const double loads = input.total(executions_of(kGlobalLoads));
+  return input.total(executions_of("BAR")) > 0 &&
+         kWarpThreads * loads <= kMostLoads * input.number("launch__thread_count") &&
+         input.total(bytes_of("STG ST ATOMG REDG RED")) <=
+             kMostResults * input.total(bytes_of(kGlobalLoads));
 }
 
 // More reads of the same bytes are a matmul's, or a table's.
 constexpr double kMostPasses = 6;
 // Of its floor, a kernel that reduces rows reaches less than one that only streams.
-constexpr double kRowEfficiency = 0.8;
+constexpr double kRowEfficiency = 0.95;
 constexpr int64_t kBlockThreads = 256;
 
 }  // namespace
@@ -266,8 +275,16 @@ std::optional<RuleResult> thread_per_row(const KernelRuleInput& input) {
   const double distinct = distinct_bytes_read(input).value_or(0);
   const double threads = input.number("launch__thread_count");
   const double row_bytes = std::min(walked, distinct) / std::max(1.0, threads);
-  if (row_bytes < kLeastRowBytes || walked > kMostPasses * distinct || 2 * walked < distinct ||
+  const bool is_product =
+      walked > kMostPasses * distinct && input.floor->compute_ns > input.floor->memory_ns;
+  if (row_bytes < kLeastRowBytes || is_product || 2 * walked < distinct ||
       input.number(kDramReadBytes) > kMostOverfetch * walked) {
+    return std::nullopt;
+  }
+  constexpr double kFairShare = 0.25;
+  const auto [along, down] = walks_of(input);
+  // Its threads share a column already, and need only swap their indices.
+  if (along < kFairShare * down) {
     return std::nullopt;
   }
   RuleResult result{
@@ -282,7 +299,8 @@ std::optional<RuleResult> thread_per_row(const KernelRuleInput& input) {
            row_bytes >= kLongRowBytes ? text("a block of {} threads", kBlockThreads) : "a warp"),
       "Give each program one row or a few, load along the row with tl.arange, and reduce over that "
       "axis."};
-  if (walks_both_ways(input)) {
+  // As in a transposed copy. Sharing a walk among a warp would only scatter the other accesses.
+  if (std::min(along, down) > kFairShare * (along + down)) {
     result.detail += ". It also walks down columns, so no other order of threads is enough";
     result.advice =
         "Give each block tiles of 32 by 32 elements. Read them along rows into shared memory that "
@@ -344,20 +362,33 @@ std::optional<RuleResult> tiny_blocks(const KernelRuleInput& input) {
       input.kernel.compute(kFootprintBytes).value_or(input.total(bytes_of(kGlobalAccesses)));
   const double bytes = (needed + kSectorBytes * input.source.total.excess_sectors) /
                        std::max<double>(1, input.kernel.blocks());
-  const double waves = input.number("launch__waves_per_multiprocessor");
-  if (bytes == 0 || bytes > kFewBytes || !input.is_latency_bound() ||
-      *input.kernel.duration_ns > kShortLifeNs * waves) {
+  const bool reduces = reduces_in_blocks(input);
+  if (bytes == 0 || (bytes > kFewBytes && !reduces)) {
     return std::nullopt;
   }
-  return RuleResult{
-      std::min(speedup_near_floor(input, kStreamEfficiency), speedup_from(1, 0, input.busiest())),
-      text("Each of {} blocks moves only {}, so starting them takes the time",
-           format_count(input.kernel.blocks()), format_bytes(bytes)),
-      {{"blocks", input.kernel.blocks(), ""}, {"bytes_per_block", bytes, "byte"}},
-      nullptr,
-      text("Give each block {} threads, and each thread {} elements or more.", kBlockThreads,
-           kBlockElements / kBlockThreads),
-      text("Raise the block size to {} elements or more, with num_warps=4.", kBlockElements)};
+  RuleResult result{speedup_near_floor(input, kStreamEfficiency),
+                    text("Each of {} blocks moves only {}", format_count(input.kernel.blocks()),
+                         format_bytes(bytes)),
+                    {{"blocks", input.kernel.blocks(), ""}, {"bytes_per_block", bytes, "byte"}}};
+  if (reduces) {
+    result.detail += ", so joining its threads' values takes the time";
+    result.advice =
+        "Let each thread first sum 16 elements or more in a loop. Then join each warp's sums with "
+        "__shfl_down_sync, and only the warps' through shared memory.";
+    result.triton_advice = "Let each program loop over several blocks, and call tl.sum once.";
+    return result;
+  }
+  const double waves = input.number("launch__waves_per_multiprocessor");
+  if (!input.is_latency_bound() || *input.kernel.duration_ns > kShortLifeNs * waves) {
+    return std::nullopt;
+  }
+  result.speedup = std::min(result.speedup, speedup_from(1, 0, input.busiest()));
+  result.detail += ", so starting them takes the time";
+  result.advice = text("Give each block {} threads, and each thread {} elements or more.",
+                       kBlockThreads, kBlockElements / kBlockThreads);
+  result.triton_advice =
+      text("Raise the block size to {} elements or more, with num_warps=4.", kBlockElements);
+  return result;
 }
 
 }  // namespace warpglass
