@@ -146,6 +146,93 @@ def test_a_formula_is_known_by_its_operators(names, rule):
     assert rules(checked(body)) == [rule]
 
 
+def test_a_softmax_reads_its_input_once_though_its_maximum_comes_with_indices():
+    def body(model):
+        wide = {"dtype": "float32"}
+        model.run("max", "reduction", [SQUARE], [8192, 3], line=1, **wide)  # With int64 indices.
+        model.pointwise("sub", SQUARE, [8192, 1], line=2, **wide)
+        model.pointwise("exp", SQUARE, line=3, **wide)
+        model.run("sum", "reduction", [SQUARE], [8192, 1], line=4, **wide)
+        model.pointwise("div", SQUARE, [8192, 1], line=5, **wide)
+
+    found = checked(body)
+    assert found["findings"][0]["title"] == "A softmax is written out"
+    assert after_ns(found) == pytest.approx(moving_ns(4 * SQUARE_BYTES) / 0.97, rel=0.02)
+
+
+@pytest.mark.parametrize(("last_line", "passes"), [(7, 2), (8, 2.5)])
+def test_one_line_likely_uses_the_same_tensor_again(last_line, passes):
+    def body(model):
+        model.pointwise("sigmoid", SQUARE, line=7)
+        model.pointwise("mul", SQUARE, SQUARE, line=last_line)
+
+    assert after_ns(checked(body)) == pytest.approx(
+        moving_ns(passes * SQUARE_BYTES) / 0.9, rel=0.03
+    )
+
+
+def test_a_concatenation_joins_the_chains_of_its_pieces():
+    def body(model):
+        model.pointwise("neg", [8192, 2048])
+        model.pointwise("tanh", [8192, 6144])
+        model.run("cat", "copy", [[]], [2, *SQUARE])
+
+    assert after_ns(checked(body)) == pytest.approx(moving_ns(2 * SQUARE_BYTES) / 0.9, rel=0.03)
+
+
+IMAGES = [32, 64, 256, 256]
+IMAGES_NS = moving_ns(4 * math.prod(IMAGES))
+FP32_CONVOLUTION = "sm80_xmma_fprop_implicit_gemm_f32f32_f32f32_f32_nchw"
+TF32_CONVOLUTION = "sm90_xmma_fprop_implicit_gemm_f32f32_tf32f32_f32_nhwc"
+
+
+def convolve(model, channels, kernels, has_bias=False):
+    """Gives IMAGES. `kernels` has the time of each, by its name."""
+    shapes = [[32, channels, 256, 256], [64, channels, 3, 3], [64]][: 2 + has_bias]
+    work = {
+        "family": "convolution",
+        "math_dtype": "float32",
+        "flops": 2 * 9 * channels * math.prod(IMAGES),
+        "bytes": 4 * sum(map(math.prod, [*shapes, IMAGES])),
+        "dtypes": json.dumps(["float32"] * len(shapes)),
+    }
+    with model.operator("aten::convolution", "forward", model.origin(5, None), shapes, **work):
+        for name, ns in kernels.items():
+            model.launch(round(ns), name)
+
+
+def test_a_bias_and_a_pool_are_fused_too_and_a_narrow_convolution_is_not_told_to_use_tf32():
+    def body(model):
+        kernels = {FP32_CONVOLUTION: MS, "at::native::elementwise_kernel<add>": 2 * IMAGES_NS}
+        convolve(model, 8, kernels, has_bias=True)
+        model.pointwise("tanh", IMAGES, dtype="float32")
+        model.run("avg_pool2d", "pooling", [IMAGES], [32, 64, 128, 128], dtype="float32")
+
+    found = checked(body)
+    assert rules(found) == ["unfused-chain"]
+    assert after_ns(found) == pytest.approx(MS + 1.25 * IMAGES_NS / 0.7, rel=0.02)
+
+
+def test_a_wide_convolution_in_fp32_is_told_the_setting_for_convolutions():
+    (finding,) = checked(lambda model: convolve(model, 64, {FP32_CONVOLUTION: 4 * MS}))["findings"]
+    assert finding["rule"] == "tensor-cores-unused" and "cudnn.allow_tf32" in finding["advice"]
+
+
+def test_another_layout_speeds_up_batch_norms_and_a_narrower_type_all_that_streams():
+    def body(model):
+        convolve(model, 64, {"cudnn::nchwToNhwcKernel<float>": MS, TF32_CONVOLUTION: 2 * MS})
+        norm = {"dtype": "float32", "kernel": "cudnn::bn_fw_tr_1C11_kernel_NCHW"}
+        model.run("cudnn_batch_norm", "normalization", [IMAGES], IMAGES, 2 * MS, **norm)
+        model.pointwise("relu", [8192, 32768], dtype="float32")
+
+    savings = {each["rule"]: each["saving_ns"] / STEPS for each in checked(body)["findings"]}
+    expected = {
+        "layout-changes": MS + 2 * MS - 3 * IMAGES_NS / 0.85,
+        "wide-precision": 0.35 * MS + MS + moving_ns(4 * 8192 * 32768),
+    }
+    assert savings == pytest.approx(expected, rel=0.02)
+
+
 def test_attention_is_known_by_its_shapes_and_outranks_its_own_chain():
     heads, scores = [64, 2048, 64], [64, 2048, 2048]
 

@@ -223,6 +223,12 @@ def test_a_triton_matmul_is_told_its_block_sizes(side, us):
     assert finding["location"]["file"].endswith("triton_pairs.py")
 
 
+def test_a_triton_matmul_of_an_odd_size_is_told_to_pad_it():
+    rest = f"'iqq', 4095, 0, 0, grid=(31, 31), block=(256, 1), {THREE}"
+    finding = only_finding(in_triton("odd_tiles_of_128", "multiply", 1200, rest), "odd-size")
+    assert "multiple of 64" in finding["advice"] and "one value at a time" in finding["detail"]
+
+
 def test_a_triton_matmul_with_large_blocks_has_no_finding():
     assert triton_matmul(128, 250)["findings"] == []
 

@@ -35,6 +35,30 @@ def test_the_only_finding_is_the_fix_and_the_fixed_step_is_near_the_floor(
     assert fixed_us * US / 2 < found["floor_ns"] < fixed_us * US
 
 
+@pytest.mark.parametrize(
+    ("case", "rule", "fixed_us"),
+    [
+        ("sliced_stencil", "unfused-chain", 321),
+        ("frame_uploads", "pageable-copy", 647),
+        ("row_uploads", "small-copies", 117),
+    ],
+)
+def test_a_step_from_diagnose_is_fixed_within_its_range_and_near_its_floor(case, rule, fixed_us):
+    found = analysis(recording(f"pairs/{case}"))
+    (finding,) = found["findings"]
+    assert finding["rule"] == rule
+    real = found["step_ns"] / (fixed_us * US)
+    assert finding["speedup_low"] <= real <= finding["speedup_high"]
+    assert 0.7 * fixed_us * US < found["floor_ns"] < 1.05 * fixed_us * US
+
+
+def test_causal_attention_far_behind_its_host_has_its_own_step_and_a_floor_below_that():
+    found = analysis(recording("pairs/tuned_attention"))
+    assert rules(found) == []
+    assert found["step_ns"] == pytest.approx(1065 * US, rel=0.02)
+    assert found["floor_ns"] < 0.7 * found["step_ns"]
+
+
 def test_jax_with_no_jit_is_told_so_and_nothing_else():
     (finding,) = analysis(recording("pairs/unjitted"))["findings"]
     assert finding["rule"] == "op-by-op-dispatch"

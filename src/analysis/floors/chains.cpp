@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/name_words.hpp"
 #include "base/projections.hpp"
 
 namespace warpglass {
@@ -11,22 +12,39 @@ namespace {
 constexpr size_t kLongestRun = 64;
 // With no shapes, two kernels in a row may well be unrelated.
 constexpr size_t kLeastBlindRun = 3;
-// The shares of the attainable bandwidth that a generated kernel usually, and at the least, gets.
-constexpr double kLikelyEfficiency = 0.9;
-constexpr double kWorstEfficiency = 0.7;
+// The shares of the attainable bandwidth that a generated kernel gets. With 16-bit values it has
+// twice the arithmetic for each byte, and a pooling window makes its loads strided.
+constexpr double kWideEfficiency = 0.97;
+constexpr double kNarrowEfficiency = 0.9;
+constexpr double kWindowEfficiency = 0.7;
+// At worst it gets this share of that.
+constexpr double kWorstShare = 0.78;
+// A block keeps a row of this many values on the chip between its two passes.
+constexpr double kLongestKeptRow = 32768;
 
-enum class Fusing : uint8_t { kNever, kByShapes, kBlindly };
+enum class Fusing : uint8_t { kNever, kByShapes, kFromBias, kBlindly };
 
 bool passes_twice(const KnownOperator& known) {
   return known.family == "reduction" || known.family == "normalization" ||
          known.family == "softmax";
 }
 
+bool is_pool(const KnownOperator& known) {
+  return known.is(
+      "max_pool2d_with_indices max_pool3d_with_indices avg_pool2d avg_pool3d _adaptive_avg_pool2d "
+      "_adaptive_avg_pool3d");
+}
+
 bool is_fusable(const KnownOperator& known) {
   const bool is_light = known.family == "elementwise" || known.family == "loss" ||
-                        known.is("copy") || passes_twice(known);
-  return is_light && known.bytes && !known.inputs.empty() &&
-         !known.is("sort topk cumsum cumprod logcumsumexp");
+                        known.is("copy") || passes_twice(known) || is_pool(known);
+  return known.bytes && (known.is("cat") || (is_light && !known.inputs.empty() &&
+                                             !known.is("sort topk cumsum cumprod logcumsumexp")));
+}
+
+// PyTorch adds a convolution's bias with a kernel of its own.
+bool has_bias(const KnownOperator& known) {
+  return known.is("convolution _convolution") && known.bytes && known.inputs.size() == 3;
 }
 
 // These only write their first input.
@@ -34,11 +52,21 @@ bool overwrites(const KnownOperator& known) {
   return known.is("copy fill zero uniform normal bernoulli random exponential");
 }
 
-double written_bytes(const KnownOperator& known) {
-  if (known.name.ends_with('_')) {
-    return known.inputs[0].bytes;
+// Without the indices or the mask that some operators write beside it.
+double result_bytes(const KnownOperator& known) {
+  if (known.is("cat")) {
+    return *known.bytes / 2;
+  }
+  const InputTensor& first = known.inputs[0];
+  if (known.name.ends_with('_') || known.is("native_dropout _fused_dropout")) {
+    return first.bytes;
   }
   const double rest = *known.bytes - sum_of(known.inputs, &InputTensor::bytes);
+  const bool has_indices =
+      known.name.ends_with("_with_indices") || (known.is("max min") && known.inputs.size() == 1);
+  if (const double value_bytes = first.element_bytes(); has_indices && rest > value_bytes) {
+    return rest / (value_bytes + sizeof(int64_t)) * value_bytes;
+  }
   // An expanded input has fewer bytes than its shape says.
   return rest > 0 || known.family != "elementwise"
              ? std::max(0.0, rest)
@@ -48,105 +76,193 @@ double written_bytes(const KnownOperator& known) {
 // Follows the tensors through a run of operators.
 class Flow {
  public:
-  Flow(const GpuWork& work, std::span<const Task> run) : work_(work), run_(run) {
+  Flow(const GpuWork& work, std::span<const Task> run) : work_(work) {
     for (const Task& task : run) {
-      add(work.operator_of(task));
+      add(task);
     }
   }
 
   Chain chain() const {
-    Chain chain{.temporary_bytes = temporary_bytes_};
+    Chain chain{.fused_launches = 0, .temporary_bytes = temporary_bytes_};
     double least_bytes = 0;
+    double likely_bytes = 0;
     double most_bytes = 0;
     double apart_ns = 0;
-    std::vector<double> sizes;
-    for (size_t at = 0; at < run_.size(); ++at) {
-      const Link& link = links_[at];
+    double efficiency = kWideEfficiency;
+    std::vector<Tensor> seen;
+    for (const Link& link : links_) {
       if (!link.is_read && !link.reads_result) {
         continue;
       }
-      const Task& task = run_[at];
-      chain.tasks.push_back(&task);
-      for (const Index op : work_.ops_of(task)) {
-        chain.ops.push_back(op);
-        apart_ns += work_.least_ns(op);
-      }
+      chain.tasks.push_back(link.task);
+      std::ranges::copy(link.ops, std::back_inserter(chain.ops));
+      apart_ns += link.least_ns;
+      const KnownOperator& known = work_.operator_of(*link.task);
+      const size_t earlier = seen.size();
       for (const double bytes : link.other_inputs) {
-        least_bytes += std::ranges::count(sizes, bytes) == 0 ? bytes : 0;
+        const bool is_new = std::ranges::count(seen, bytes, &Tensor::bytes) == 0;
+        least_bytes += is_new ? bytes : 0;
+        likely_bytes += bytes * (is_new ? 1 : chance_of_another(link, bytes, seen, earlier));
         most_bytes += bytes;
-        sizes.push_back(bytes);
+        seen.push_back({bytes, link.task->origin, passes_twice(known)});
       }
-      sizes.push_back(link.written_bytes);
-      least_bytes += link.is_read ? 0 : link.written_bytes;
-      most_bytes += link.is_read ? 0 : link.written_bytes;
-      most_bytes +=
-          passes_twice(work_.operator_of(task)) ? work_.operator_of(task).inputs[0].bytes : 0;
-      chain.fused_launches += link.is_read ? 0 : 1;
+      seen.push_back({link.written_bytes, link.task->origin});
+      if (passes_twice(known)) {
+        most_bytes += known.inputs[0].bytes;
+        likely_bytes += must_read_again(link) ? known.inputs[0].bytes : 0;
+        seen.push_back({known.inputs[0].bytes, link.task->origin, true});
+      }
+      if (!link.is_read) {
+        for (double* bytes : {&least_bytes, &likely_bytes, &most_bytes}) {
+          *bytes += link.written_bytes;
+        }
+        ++chain.fused_launches;
+      }
+      const bool is_narrow = !known.inputs.empty() && known.inputs[0].element_bytes() == 2;
+      efficiency = std::min(efficiency, is_pool(known) ? kWindowEfficiency
+                                        : is_narrow    ? kNarrowEfficiency
+                                                       : kWideEfficiency);
     }
-    chain.fused_launches = std::max<size_t>(1, chain.fused_launches - 1);
-    const double rate = work_.rates_of(run_[0]).memory;
+    chain.fused_launches = std::max<size_t>(1, chain.fused_launches);
     const double launches_ns = kLaunchFloorNs * chain.fused_launches;
-    const double least_ns = std::min(apart_ns, time_at(least_bytes, rate));
-    const double most_ns = std::min(apart_ns, time_at(most_bytes, rate));
+    const auto moving = [&](double bytes) {
+      return std::min(apart_ns, time_at(bytes, work_.rates_of(*links_[0].task).memory));
+    };
+    const double likely_ns = moving(likely_bytes);
     // A formula mostly uses its few operands again, so even the worst case stays below the most.
-    const double likely_ns = std::cbrt(least_ns * least_ns * most_ns);
-    chain.fused = {std::max(launches_ns, least_ns), launches_ns + likely_ns / kLikelyEfficiency,
-                   launches_ns + std::sqrt(least_ns * most_ns) / kWorstEfficiency};
-    chain.single_pass_ns = launches_ns + least_ns / kLikelyEfficiency;
+    chain.fused = {
+        std::max(launches_ns, moving(least_bytes)), launches_ns + likely_ns / efficiency,
+        launches_ns + std::sqrt(likely_ns * moving(most_bytes)) / (kWorstShare * efficiency)};
+    chain.single_pass_ns = launches_ns + moving(least_bytes) / efficiency;
     return chain;
   }
 
  private:
   struct Link {
+    const Task* task = nullptr;
+    std::span<const Index> ops;
     double written_bytes = 0;
+    double least_ns = 0;
     bool is_read = false;
     bool reads_result = false;
     std::vector<double> other_inputs;
   };
 
-  void add(const KnownOperator& known) {
-    Link link{written_bytes(known)};
+  struct Tensor {
+    double bytes = 0;
+    int32_t origin = 0;
+    bool is_reduced = false;
+  };
+
+  // That an input is none of the tensors of its size in `seen`, whose first `earlier` come from
+  // other operators. A formula uses its operand again within a line, or to apply its statistics.
+  static double chance_of_another(const Link& link, double bytes, std::span<const Tensor> seen,
+                                  size_t earlier) {
+    constexpr double kOpen = 0.5;
+    const bool is_used_again = std::ranges::any_of(seen.first(earlier), [&](const Tensor& tensor) {
+      return tensor.bytes == bytes && (tensor.is_reduced || tensor.origin == link.task->origin);
+    });
+    return is_used_again ? 0 : kOpen;
+  }
+
+  // Statistics over more values than a block can keep are applied in a second pass.
+  bool must_read_again(const Link& link) const {
+    const KnownOperator& known = work_.operator_of(*link.task);
+    const InputTensor& input = known.inputs[0];
+    if (known.family == "reduction") {
+      const auto applies = [&](const Link& later) {
+        return &later > &link && later.written_bytes == input.bytes;
+      };
+      return input.bytes > kLongestKeptRow * link.written_bytes &&
+             std::ranges::any_of(links_, applies);
+    }
+    if (known.is_batch_norm()) {
+      return work_.takes_statistics(*link.task);
+    }
+    // The number of groups is not known. One usually has about this many of a sample's channels.
+    constexpr double kGroupChannels = 8;
+    return known.is("native_group_norm") && input.sizes.size() > 2 &&
+           kGroupChannels * input.elements > kLongestKeptRow * input.sizes[0] * input.sizes[1];
+  }
+
+  void add(const Task& task) {
+    const KnownOperator& known = work_.operator_of(task);
+    Link link{&task, work_.ops_of(task), result_bytes(known)};
+    if (known.family == "convolution") {
+      link.ops = link.ops.last(1);
+      link.least_ns = time_at(2 * link.written_bytes, work_.rates_of(task).memory);
+      link.other_inputs = {link.written_bytes};
+      links_.push_back(std::move(link));
+      return;
+    }
+    link.least_ns = sum_of(link.ops, [&](Index op) { return work_.least_ns(op); });
+    if (known.is("cat")) {
+      read_pieces(link);
+    }
     for (const InputTensor& input : std::span(known.inputs).subspan(overwrites(known) ? 1 : 0)) {
-      const auto source = std::find_if(links_.rbegin(), links_.rend(), [&](const Link& earlier) {
-        return !earlier.is_read && earlier.written_bytes == input.bytes;
-      });
-      if (source == links_.rend()) {
+      if (!read_result(link, [&](double bytes) { return bytes == input.bytes; })) {
         link.other_inputs.push_back(input.bytes);
-        continue;
       }
-      source->is_read = true;
-      link.reads_result = true;
-      temporary_bytes_ += input.bytes;
     }
     links_.push_back(std::move(link));
   }
 
+  // Only the sum of the pieces' sizes is known.
+  void read_pieces(Link& link) {
+    double left = link.written_bytes;
+    const auto fits = [&](double bytes) { return bytes <= left && bytes < link.written_bytes; };
+    while (const auto bytes = read_result(link, fits)) {
+      left -= *bytes;
+    }
+    link.other_inputs.push_back(left);
+  }
+
+  // Takes the latest unread result whose size fits, and returns that size.
+  std::optional<double> read_result(Link& reader, const auto& fits) {
+    const auto source = std::find_if(links_.rbegin(), links_.rend(), [&](const Link& earlier) {
+      return !earlier.is_read && fits(earlier.written_bytes);
+    });
+    if (source == links_.rend()) {
+      return std::nullopt;
+    }
+    source->is_read = reader.reads_result = true;
+    temporary_bytes_ += source->written_bytes;
+    return source->written_bytes;
+  }
+
   const GpuWork& work_;
-  std::span<const Task> run_;
   std::vector<Link> links_;
   double temporary_bytes_ = 0;
 };
 
-// The longest kernel shows what moving three arrays takes. A formula has a few more operands than
-// that, and a longer one may have more still.
-Chain blind_chain(const GpuWork& work, std::span<const Task> run) {
-  constexpr double kLikelyPasses = 1.5;
+// The highest floor among the kernels shows what moving three arrays takes. A formula has a few
+// more operands than that, and a longer one may have more still. A stencil's operands are shifted
+// copies of one array or two.
+Chain blind_chain(const GpuWork& work, std::span<const Task> run,
+                  const std::vector<bool>& is_shift) {
+  constexpr Estimate kFormulaPasses = {1, 1.5, 2.15};
+  constexpr Estimate kStencilPasses = {2.0 / 3, 1, 2};
   Chain chain;
   double longest_ns = 0;
+  double highest_ns = 0;
+  bool is_stencil = false;
   for (const Task& task : run) {
     chain.tasks.push_back(&task);
     for (const Index op : work.ops_of(task)) {
       chain.ops.push_back(op);
       longest_ns = std::max(longest_ns, work.duration_ns(op));
+      highest_ns = std::max(highest_ns, work.least_ns(op));
+      is_stencil = is_stencil || is_shift[work.function_of(op)];
     }
   }
+  const Estimate& passes = is_stencil ? kStencilPasses : kFormulaPasses;
+  const double apart_passes = work.duration_ns(chain.ops) / std::max(1.0, longest_ns);
   // The fused kernel starts once, however many passes it makes.
-  const double start_ns = std::min(kLaunchFloorNs, longest_ns);
-  const double pass_ns = longest_ns - start_ns;
-  const double passes = work.duration_ns(chain.ops) / std::max(1.0, longest_ns);
+  const double start_ns = std::min(kLaunchFloorNs, highest_ns);
   chain.fused = {
-      longest_ns, start_ns + pass_ns * kLikelyPasses,
-      start_ns + pass_ns * std::max(kLikelyPasses / kWorstEfficiency, std::cbrt(passes))};
+      start_ns + (highest_ns - start_ns) * passes.best_ns,
+      start_ns + (highest_ns - start_ns) * passes.likely_ns,
+      start_ns + (longest_ns - start_ns) * std::max(passes.worst_ns, std::cbrt(apart_passes))};
   return chain;
 }
 
@@ -156,9 +272,21 @@ void for_each_chain(const GpuWork& work, const std::vector<bool>& taken,
                     const std::vector<bool>& is_elementwise,
                     const std::function<void(const Chain&)>& visit) {
   const std::vector<bool> has_shapes = vector_of(work.operators, is_fusable);
+  const std::vector<bool> is_biased = vector_of(work.operators, has_bias);
+  const std::vector<bool> is_shift = work.functions_where(
+      [](std::string_view name) { return has_word(name, "concatenate slice pad"); });
   const auto fusing = [&](const Task& task) {
+    if (const Index last = work.ops_of(task).back();
+        is_biased[task.known] && task.count > 1 && is_elementwise[work.function_of(last)] &&
+        !taken[last] && work.rates_of(task).memory > 0) {
+      return Fusing::kFromBias;
+    }
     const Index op = work.ops[task.first];
     if (taken[op] || work.timeline.type_of(work.timeline.ops[op]).crosses_host()) {
+      return Fusing::kNever;
+    }
+    // Autograd joins the gradients of views by itself, and a compiler writes those out too.
+    if (task.phase == Task::Phase::kBackward && work.operator_of(task).name == "cat") {
       return Fusing::kNever;
     }
     return has_shapes[task.known] && work.rates_of(task).memory > 0 ? Fusing::kByShapes
@@ -166,14 +294,16 @@ void for_each_chain(const GpuWork& work, const std::vector<bool>& taken,
                                                                     : Fusing::kNever;
   };
   for (std::span rest(work.tasks); !rest.empty();) {
-    const Fusing way = fusing(rest[0]);
+    // A bias can only begin a chain, since its convolution comes before it.
+    const Fusing first = fusing(rest[0]);
+    const Fusing way = first == Fusing::kFromBias ? Fusing::kByShapes : first;
     size_t length = 1;
     while (length < std::min(rest.size(), kLongestRun) && rest[length].follows_last &&
            fusing(rest[length]) == way) {
       ++length;
     }
     if (way == Fusing::kBlindly && length >= kLeastBlindRun) {
-      visit(blind_chain(work, rest.first(length)));
+      visit(blind_chain(work, rest.first(length), is_shift));
     } else if (way == Fusing::kByShapes && length > 1) {
       if (const Chain chain = Flow(work, rest.first(length)).chain(); !chain.ops.empty()) {
         visit(chain);

@@ -1,8 +1,9 @@
 // Chains of kernels whose temporaries need not reach memory.
 //
 // A trace does not show which tensor goes where. So an operator is taken to read an earlier one's
-// result if it has an input of just that size, and no other has read it yet. Whether two inputs of
-// one size are the same tensor stays open, and sets the range.
+// result if it has an input of just that size, and no other has read it yet. Two inputs of one size
+// are likely the same tensor if one line uses both, or the first was reduced. The range allows for
+// either answer.
 #pragma once
 
 #include "analysis/floors/gpu_work.hpp"

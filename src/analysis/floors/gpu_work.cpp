@@ -175,6 +175,12 @@ bool GpuWork::multiplies(Index op) const {
   return kind == "products" || is_product_family(kind);
 }
 
+bool GpuWork::takes_statistics(const Task& task) const {
+  return std::ranges::any_of(ops_of(task), [&](Index op) {
+    return has_word(name_of(op), "fw_tr fwtr* bn_bw bwtr* collect_statistics backward");
+  });
+}
+
 std::vector<bool> GpuWork::functions_where(bool (*test)(std::string_view name)) const {
   return vector_of(timeline.functions,
                    [&](const OpFunction& function) { return test(function.name); });

@@ -59,6 +59,8 @@ struct GpuWork {
   double share_of(const Task& task) const;
   // By its name, it is a matmul, a convolution or attention.
   bool multiplies(Index op) const;
+  // Of a batch norm: it does not just apply stored statistics, and so reads its input twice.
+  bool takes_statistics(const Task& task) const;
   // Unknown work counts with the time that it took.
   double least_ns(Index op) const { return floors_ns[op] < 0 ? duration_ns(op) : floors_ns[op]; }
   // For each function, whether its name passes.

@@ -71,7 +71,11 @@ void find_kernel_floors(GpuWork& work) {
   const auto kernel_floor_ns = [&](const Task& task, Index op) -> std::optional<double> {
     const std::string_view dtype = running_dtype(work, task, op, is_tf32[work.function_of(op)]);
     if (const auto whole_ns = operator_floor_ns(work.operator_of(task), dtype, work.rates_of(op))) {
-      return std::max(kLaunchFloorNs, *whole_ns * work.shares[op]);
+      // Attention's FLOPs are counted with no mask. One that outruns them skips the causal half.
+      const double ns = *whole_ns * work.shares[op];
+      const bool is_causal =
+          work.operator_of(task).family == "attention" && ns > work.duration_ns(op);
+      return std::max(kLaunchFloorNs, is_causal ? ns / 2 : ns);
     }
     const auto floor =
         work.measured_as[op] == kNone ? std::nullopt : measured[work.measured_as[op]];

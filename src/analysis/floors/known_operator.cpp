@@ -24,7 +24,7 @@ std::optional<MatmulShape> KnownOperator::matmul_shape() const {
   const InputTensor& left = inputs[first];
   return MatmulShape{static_cast<double>(left.size_from_end(3)), left.size_from_end(2),
                      left.size_from_end(1), inputs[first + 1].size_from_end(1),
-                     left.bytes / left.elements};
+                     left.element_bytes()};
 }
 
 std::vector<InputTensor> parse_inputs(std::string_view shapes, std::string_view dtypes) {

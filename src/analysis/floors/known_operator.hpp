@@ -12,6 +12,7 @@ struct InputTensor {
   double elements = 1;
   double bytes = 0;
 
+  double element_bytes() const { return elements > 0 ? bytes / elements : 0; }
   // 1 is the last dimension. One that it lacks has the size 1.
   int64_t size_from_end(size_t place) const {
     return place <= sizes.size() ? sizes[sizes.size() - place] : 1;
@@ -39,6 +40,7 @@ struct KnownOperator {
 
   // Whether it has one of `names`, with spaces between, or is the in-place form of one.
   bool is(std::string_view names) const;
+  bool is_batch_norm() const { return name.find("batch_norm") != std::string::npos; }
   std::optional<MatmulShape> matmul_shape() const;
 };
 

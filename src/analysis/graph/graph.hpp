@@ -69,6 +69,7 @@ struct Costs {
     // Lanes 1 and 2 are streams of their own beside the operation's, for uploads and downloads.
     uint8_t lane : 2 = 0;
     bool skips_stream : 1 = false;  // It keeps only the order of its lane.
+    bool is_prompt : 1 = false;     // It loses no time to other streams, or for an unknown reason.
   };
 
   std::vector<OfCall> calls;

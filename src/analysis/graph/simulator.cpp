@@ -142,9 +142,10 @@ std::optional<int64_t> Simulator::ready_time(Index actor, Index op) {
     if (sleeps_on_op(actor, edge.from)) {
       return std::nullopt;
     }
-    ready_ns = std::max(ready_ns, op_ends_[edge.from] + whole(edge.delay_ns));
+    ready_ns =
+        std::max(ready_ns, op_ends_[edge.from] + (costs.is_prompt ? 0 : whole(edge.delay_ns)));
   }
-  return ready_ns + whole(graph_.ops[op].unexplained_ns);
+  return ready_ns + (costs.is_prompt ? 0 : whole(graph_.ops[op].unexplained_ns));
 }
 
 void Simulator::run_op(Index actor, int64_t start_ns) {

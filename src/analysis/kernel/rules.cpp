@@ -44,6 +44,8 @@ struct ListedRule {
 constexpr ListedRule kRules[] = {
     {"small-tiles", small_tiles,
      "poor-locality repeated-passes narrow-access integer-bound low-occupancy tail-wave", kRewrite},
+    {"odd-size", odd_size, "uncoalesced-access misaligned-access narrow-access local-memory",
+     kRewrite},
     {"thread-per-row", thread_per_row,
      "uncoalesced-access misaligned-access narrow-access poor-locality repeated-passes small-grid "
      "tail-wave low-occupancy",

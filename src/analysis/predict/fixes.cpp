@@ -105,9 +105,10 @@ double pinned_bytes_per_second(const Timeline& timeline) {
   if (ns > 0) {
     return 1e9 * bytes / ns;
   }
-  // Three quarters of 16 lanes of PCIe 5 from Hopper on, of PCIe 4 on Ampere, and of PCIe 3 before.
+  // 16 lanes of PCIe 5 from Hopper on, over which H100s were seen to move 44 to 54 GB/s, by their
+  // host. Otherwise three quarters of PCIe 4 on Ampere, and of PCIe 3 before.
   const int64_t major = timeline.devices.empty() ? 0 : timeline.devices[0].compute_major;
-  return major >= 9 ? 47e9 : major == 8 || major == 0 ? 24e9 : 12e9;
+  return major >= 9 ? 51e9 : major == 8 || major == 0 ? 24e9 : 12e9;
 }
 
 void pin_copies(const Model& model, Costs& costs) {
@@ -140,16 +141,27 @@ void pin_copies(const Model& model, Costs& costs) {
 
 void batch_small_copies(const Model& model, Costs& costs) {
   const double ns_per_byte = 1e9 / pinned_bytes_per_second(model.timeline);
-  size_t seen = 0;
+  const Timeline& timeline = model.timeline;
+  // Copies with nothing between them become one, however many they are.
+  const auto continues_run = [&](Index op) {
+    const Index previous = timeline.ops[op].previous;
+    return previous != kNone && timeline.ops[previous].type == timeline.ops[op].type;
+  };
+  size_t batched = kCopiesPerBatch;
+  bool is_kept = false;
   for_each_call(model, Role::kSmallCopy, [&](Index call) {
-    seen += model.is_wait_call(call) ? 0 : 1;
-    if (seen % kCopiesPerBatch == 1) {
+    if (!model.is_wait_call(call)) {
+      is_kept =
+          batched >= kCopiesPerBatch && std::ranges::none_of(timeline.ops_of(call), continues_run);
+      batched = is_kept ? 1 : batched + 1;
+    }
+    if (is_kept) {
       return;
     }
     remove_call(model, call, costs);
     remove_issue_time(model, call, costs);
-    for (const Index op : model.timeline.ops_of(call)) {
-      costs.ops[op].duration_ns = static_cast<float>(model.timeline.ops[op].bytes * ns_per_byte);
+    for (const Index op : timeline.ops_of(call)) {
+      costs.ops[op].duration_ns = static_cast<float>(timeline.ops[op].bytes * ns_per_byte);
     }
   });
 }
@@ -230,6 +242,7 @@ void compile_steps(const Model& model, double host_ns, Costs& costs) {
     cost.own_ns = 0;
     cost.skips_handoffs = true;
     for (const Index op : timeline.ops_of(call)) {
+      costs.ops[op].is_prompt = true;
       costs.ops[op].launch_ns = 0;
       costs.ops[op].stream_ns = std::min(costs.ops[op].stream_ns, kGraphNodeGapNs);
     }

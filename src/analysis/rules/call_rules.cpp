@@ -214,6 +214,11 @@ std::optional<Proposal> launch_bound(const RuleInput& input) {
                     {"idle between launches", idle_ns, "ns"}}},
       "the same launches repeat, so that one graph, built beforehand, can replace each stretch",
       [&input](Costs& costs) { launch_as_graphs(input, costs); });
+  if (const auto readbacks = input.calls_with(Role::kReadback); readbacks.size() >= kLeastRepeats) {
+    proposal.ranked.finding.advice +=
+        text(" A graph cannot hold the wait for a result{}: remove it first, or keep it outside.",
+             place_of(input, readbacks).phrase());
+  }
   proposal.is_doubtful = true;
   return proposal;
 }

@@ -21,6 +21,7 @@ struct ChainSort {
   const char* second_sign;
   // How often the library's operator moves the chain's least bytes. Zero for a compiler's kernel.
   double library_passes = 0;
+  const char* third_sign = nullptr;
 };
 
 constexpr ChainSort kSorts[] = {
@@ -33,7 +34,8 @@ constexpr ChainSort kSorts[] = {
      "torch.compile.",
      "mean var var_mean std std_mean norm linalg_vector_norm", "rsqrt sqrt std std_mean", 1},
     {"written-out-normalization", "A softmax is written out",
-     "Use torch.softmax, or put the function under torch.compile.", "exp", "sum", 1},
+     "Use torch.softmax, or put the function under torch.compile.", "exp", "sum", 1,
+     "div reciprocal"},
     {"unfused-chain", "Temporaries pass through memory",
      "Put that code under torch.compile, which fuses each chain into one kernel."},
 };
@@ -58,10 +60,13 @@ size_t sort_of(const GpuWork& work, const Chain& chain) {
                                [&](const Task* task) { return work.operator_of(*task).is(names); });
   };
   const auto fits = [&](const ChainSort& sort) {
-    return has(sort.first_sign) && has(sort.second_sign);
+    return has(sort.first_sign) && has(sort.second_sign) &&
+           (sort.third_sign == nullptr || has(sort.third_sign));
   };
+  // A longer chain is mostly something else, which the library's operator would leave as it is.
+  constexpr size_t kLongestFormula = 32;
   const bool is_forward = chain.tasks.back()->phase == Task::Phase::kOther;
-  return chain.temporary_bytes > 0 && is_forward
+  return chain.temporary_bytes > 0 && is_forward && chain.tasks.size() <= kLongestFormula
              ? std::find_if(kSorts, kSorts + kPlainSort, fits) - kSorts
              : kPlainSort;
 }
@@ -72,7 +77,36 @@ struct ChainTally {
   int64_t kernels = 0;
   double temporary_bytes = 0;
   bool is_cupy = false;
+  std::vector<Index> turns;
 };
+
+// The changes of layout between a chain and the 2D convolutions at its ends.
+void add_turns_beside(const GpuWork& work, const Chain& chain, const std::vector<bool>& is_turn,
+                      std::vector<Index>& turns) {
+  const auto add = [&](const Task& task, bool of_result) {
+    const KnownOperator& known = work.operator_of(task);
+    if (!known.is("convolution _convolution") || known.inputs.empty() ||
+        known.inputs[0].sizes.size() != 4) {
+      return;
+    }
+    bool has_multiplied = false;
+    for (const Index op : work.ops_of(task)) {
+      has_multiplied = has_multiplied || work.multiplies(op);
+      if (is_turn[work.function_of(op)] && has_multiplied == of_result) {
+        turns.push_back(op);
+      }
+    }
+  };
+  const Task* first = chain.tasks.front();
+  const bool begins_with_bias = work.operator_of(*first).family == "convolution";
+  if (begins_with_bias || first->follows_last) {
+    add(begins_with_bias ? *first : first[-1], true);
+  }
+  if (const Task* next = chain.tasks.back() + 1;
+      next != work.tasks.data() + work.tasks.size() && next->follows_last) {
+    add(*next, false);
+  }
+}
 
 // PyTorch's optimizers make one such pass for each term of their formula.
 bool is_over_tensor_lists(std::string_view kernel) {
@@ -88,6 +122,7 @@ void propose_for_chains(WorkRules& rules) {
   for (size_t sort = 0; sort < std::size(kSorts); ++sort) {
     tallies.push_back({Retiming(rules.input)});
   }
+  const std::vector<bool> is_turn = work.functions_where(turns_layout);
   // A backward chain belongs with the forward one from the same line.
   std::map<int32_t, size_t> sort_at;
   for_each_chain(work, rules.taken, work.functions_where(is_eager_elementwise),
@@ -109,6 +144,9 @@ void propose_for_chains(WorkRules& rules) {
                      fused.worst_ns = std::max(fused.worst_ns, fused.likely_ns);
                    }
                    tally.retiming.add(chain.ops, fused, chain.fused_launches);
+                   if (sort == kPlainSort) {
+                     add_turns_beside(work, chain, is_turn, tally.turns);
+                   }
                    tally.chains += 1;
                    tally.kernels += std::ssize(chain.ops);
                    tally.temporary_bytes += chain.temporary_bytes;
@@ -116,9 +154,14 @@ void propose_for_chains(WorkRules& rules) {
                  });
   for (size_t sort = 0; sort < std::size(kSorts); ++sort) {
     const ChainTally& tally = tallies[sort];
-    const auto change = rules.take(tally.retiming);
+    auto change = rules.take(tally.retiming);
     if (!change) {
       continue;
+    }
+    // torch.compile moves many models to NHWC, and the fused kernels then do the turning.
+    constexpr Estimate kTurnLeft = {0, 0.5, 1};
+    for (const Index op : tally.turns) {
+      change->retiming.add(op, kTurnLeft.times(work.duration_ns(op)));
     }
     const std::string passed =
         tally.temporary_bytes > 0
@@ -135,7 +178,7 @@ void propose_for_chains(WorkRules& rules) {
                   .advice = tally.is_cupy ? kCupyAdvice : kSorts[sort].advice,
                   .evidence = {{"chains", tally.chains, ""}, {"kernels", tally.kernels, ""}}},
                  "each kernel feeds a later one, and nothing else needs what lies between")
-        .gpu_saving_ns = tally.retiming.before_ns() - tally.retiming.likely_ns();
+        .gpu_saving_ns = change->retiming.before_ns() - change->retiming.likely_ns();
   }
 }
 
@@ -154,7 +197,12 @@ void propose_for_optimizer(WorkRules& rules) {
   const std::vector<bool> is_last_term = work.functions_where([](std::string_view name) {
     return has_word(name, "pointwise_op") && has_word(name, "divides");
   });
-  std::vector<Index> ops;
+  const auto is_last = [&](const Task& task) {
+    return work.operator_of(task).is("_foreach_addcdiv addcdiv") ||
+           is_last_term[work.function_of(work.ops[task.first])];
+  };
+  std::vector<const Task*> terms;
+  double all_ns = 0;
   double last_term_ns = 0;
   bool is_adam = false;
   for (const Task& task : work.tasks) {
@@ -164,9 +212,10 @@ void propose_for_optimizer(WorkRules& rules) {
     if (!is_pass[function] && !is_term) {
       continue;
     }
-    std::ranges::copy(work.ops_of(task), std::back_inserter(ops));
+    terms.push_back(&task);
+    all_ns += work.duration_ns(work.ops_of(task));
     is_adam = is_adam || known.is("_foreach_lerp lerp") || (!known.bytes && is_last_term[function]);
-    if (known.is("_foreach_addcdiv addcdiv") || is_last_term[function]) {
+    if (is_last(task)) {
       const double floor_ns = time_at(known.bytes.value_or(0), work.rates_of(task).memory);
       last_term_ns +=
           floor_ns > 0 ? floor_ns : kListEfficiency * work.duration_ns(work.ops_of(task));
@@ -177,7 +226,12 @@ void propose_for_optimizer(WorkRules& rules) {
   }
   const double fused_ns = last_term_ns * kFusedPasses / kLastTermPasses;
   Retiming retiming(rules.input);
-  retiming.add(ops, {fused_ns, fused_ns / kLikelyEfficiency, fused_ns / kWorstEfficiency});
+  const Estimate fused = {fused_ns, fused_ns / kLikelyEfficiency, fused_ns / kWorstEfficiency};
+  // It needs as many launches as one term does.
+  for (const Task* term : terms) {
+    const std::span<const Index> ops = work.ops_of(*term);
+    retiming.add(ops, fused.times(work.duration_ns(ops) / all_ns), is_last(*term) ? ops.size() : 0);
+  }
   if (const auto change = rules.take(retiming)) {
     rules.propose(*change,
                   {.rule = "unfused-optimizer",

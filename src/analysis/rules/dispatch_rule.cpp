@@ -25,8 +25,7 @@ bool is_program(const RangeType& type) {
 // Within one program XLA fuses all but matmuls, convolutions and other libraries' kernels, and
 // needs no copies between its operations.
 bool is_fused_by_xla(std::string_view kernel) {
-  return kernel.starts_with("loop_") || kernel.starts_with("wrapped_") ||
-         kernel.starts_with("input_") || kernel.starts_with("[CUDA");
+  return is_xla_fusion(kernel) || kernel.starts_with("[CUDA");
 }
 
 // Each Python number in a formula is sent anew, where a compiled function has it as a constant.
@@ -81,7 +80,7 @@ void propose_for_dispatch(WorkRules& rules) {
                 "time.",
                 format_count(static_cast<int64_t>(programs / step_count)), steps ? " a step" : "",
                 place.location ? place.phrase() : "", input.percent(input.total.idle_ns)),
-       .advice = "Put the whole step under jax.jit, with the gradient and the update."},
+       .advice = "Put the whole step under jax.jit. In training, include the gradient and update."},
       "the host does nothing else in a step, and the shapes stay the same");
   proposal.ranked.finding.evidence = {{"programs", programs, ""}};
   for (const auto& [fix, call_ns] :

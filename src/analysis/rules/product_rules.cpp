@@ -41,28 +41,61 @@ bool runs_xla(const Timeline& timeline) {
   return std::ranges::count(timeline.range_types, kXlaDomain, &RangeType::domain) > 0;
 }
 
+// In NCHW cuDNN gives each channel one block, which leaves much of the GPU idle. In NHWC all blocks
+// share the two passes over the input. Returns the time that these take now.
+double retime_batch_norms(const GpuWork& work, Retiming& retiming) {
+  constexpr double kStartNs = 5000;
+  constexpr double kSecondPass = 1.5;
+  const std::vector<bool> is_by_channel = work.functions_where([](std::string_view name) {
+    return has_word(name, "bn_fw bn_bw") && name.find("1C11") != std::string_view::npos &&
+           !has_word(name, "nhwc");
+  });
+  double took_ns = 0;
+  for (const Task& task : work.tasks) {
+    for (const Index op : work.ops_of(task)) {
+      if (is_by_channel[work.function_of(op)] && work.floors_ns[op] >= 0) {
+        const double passes = work.takes_statistics(task) ? kSecondPass : 1;
+        const Estimate after = near_floor(passes * work.floors_ns[op]);
+        if (kStartNs + after.likely_ns < work.duration_ns(op)) {
+          retiming.add(op, {after.best_ns, kStartNs + after.likely_ns, kStartNs + after.worst_ns});
+          took_ns += work.duration_ns(op);
+        }
+      }
+    }
+  }
+  return took_ns;
+}
+
 void layout_changes(WorkRules& rules) {
   // Some may stay at the model's edges.
   constexpr double kMostLeft = 0.3;
   const GpuWork& work = rules.work;
-  const std::vector<bool> turns = work.functions_where(
-      [](std::string_view name) { return has_word(name, "nchw_to_nhwc nhwc_to_nchw"); });
+  const std::vector<bool> turns = work.functions_where(turns_layout);
   Retiming retiming(rules.input);
   for (const Index op : work.ops) {
     if (turns[work.function_of(op)]) {
       retiming.add(op, {.worst_ns = kMostLeft * work.duration_ns(op)}, 0);
     }
   }
+  const auto turning_ns = static_cast<int64_t>(retiming.before_ns());
+  if (turning_ns == 0) {
+    return;
+  }
+  const auto norms_ns = static_cast<int64_t>(retime_batch_norms(work, retiming));
   if (const auto change = rules.take(retiming)) {
+    const std::string norms = rules.input.share(norms_ns) < kLeastSign
+                                  ? ""
+                                  : text(" Batch norms take another {}, and are faster in NHWC.",
+                                         rules.input.percent(norms_ns));
     rules.propose(*change,
                   {.rule = "layout-changes",
                    .title = "Tensors change layout around convolutions",
-                   .detail = text(
-                       "cuDNN turns them from NCHW to NHWC and back, which takes {} of the time{}.",
-                       change->share, change->place.phrase()),
+                   .detail = text("cuDNN turns them from NCHW to NHWC and back, which takes {} of "
+                                  "the time{}.{}",
+                                  rules.input.percent(turning_ns), change->place.phrase(), norms),
                    .advice = "Keep them in NHWC. In PyTorch, give the model and its inputs "
                              "memory_format=torch.channels_last."},
-                  "the layers between the convolutions are as fast in that layout");
+                  "the other layers between the convolutions are as fast in that layout");
   }
 }
 
@@ -136,20 +169,46 @@ Estimate on_tensor_cores(const GpuWork& work, Index op) {
   return {after.best_ns, kStartNs + after.likely_ns, kStartNs + 2 * after.likely_ns};
 }
 
+// cuDNN may use TF32 unless it is told not to. It still picks FP32 for some convolutions, above all
+// with few channels, and no setting changes that. So only wide ones show that TF32 is forbidden.
+bool is_tf32_kept_from_convolutions(const GpuWork& work, const std::vector<bool>& is_tf32) {
+  constexpr int64_t kManyChannels = 32;
+  bool has_wide = false;
+  bool uses_tf32 = false;
+  for_each_product(work, [&](const Task& task, Index op) {
+    const KnownOperator& known = work.operator_of(task);
+    if (known.family == "convolution") {
+      uses_tf32 = uses_tf32 || is_tf32[work.function_of(op)];
+      has_wide = has_wide || std::ranges::all_of(known.inputs, [](const InputTensor& input) {
+                   return input.sizes.size() < 2 || input.sizes[1] >= kManyChannels;
+                 });
+    }
+  });
+  return has_wide && !uses_tf32;
+}
+
 void full_precision(WorkRules& rules, const std::vector<bool>& is_tf32) {
   const GpuWork& work = rules.work;
   // NVIDIA's libraries say in a kernel's name that it multiplies in FP32 on the FMA pipe.
   const std::vector<bool> is_named = work.functions_where([](std::string_view name) {
     return is_from_library(name) && has_word(name, "*sgemm* ffma scudnn");
   });
+  const bool counts_convolutions = is_tf32_kept_from_convolutions(work, is_tf32);
+  bool has_convolutions = false;
   Retiming retiming(rules.input);
   for_each_product(work, [&](const Task& task, Index op) {
     const KnownOperator& known = work.operator_of(task);
+    if (known.family == "convolution" && known.math_dtype == "float32" && !counts_convolutions) {
+      // The rule about single kernels would give the same useless advice.
+      rules.taken[op] = rules.taken[op] || !is_tf32[work.function_of(op)];
+      return;
+    }
     const auto floor_ns = operator_floor_ns(known, "tf32", work.rates_of(op));
     if (floor_ns && (known.family == "matmul" || known.family == "convolution") &&
         work.rates_of(op).tensor_tf32 > 0) {
       if (running_dtype(work, task, op, is_tf32[work.function_of(op)]) == "float32") {
         retiming.add(op, near_floor(std::max(kLaunchFloorNs, *floor_ns * work.shares[op])));
+        has_convolutions = has_convolutions || known.family == "convolution";
       }
     } else if (is_named[work.function_of(op)] && !rules.taken[op]) {
       Estimate after = on_tensor_cores(work, op);
@@ -165,15 +224,51 @@ void full_precision(WorkRules& rules, const std::vector<bool>& is_tf32) {
   if (const auto change = rules.take(retiming)) {
     const bool has_tf32 = work.relative_rates_of(retiming.ops().front()).tensor_tf32 > 0;
     const Maker maker = runs_xla(work.timeline) ? Maker::kXla : Maker::kLibrary;
+    const std::string advice =
+        (has_tf32 ? advice_for(maker, "tensor-cores-unused") : kNoTf32Advice) +
+        (has_convolutions ? " For convolutions, set torch.backends.cudnn.allow_tf32 or, in cuDNN, "
+                            "CUDNN_TENSOR_OP_MATH."
+                          : "");
     rules
         .propose(
             *change,
             {.rule = "tensor-cores-unused",
-             .title = "Matmuls in FP32 leave the tensor cores unused",
+             .title = text("{} in FP32 leave the tensor cores unused",
+                           has_convolutions ? "Matmuls and convolutions" : "Matmuls"),
              .detail = text("They take {} of the time{}.", change->share, change->place.phrase()),
-             .advice = has_tf32 ? advice_for(maker, "tensor-cores-unused") : kNoTf32Advice},
+             .advice = advice},
             text("they run in {}, and the program bears its precision", has_tf32 ? "TF32" : "FP16"))
         .ranked.changes_results = true;
+  }
+}
+
+// What lies between 16-bit products moves half the bytes. Normalizations, losses and the optimizer
+// stay in FP32, and a kernel keeps whatever time it has above its floor.
+void halve_traffic_between(const GpuWork& work, Retiming& retiming) {
+  // Turning a layout is bound by its elements as much as by its bytes.
+  constexpr Estimate kTurnLeft = {0.5, 0.65, 1};
+  const std::vector<bool> turns = work.functions_where([](std::string_view name) {
+    return turns_layout(name) && name.find("<float") != std::string_view::npos;
+  });
+  const std::vector<bool> is_fusion = work.functions_where(is_xla_fusion);
+  for (const Task& task : work.tasks) {
+    const KnownOperator& known = work.operator_of(task);
+    const bool follows_type =
+        (known.family == "elementwise" || known.family == "pooling" || known.family == "copy") &&
+        task.phase != Task::Phase::kOptimizer && !known.inputs.empty() &&
+        known.inputs[0].element_bytes() == sizeof(float);
+    for (const Index op : work.ops_of(task)) {
+      const double took_ns = work.duration_ns(op);
+      if (took_ns < kShortestProductNs / 2 ||
+          work.timeline.type_of(work.timeline.ops[op]).crosses_host()) {
+        continue;
+      }
+      if (turns[work.function_of(op)]) {
+        retiming.add(op, kTurnLeft.times(took_ns));
+      } else if (follows_type || is_fusion[work.function_of(op)]) {
+        retiming.add(op, {took_ns / 2, took_ns - work.least_ns(op) / 2, took_ns});
+      }
+    }
   }
 }
 
@@ -200,7 +295,12 @@ void wide_precision(WorkRules& rules, const std::vector<bool>& is_tf32) {
     }
     retiming.add(op, after);
   });
-  if (const auto change = rules.take(retiming)) {
+  if (auto change = rules.take(retiming)) {
+    // With less, the products are not what is wrong with the program.
+    constexpr double kLeadingShare = 0.2;
+    if (retiming.before_ns() >= kLeadingShare * static_cast<double>(rules.input.total.busy_ns())) {
+      halve_traffic_between(work, change->retiming);
+    }
     rules
         .propose(*change,
                  {.rule = "wide-precision",
@@ -211,7 +311,7 @@ void wide_precision(WorkRules& rules, const std::vector<bool>& is_tf32) {
                   .advice = runs_xla(work.timeline)
                                 ? "Give their operands the type jax.numpy.bfloat16."
                                 : "Run them in BF16 or FP16, as torch.autocast does."},
-                 "the model bears the precision")
+                 "the model bears the precision, also in the tensors between them")
         .ranked.changes_results = true;
   }
 }

@@ -5,11 +5,23 @@
 #include "analysis/floors/gpu_work.hpp"
 #include "analysis/predict/retiming.hpp"
 #include "analysis/rules/rules.hpp"
+#include "base/name_words.hpp"
 
 namespace warpglass {
 
 // Where most of these operations' time comes from. A backward operator has its forward one's line.
 Place place_of_work(const GpuWork& work, const Model& model, std::span<const Index> ops);
+
+// XLA's own kernels for all but matmuls and convolutions.
+inline bool is_xla_fusion(std::string_view kernel) {
+  return kernel.find('(') == std::string_view::npos &&
+         (kernel.starts_with("loop_") || kernel.starts_with("wrapped_") ||
+          kernel.starts_with("input_"));
+}
+
+inline bool turns_layout(std::string_view kernel) {
+  return has_word(kernel, "nchw_to_nhwc nhwc_to_nchw");
+}
 
 // The operations that one fix changes.
 struct WorkChange {

@@ -96,8 +96,9 @@ double speedup_near_floor(const KernelRuleInput& input, double efficiency, doubl
 // since everything else runs beside it.
 inline double share_held_by(double busy) { return 100 * busy >= kHighUsePercent ? 1 : busy; }
 
-// These four need a floor.
+// These need a floor.
 std::optional<RuleResult> small_tiles(const KernelRuleInput& input);
+std::optional<RuleResult> odd_size(const KernelRuleInput& input);
 std::optional<RuleResult> thread_per_row(const KernelRuleInput& input);
 std::optional<RuleResult> repeated_passes(const KernelRuleInput& input);
 std::optional<RuleResult> tiny_blocks(const KernelRuleInput& input);

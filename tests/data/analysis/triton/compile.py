@@ -18,6 +18,7 @@ KERNELS = {
     "tiles_of_16": ("multiply", "fp16", 4, {"SIDE": 16, "DEPTH": 16, "PRECISION": "tf32"}),
     "tiles_of_32": ("multiply", "fp16", 4, {"SIDE": 32, "DEPTH": 32, "PRECISION": "tf32"}),
     "tiles_of_128": ("multiply", "fp16", 8, {"SIDE": 128, "DEPTH": 64, "PRECISION": "tf32"}),
+    "odd_tiles_of_128": ("multiply", "fp16", 8, {"SIDE": 128, "DEPTH": 64, "PRECISION": "tf32"}),
     "blocks_of_64": ("add", "fp32", 4, {"BLOCK": 64}),
     "softmax_in_passes": ("softmax_in_passes", "fp32", 4, {"BLOCK": 1024}),
     "norms_by_column": ("norms_by_column", "fp32", 4, {"ROWS": 128}),
@@ -29,7 +30,8 @@ pairs = importlib.import_module("triton_pairs")
 for file, (name, real, warps, constants) in KERNELS.items():
     kernel = getattr(pairs, name)
     types = {each: "i32" if each in INTEGERS else f"*{real}" for each in kernel.arg_names}
-    given = range(len(types) - len(constants))
+    unaligned = set(constants) | (INTEGERS if file.startswith("odd_") else set())
+    given = [at for at, each in enumerate(kernel.arg_names) if each not in unaligned]
     source = ASTSource(
         kernel,
         types | dict.fromkeys(constants, "constexpr"),
