@@ -67,7 +67,9 @@ void find_kernel_floors(GpuWork& work) {
   const Timeline& timeline = work.timeline;
   const auto measured = vector_of(work.measured, launch_floor);
   const std::vector<bool> is_tf32 = work.functions_where(shows_tf32);
-  const double link_rate = pinned_bytes_per_second(timeline);
+  // A floor has to hold on the best host, which loses only the packets' headers.
+  constexpr double kBestHost = 1.08;
+  const double link_rate = pinned_bytes_per_second(timeline, kBestHost);
   const auto kernel_floor_ns = [&](const Task& task, Index op) -> std::optional<double> {
     const std::string_view dtype = running_dtype(work, task, op, is_tf32[work.function_of(op)]);
     if (const auto whole_ns = operator_floor_ns(work.operator_of(task), dtype, work.rates_of(op))) {

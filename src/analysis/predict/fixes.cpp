@@ -91,7 +91,7 @@ void remove_all_waits(const Model& model, Costs& costs) {
   }
 }
 
-double pinned_bytes_per_second(const Timeline& timeline) {
+double pinned_bytes_per_second(const Timeline& timeline, double host_factor) {
   constexpr int64_t kLargeCopyBytes = 1 << 20;
   double bytes = 0;
   double ns = 0;
@@ -108,7 +108,7 @@ double pinned_bytes_per_second(const Timeline& timeline) {
   // 16 lanes of PCIe 5 from Hopper on, over which H100s were seen to move 44 to 54 GB/s, by their
   // host. Otherwise three quarters of PCIe 4 on Ampere, and of PCIe 3 before.
   const int64_t major = timeline.devices.empty() ? 0 : timeline.devices[0].compute_major;
-  return major >= 9 ? 51e9 : major == 8 || major == 0 ? 24e9 : 12e9;
+  return host_factor * (major >= 9 ? 51e9 : major == 8 || major == 0 ? 24e9 : 12e9);
 }
 
 void pin_copies(const Model& model, Costs& costs) {

@@ -13,8 +13,9 @@ void remove_calls(const Model& model, Role role, Costs& costs);
 // No call waits for the GPU.
 void remove_all_waits(const Model& model, Costs& costs);
 
-// What a pinned copy moves in a second: by this recording's own, or else by the GPU's generation.
-double pinned_bytes_per_second(const Timeline& timeline);
+// What a pinned copy moves in a second: by this recording's own, or else by the GPU's generation,
+// on a host that is `host_factor` times as fast as the usual one.
+double pinned_bytes_per_second(const Timeline& timeline, double host_factor = 1);
 void pin_copies(const Model& model, Costs& costs);
 
 void batch_small_copies(const Model& model, Costs& costs);
