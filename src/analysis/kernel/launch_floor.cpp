@@ -15,11 +15,13 @@ constexpr const char* kAskedFor =
     "first(derived__footprint_bytes_read, derived__requested_bytes_read) + "
     "first(derived__footprint_bytes_written, derived__requested_bytes_written)";
 
-// The two ends of the memory system each bound the footprint from above. Infinite if neither is
-// known.
+// The two ends of the memory system each bound the footprint from above, but for what lay in L2
+// already. Infinite if neither is known.
 double most_bytes(const MeasuredKernel& kernel) {
+  const double from_l2 = std::min<double>(
+      kernel.l2_bytes, kernel.compute("32 * lts__t_sectors_srcunit_tex_op_read.sum").value_or(0));
   return std::min(kernel.compute(kAskedFor).value_or(INFINITY),
-                  kernel.value("dram__bytes.sum").value_or(INFINITY));
+                  std::max(from_l2, kernel.value("dram__bytes.sum").value_or(INFINITY)));
 }
 
 // What the counters show to come from L2 need not wait for DRAM.
@@ -27,9 +29,7 @@ double memory_ns(const MeasuredKernel& kernel, double bytes, double dram_rate) {
   // An H100's L2 gives each SM this much in a cycle. Other chips are taken to be alike.
   constexpr double kL2BytesACycle = 21;
   const double dram_ns = time_at(bytes, dram_rate);
-  const double l2_ns =
-      time_at(bytes, kL2BytesACycle * kernel.sm_count *
-                         kernel.value("sm__cycles_elapsed.avg.per_second").value_or(0));
+  const double l2_ns = time_at(bytes, kL2BytesACycle * sm_cycles_per_second(kernel));
   const double moved = kernel.is_estimated() ? bytes : dram_bytes(kernel).value_or(bytes);
   return l2_ns > 0 ? std::min(dram_ns, std::max(l2_ns, time_at(moved, dram_rate))) : dram_ns;
 }
@@ -53,6 +53,11 @@ double compute_ns(const MeasuredKernel& kernel) {
 
 }  // namespace
 
+double sm_cycles_per_second(const MeasuredKernel& kernel) {
+  return static_cast<double>(kernel.sm_count) *
+         kernel.value("sm__cycles_elapsed.avg.per_second").value_or(0);
+}
+
 std::optional<LaunchFloor> launch_floor(const MeasuredKernel& kernel) {
   const auto memory_rate = kernel.value("dram__bytes.sum.peak_sustained_elapsed.per_second");
   if (!(memory_rate > 0) || !(kernel.duration_ns > 0)) {
@@ -60,13 +65,14 @@ std::optional<LaunchFloor> launch_floor(const MeasuredKernel& kernel) {
   }
   const std::optional<double> footprint = kernel.compute(kFootprintBytes);
   const double bytes = footprint.value_or(most_bytes(kernel));
-  LaunchFloor floor{
-      .memory_ns =
-          std::isinf(bytes) ? 0 : memory_ns(kernel, bytes, kAttainedMemoryShare * *memory_rate),
-      .compute_ns = compute_ns(kernel),
-      .is_sure = footprint || std::isinf(bytes)};
+  const double known_bytes = std::isinf(bytes) ? 0 : bytes;
+  const double dram_rate = kAttainedMemoryShare * *memory_rate;
+  LaunchFloor floor{.memory_ns = memory_ns(kernel, known_bytes, dram_rate),
+                    .compute_ns = compute_ns(kernel),
+                    .is_sure = footprint || std::isinf(bytes)};
   floor.ns =
       std::min(*kernel.duration_ns, std::max({kLaunchFloorNs, floor.memory_ns, floor.compute_ns}));
+  floor.usual_ns = std::max(floor.ns, std::sqrt(floor.memory_ns * time_at(known_bytes, dram_rate)));
   // With one sort of work unknown, a kernel that is busy with it would seem far from its floor.
   constexpr double kMostOfTheTime = 0.5;
   const bool is_whole = !std::isinf(bytes) && kernel.value("derived__flops_fp32");

@@ -17,10 +17,15 @@ struct LaunchFloor {
   double ns = 0;  // The larger of the next two, no less than a launch and no more than it took.
   double memory_ns = 0;
   double compute_ns = 0;
+  // Few kernels get L2's full rate, so this has one between L2's and DRAM's.
+  double usual_ns = 0;
   // Otherwise its addresses depend on data. The bytes are then those that it asked for or moved,
   // and a fix may get below this floor.
   bool is_sure = false;
 };
+
+// Of all SMs together. Zero if the clock is unknown.
+double sm_cycles_per_second(const MeasuredKernel& kernel);
 
 std::optional<LaunchFloor> launch_floor(const MeasuredKernel& kernel);
 

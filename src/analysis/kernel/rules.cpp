@@ -26,8 +26,6 @@ constexpr double kAtTheLimit = 0.8;
 
 enum class FixSort : uint8_t {
   kEdit,
-  kAccess,   // An edit of how data is reached, which also cuts waits that no counter charges to it.
-  kIssue,    // Likewise, and it drops instructions.
   kInexact,  // It changes numerical results, and so never silences another.
   kRewrite,  // It needs the kernel's source, and its gain needs the floor.
 };
@@ -50,21 +48,21 @@ constexpr ListedRule kRules[] = {
      "uncoalesced-access misaligned-access narrow-access poor-locality repeated-passes small-grid "
      "tail-wave low-occupancy",
      kRewrite},
-    {"bank-conflicts", bank_conflicts, "barrier-imbalance low-occupancy poor-locality", kAccess},
+    {"bank-conflicts", bank_conflicts, "barrier-imbalance low-occupancy poor-locality"},
     {"atomic-contention", atomic_contention,
      "uncoalesced-access dependent-loads low-occupancy tiny-blocks"},
-    {"local-memory", local_memory, "poor-locality narrow-access", kAccess},
+    {"local-memory", local_memory, "poor-locality narrow-access"},
     {"dependent-loads", dependent_loads, "small-grid uncoalesced-access narrow-access"},
-    {"uncoalesced-access", uncoalesced_access, "poor-locality narrow-access", kAccess},
+    {"uncoalesced-access", uncoalesced_access, "poor-locality narrow-access"},
     {"misaligned-access", misaligned_access, ""},
     {"divergence", divergence, "integer-bound"},
     {"barrier-imbalance", barrier_imbalance, ""},
     {"repeated-passes", repeated_passes, "poor-locality", kRewrite},
-    {"integer-bound", integer_bound, "", kIssue},
-    {"small-grid", small_grid, "", kAccess},
+    {"integer-bound", integer_bound, ""},
+    {"small-grid", small_grid, ""},
     {"tail-wave", tail_wave, ""},
     {"low-occupancy", low_occupancy, "tiny-blocks"},
-    {"narrow-access", narrow_access, "tiny-blocks", kIssue},
+    {"narrow-access", narrow_access, "tiny-blocks"},
     {"tiny-blocks", tiny_blocks, "", kRewrite},
     {"poor-locality", poor_locality, ""},
     {"tensor-cores-unused", tensor_cores_unused, "", kInexact},
@@ -91,7 +89,10 @@ KernelFinding gain_of(const ListedRule& rule, const RuleResult& result,
   const double took_ns = input.kernel.duration_ns.value_or(kLongKernelNs);
   const double floor_ns =
       input.floor && rule.sort != kInexact ? result.floor_left * input.floor->ns : 0;
-  const double held_ns = input.floor && input.floor->is_sure ? floor_ns / kStreamEfficiency : 0;
+  const double held_ns =
+      floor_ns > 0 && input.floor->is_sure
+          ? kKernelStartNs + result.floor_left * input.floor->usual_ns / kStreamEfficiency
+          : 0;
   const double likely_ns = std::max({took_ns / result.speedup, kShortestKernelNs, held_ns});
   // A floor that is not sure holds the range, unless the rule itself expects less traffic.
   const double least_ns = std::max(kShortestKernelNs, likely_ns >= floor_ns ? floor_ns : 0);
@@ -117,14 +118,10 @@ void share_unexplained_gap(std::span<Fault> faults, const KernelRuleInput& input
     return fault.rule.sort == kInexact ? 1 : fault.result.speedup;
   };
   const auto top = std::ranges::max_element(faults, {}, exact_speedup);
-  if (!input.floor || top == faults.end() ||
-      (top->rule.sort != kAccess && top->rule.sort != kIssue)) {
+  if (!input.floor || top == faults.end()) {
     return;
   }
-  double most = speedup_near_floor(input, kStreamEfficiency);
-  if (top->rule.sort == kAccess) {
-    most = std::min(most, speedup_from(1, 0, input.issue_busy()));
-  }
+  double most = std::min(top->result.most_speedup, speedup_near_floor(input, kStreamEfficiency));
   for (const Fault& other : faults) {
     most /= &other == &*top ? 1 : exact_speedup(other);
   }

@@ -9,7 +9,7 @@ namespace {
 constexpr double kWidestRange = 2;
 // The powers of the speed-up by which it may be off. For a small gain, they are shares of it.
 constexpr double kSimulationPower = 0.3;
-constexpr double kCountersPower = 0.4;
+constexpr double kCountersPower = 0.5;
 // After a large gain, the time is that of work which the simulation left as it was measured.
 constexpr double kLargestSimulationMiss = 1.25;
 

@@ -59,11 +59,21 @@ std::optional<RuleResult> divergence(const KernelRuleInput& input) {
   const auto idle_lanes = [](const Instruction& instruction) {
     return 32 * instruction.counters.executions - instruction.counters.thread_executions;
   };
+  // Where a few threads walk long lists alone, the others would also share their waits for memory.
+  constexpr double kLoneThreads = 8;
+  const double left = threads / kWarpThreads;
+  const double waiting = threads <= kLoneThreads ? input.stalled("memory") : 0;
+  const double share = share_held_by(input.sm_busy());
+  const double speedup =
+      std::max(speedup_from(share, left, input.dram_busy()),
+               speedup_from(share + waiting, left, input.busy("lts__throughput")));
+  const int64_t block = input.kernel.block_threads();
   return RuleResult{
-      speedup_from(share_held_by(input.sm_busy()), threads / kWarpThreads, input.dram_busy()),
+      speedup,
       text("{:.1f} of 32 threads are active in an average instruction", threads),
       {{"threads_per_instruction", threads, "thread"}},
-      input.heaviest(idle_lanes)};
+      input.heaviest(idle_lanes),
+      block <= kFewThreads ? text("Give each block 128 threads or more, not {}.", block) : ""};
 }
 
 std::optional<RuleResult> barrier_imbalance(const KernelRuleInput& input) {
@@ -102,12 +112,12 @@ std::optional<RuleResult> integer_bound(const KernelRuleInput& input) {
   // Some always stay, to make the addresses.
   constexpr double kMostNeedless = 0.8;
   const double removed = std::min(kMostNeedless * share, input.share_of(needless));
-  return RuleResult{
+  return with_room(input.dram_busy(), {
       speedup_from(1, 1 - removed, input.memory_busy()),
       text("{:.0f}% of the instructions are integer arithmetic, and {:.0f}% {}", 100 * share,
            100 * removed, divides ? "divide or handle 64 bits" : "handle 64 bits"),
       {{"integer_instructions", 100 * share, "%"}, {"sm", 100 * input.sm_busy(), "%"}},
-      input.heaviest(needless)};
+      input.heaviest(needless)});
 }
 
 std::optional<RuleResult> tensor_cores_unused(const KernelRuleInput& input) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/floors/rates.hpp"
 #include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/rules/rule_input.hpp"
 #include "base/error.hpp"
@@ -52,6 +53,15 @@ double wavefronts_left(const KernelRuleInput& input, double scattered_sectors) {
   return wavefronts > 0 ? std::max(needed, wavefronts - scattered_sectors) / wavefronts : 1;
 }
 
+// The share of the time that L2 needs for the stores, once they are coalesced.
+double storing_busy(const KernelRuleInput& input) {
+  // What a kernel usually gets an H100's L2 to take from each SM.
+  constexpr double kStoredBytesACycle = 10;
+  const double bytes = input.total(bytes_of("STG ST"));
+  return time_at(bytes, kStoredBytesACycle * sm_cycles_per_second(input.kernel)) /
+         input.kernel.duration_ns.value_or(INFINITY);
+}
+
 std::optional<RuleResult> excess_sectors(const KernelRuleInput& input, bool misaligned) {
   const auto excess_of = [&](const Instruction& instruction) {
     return is_misaligned(instruction.counters) == misaligned ? instruction.counters.excess_sectors
@@ -85,12 +95,13 @@ std::optional<RuleResult> excess_sectors(const KernelRuleInput& input, bool misa
       std::max({input.dram_busy() * dram_left, input.busy("lts__throughput") * sectors_left,
                 input.issue_busy(), input.busy("sm__inst_executed_pipe_lsu"),
                 input.busy("sm__pipe_tensor_cycles_active")});
-  return RuleResult{speedup_from(traffic_share(input), left, other_busy),
+  const RuleResult result{speedup_from(traffic_share(input), left, other_busy),
                     text("{} sectors a request where {} would do", rounded(actual), rounded(ideal)),
                     {{"sectors_per_request", actual, ""},
                      {"ideal_sectors_per_request", ideal, ""},
                      {"excess_sectors", excess, "sector"}},
                     input.heaviest(excess_of)};
+  return misaligned ? result : with_room(std::max(input.issue_busy(), storing_busy(input)), result);
 }
 
 // For a report with no instructions, such as an imported one.
@@ -237,11 +248,7 @@ std::optional<RuleResult> sums_in_memory(const KernelRuleInput& input) {
     return is_one_of(each, "STG ST") ? each.counters.sectors : 0;
   };
   const double results = input.number("derived__footprint_bytes_written");
-  const double stores = input.total([](const Instruction& each) {
-    return is_one_of(each, "STG ST")
-               ? each.counters.predicated_on_thread_executions * access_bytes(each)
-               : 0;
-  }) / std::max(1.0, results);
+  const double stores = input.total(bytes_of("STG ST")) / std::max(1.0, results);
   if (results == 0 || stores < kManyStores || input.stalled("memory") < kLeadingStall) {
     return std::nullopt;
   }
@@ -277,11 +284,11 @@ std::optional<RuleResult> bank_conflicts(const KernelRuleInput& input) {
     return std::nullopt;
   }
   const double factor = wavefronts / (wavefronts - excess);
-  return RuleResult{shared_speedup(input, excess),
+  return with_room(input.issue_busy(), {shared_speedup(input, excess),
                     text("Shared memory takes {} times the ideal number of turns", rounded(factor)),
                     {{"wavefronts", wavefronts, "wavefront"},
                      {"ideal_wavefronts", wavefronts - excess, "wavefront"}},
-                    input.heaviest(excess_of)};
+                    input.heaviest(excess_of)});
 }
 
 std::optional<RuleResult> uncoalesced_access(const KernelRuleInput& input) {
@@ -324,14 +331,15 @@ std::optional<RuleResult> local_memory(const KernelRuleInput& input) {
     return std::nullopt;
   }
   const double share = local / all;
-  const double other_busy = std::max(input.issue_busy(), input.dram_busy() * (1 - share));
-  return RuleResult{
+  const double issue_left = input.issue_busy() * (1 - input.share_of(executions_of("LDL STL")));
+  const double other_busy = std::max(issue_left, input.dram_busy() * (1 - share));
+  return with_room(issue_left, {
       speedup_from(std::max(input.memory_busy(), input.stalled("memory")), 1 - share, other_busy),
       text("{:.0f}% of the L1 traffic is local memory, of which a thread has {} bytes", 100 * share,
            input.kernel.local_bytes_per_thread),
       {{"local_traffic", 100 * share, "%"},
        {"local_bytes_per_thread", input.kernel.local_bytes_per_thread, "byte"}},
-      input.heaviest(executions_of("LDL STL"))};
+      input.heaviest(executions_of("LDL STL"))});
 }
 
 std::optional<RuleResult> dependent_loads(const KernelRuleInput& input) {

@@ -8,7 +8,7 @@
 namespace warpglass {
 namespace {
 
-constexpr std::string_view kSpecialFunctions = "MUFU F2F I2F F2I";
+constexpr std::string_view kSpecialFunctions = "MUFU F2F I2F F2I FCHK FRND";
 
 // A function of CUDA's math library, which is always inlined.
 struct ExactFunction {
@@ -26,7 +26,7 @@ constexpr ExactFunction kExactFunctions[] = {
     {"log2f", "__log2f", "0.17168870568", 25, 1},
     {"tanhf", "__tanhf", "0.13315297663", 15, -1},
     {"expf", "__expf", "FFMA.RM", 5, 0},
-    {"division", "__fdividef", "FCHK", 7, 0},
+    {"division", "__fdividef", "FCHK", 8, -1},
     {"division", "__fdividef", "0x1ffffff,", 8, 0},
     {"sqrtf", "rsqrtf", "0x727fffff", 8, 0},
 };
@@ -67,7 +67,7 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   // With fewer, it is other instructions that fill the slots for issuing.
   constexpr double kManyDoubles = 0.2;
   // In floats, a division, root or exponential takes about this share of the instructions.
-  constexpr double kFunctionsLeft = 0.55;
+  constexpr double kFunctionsLeft = 0.5;
   const KernelRuleInput::Weight doubles = executions_of("DFMA DADD DMUL");
   const double converting = input.share_of(conversions_of_doubles);
   const double pipe = input.busy("sm__pipe_fp64_cycles_active");
@@ -78,7 +78,7 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   const bool are_floats = converting > 0 && input.total([](const Instruction& each) {
     return access_bytes(each) == sizeof(double) ? executions_of("LDG STG")(each) : 0;
   }) == 0;
-  if (100 * busy < kHighUsePercent / (are_floats ? 2 : 1) || input.is_tensor_pipeline()) {
+  if (100 * busy < kHighUsePercent / (are_floats ? 2 : 1) || busy < input.dram_busy() || input.is_tensor_pipeline()) {
     return std::nullopt;
   }
   const PeakRates rates = input.relative_rates();

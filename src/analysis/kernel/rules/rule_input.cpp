@@ -63,12 +63,25 @@ KernelRuleInput::Weight executions_of(std::string_view mnemonics) {
   };
 }
 
+KernelRuleInput::Weight bytes_of(std::string_view mnemonics) {
+  return [mnemonics](const Instruction& each) {
+    return is_one_of(each, mnemonics)
+               ? each.counters.predicated_on_thread_executions * access_bytes(each)
+               : 0;
+  };
+}
+
 double speedup_from(double share, double remaining, double other_busy) {
   // Well-tuned kernels reach about this much of a unit's peak.
   constexpr double kAttainable = 0.9;
   constexpr double kLeastTime = 0.0001;
   const double time = 1 - std::min(share, 1.0) * (1 - remaining);
   return 1 / std::min(1.0, std::max({time, other_busy / kAttainable, kLeastTime}));
+}
+
+RuleResult with_room(double other_busy, RuleResult result) {
+  result.most_speedup = speedup_from(1, 0, other_busy);
+  return result;
 }
 
 // It still has to issue its arithmetic on reals, of which comparisons and conversions are no FLOPs.
@@ -78,7 +91,7 @@ double speedup_near_floor(const KernelRuleInput& input, double efficiency, doubl
     return is_real ? each.counters.executions : 0;
   });
   const double took_ns = *input.kernel.duration_ns;
-  const double least_ns = std::max(input.floor->ns, arithmetic * input.issue_busy() * took_ns);
+  const double least_ns = std::max(input.floor->usual_ns, arithmetic * input.issue_busy() * took_ns);
   return took_ns / (kKernelStartNs + floor_left * least_ns / efficiency);
 }
 

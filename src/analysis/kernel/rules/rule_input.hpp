@@ -38,6 +38,9 @@ struct RuleResult {
   double floor_left = 1;        // Less where the fix also drops arithmetic that is done twice.
   std::string_view explains;    // Further rules that this case silences; see rules.cpp.
   std::string_view gpu_advice;  // Where the GPU rules out the usual fix, whatever the maker.
+  // Where the fix also cuts waits that no counter charges to its fault: the speed-up at which a unit
+  // that it does not relieve would stop that. See rules.cpp.
+  double most_speedup = 1;
 };
 
 // Shares run from 0 to 1. What was not measured counts as 0, so that it raises no suspicion.
@@ -84,6 +87,9 @@ using Rule = std::optional<RuleResult> (*)(const KernelRuleInput&);
 // Executions of the instructions with one of these mnemonics.
 KernelRuleInput::Weight executions_of(std::string_view mnemonics);
 
+// The bytes that the threads of an instruction ask for, if it is one of `mnemonics`.
+KernelRuleInput::Weight bytes_of(std::string_view mnemonics);
+
 // The speed-up once `share` of the time shrinks to `remaining` of itself. `other_busy` is the
 // busiest unit that the fix does not relieve, which then becomes the limit.
 double speedup_from(double share, double remaining, double other_busy);
@@ -91,6 +97,9 @@ double speedup_from(double share, double remaining, double other_busy);
 // For a kernel that comes to reach `efficiency` of its floor, which it must have. `floor_left` is
 // as in RuleResult.
 double speedup_near_floor(const KernelRuleInput& input, double efficiency, double floor_left = 1);
+
+// Sets RuleResult::most_speedup, from `other_busy` as above.
+RuleResult with_room(double other_busy, RuleResult result);
 
 // The share of the time that a unit answers for. One that limits the kernel answers for all of it,
 // since everything else runs beside it.

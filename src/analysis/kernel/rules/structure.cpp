@@ -16,15 +16,6 @@ namespace {
 constexpr std::string_view kGlobalLoads = "LDG LD LDGSTS";
 constexpr std::string_view kGlobalAccesses = "LDG LD LDGSTS STG ST";
 
-// The bytes that the threads of an instruction ask for, if it is one of `mnemonics`.
-KernelRuleInput::Weight bytes_of(std::string_view mnemonics) {
-  return [mnemonics](const Instruction& each) {
-    return is_one_of(each, mnemonics)
-               ? each.counters.predicated_on_thread_executions * access_bytes(each)
-               : 0;
-  };
-}
-
 // A square of results for each block, and the share of its floor that a plain kernel then reaches.
 struct Tile {
   int side;
@@ -226,15 +217,19 @@ Walks walks_of(const KernelRuleInput& input) {
   return walks;
 }
 
-// Each thread loads a value or two, and a block boils them down to a few.
+// Each thread loads a value or two, and a block joins them: into a few, or over a tree of barriers.
 bool reduces_in_blocks(const KernelRuleInput& input) {
   constexpr double kMostResults = 1.0 / 16;
   constexpr double kMostLoads = 2;
-  const double loads = input.total(executions_of(kGlobalLoads));
-  return input.total(executions_of("BAR")) > 0 &&
-         kWarpThreads * loads <= kMostLoads * input.number("launch__thread_count") &&
-         input.total(bytes_of("STG ST ATOMG REDG RED")) <=
-             kMostResults * input.total(bytes_of(kGlobalLoads));
+  constexpr double kTreeBarriers = 4;
+  // A scan of 1,024 values has this many. With more, the block iterates on its data.
+  constexpr double kMostBarriers = 22;
+  const double warps = input.number("launch__thread_count") / kWarpThreads;
+  const double barriers = input.total(executions_of("BAR"));
+  const bool has_few_results = input.total(bytes_of("STG ST ATOMG REDG RED")) <=
+                               kMostResults * input.total(bytes_of(kGlobalLoads));
+  return barriers > 0 && input.total(executions_of(kGlobalLoads)) <= kMostLoads * warps &&
+         (has_few_results || barriers >= kTreeBarriers * warps) && barriers <= kMostBarriers * warps;
 }
 
 // More reads of the same bytes are a matmul's, or a table's.
@@ -263,8 +258,8 @@ std::optional<RuleResult> small_tiles(const KernelRuleInput& input) {
 }
 
 std::optional<RuleResult> thread_per_row(const KernelRuleInput& input) {
-  // A shorter row has no work for each thread of a warp.
-  constexpr double kLeastRowBytes = 4 * kWarpThreads;
+  // A shorter one is a structure, or has too little work for each thread of a warp.
+  constexpr double kLeastRowBytes = 8 * kWarpThreads;
   // A walk soon uses the rest of each sector, so DRAM moves little more than is asked for.
   constexpr double kMostOverfetch = 4;
   constexpr double kLongRowBytes = 4096;
@@ -382,6 +377,8 @@ std::optional<RuleResult> tiny_blocks(const KernelRuleInput& input) {
   if (!input.is_latency_bound() || *input.kernel.duration_ns > kShortLifeNs * waves) {
     return std::nullopt;
   }
+  // Larger blocks also make fuller warps and fewer requests.
+  result.most_speedup = result.speedup;
   result.speedup = std::min(result.speedup, speedup_from(1, 0, input.busiest()));
   result.detail += ", so starting them takes the time";
   result.advice = text("Give each block {} threads, and each thread {} elements or more.",
