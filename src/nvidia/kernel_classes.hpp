@@ -59,7 +59,8 @@ inline bool is_in_tf32(std::string_view kernel) {
 inline bool is_from_library(std::string_view kernel) {
   return has_word(kernel,
                   "at::native cutlass cublas* *cudnn nvjet xmma nccl* cub:: thrust flash:: ampere "
-                  "turing volta cupy fmha");
+                  "turing volta cupy fmha softmax_warp_forward softmax_warp_backward "
+                  "implicit_convolve precomputed_convolve");
 }
 
 }  // namespace warpglass

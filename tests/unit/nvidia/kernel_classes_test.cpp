@@ -42,6 +42,7 @@ TEST(KernelClasses, GoByWholeWords) {
 TEST(KernelClasses, TellALibrarysKernels) {
   EXPECT_TRUE(is_from_library("turing_fp16_s1688gemm"));
   EXPECT_TRUE(is_from_library("void at::native::reduce_kernel<512>()"));
+  EXPECT_TRUE(is_from_library("void (anonymous namespace)::softmax_warp_forward<float, 9>()"));
   EXPECT_FALSE(is_from_library("texturing_pass"));
 }
 

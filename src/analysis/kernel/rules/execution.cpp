@@ -66,7 +66,8 @@ std::optional<RuleResult> divergence(const KernelRuleInput& input) {
   const double share = share_held_by(input.sm_busy());
   const double speedup =
       std::max(speedup_from(share, left, input.dram_busy()),
-               speedup_from(share + waiting, left, input.busy("lts__throughput")));
+               speedup_from(share + waiting, left,
+                            std::max(input.dram_busy(), input.busy("lts__throughput"))));
   const int64_t block = input.kernel.block_threads();
   return RuleResult{
       speedup,
@@ -112,12 +113,13 @@ std::optional<RuleResult> integer_bound(const KernelRuleInput& input) {
   // Some always stay, to make the addresses.
   constexpr double kMostNeedless = 0.8;
   const double removed = std::min(kMostNeedless * share, input.share_of(needless));
-  return with_room(input.dram_busy(), {
-      speedup_from(1, 1 - removed, input.memory_busy()),
-      text("{:.0f}% of the instructions are integer arithmetic, and {:.0f}% {}", 100 * share,
-           100 * removed, divides ? "divide or handle 64 bits" : "handle 64 bits"),
-      {{"integer_instructions", 100 * share, "%"}, {"sm", 100 * input.sm_busy(), "%"}},
-      input.heaviest(needless)});
+  return with_room(
+      input.dram_busy(),
+      {speedup_from(1, 1 - removed, input.memory_busy()),
+       text("{:.0f}% of the instructions are integer arithmetic, and {:.0f}% {}", 100 * share,
+            100 * removed, divides ? "divide or handle 64 bits" : "handle 64 bits"),
+       {{"integer_instructions", 100 * share, "%"}, {"sm", 100 * input.sm_busy(), "%"}},
+       input.heaviest(needless)});
 }
 
 std::optional<RuleResult> tensor_cores_unused(const KernelRuleInput& input) {

@@ -57,19 +57,21 @@ std::optional<RuleResult> small_grid(const KernelRuleInput& input) {
   const bool can_fill = waves > 0 && input.verdict.sm_percent && !input.is_tensor_pipeline();
   const double remaining = can_fill ? std::max(waves, filled / kEnoughOccupancyPercent) : of_sms;
   const std::string wanted = format_count(std::llround(blocks / remaining));
-  return with_room(input.issue_busy(), {
-      speedup_from(1, remaining, input.busiest()),
-      leaves_sms
-          ? text("The grid has {} for {} SMs", format_counted(blocks, "block"), sms)
-          : text("The grid's {} blocks fill {:.0f}% of the GPU's warp slots", blocks, filled),
-      {{"blocks", blocks, ""}, {"sms", sms, ""}},
-      nullptr,
-      text("Split the work into {} blocks or more, by sharing each thread's loop among several, or "
+  return with_room(
+      input.issue_busy(),
+      {speedup_from(1, remaining, input.busiest()),
+       leaves_sms
+           ? text("The grid has {} for {} SMs", format_counted(blocks, "block"), sms)
+           : text("The grid's {} blocks fill {:.0f}% of the GPU's warp slots", blocks, filled),
+       {{"blocks", blocks, ""}, {"sms", sms, ""}},
+       nullptr,
+       text(
+           "Split the work into {} blocks or more, by sharing each thread's loop among several, or "
            "run such kernels side by side in streams.",
            wanted),
-      text("Launch {} programs or more: use smaller block sizes, or split the work along another "
-           "axis too.",
-           wanted)});
+       text("Launch {} programs or more: use smaller block sizes, or split the work along another "
+            "axis too.",
+            wanted)});
 }
 
 std::optional<RuleResult> tail_wave(const KernelRuleInput& input) {

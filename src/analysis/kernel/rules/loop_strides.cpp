@@ -101,6 +101,11 @@ class Registers {
 
 }  // namespace
 
+size_t place_of_target(std::span<const Instruction> code, const Instruction& branch) {
+  return std::ranges::lower_bound(code, *branch_target(branch), {}, &Instruction::pc_offset) -
+         code.begin();
+}
+
 std::vector<int64_t> loop_strides(std::span<const Instruction> code) {
   std::vector<int64_t> strides(code.size());
   std::vector<uint32_t> addresses(code.size());
@@ -112,8 +117,7 @@ std::vector<int64_t> loop_strides(std::span<const Instruction> code) {
     if (!target || *target > code[end].pc_offset) {
       continue;
     }
-    const size_t first =
-        std::ranges::lower_bound(code, *target, {}, &Instruction::pc_offset) - code.begin();
+    const size_t first = place_of_target(code, code[end]);
     for (int turn = 0; turn < kTurns && first >= after_last_loop; ++turn) {
       for (size_t at = first; at < end; ++at) {
         if (is_access(code[at])) {

@@ -11,6 +11,9 @@
 
 namespace warpglass {
 
+// The place of the instruction that a branch goes to.
+size_t place_of_target(std::span<const Instruction> code, const Instruction& branch);
+
 // For each instruction, the bytes by which its address moves in a turn of its innermost loop. Zero
 // for all but accesses in a loop, and where the address comes from arithmetic that is not followed.
 std::vector<int64_t> loop_strides(std::span<const Instruction> code);

@@ -4,6 +4,7 @@
 
 #include "analysis/floors/rates.hpp"
 #include "analysis/kernel/memory_hierarchy.hpp"
+#include "analysis/kernel/rules/loop_strides.hpp"
 #include "analysis/kernel/rules/rule_input.hpp"
 #include "base/error.hpp"
 #include "base/projections.hpp"
@@ -95,12 +96,13 @@ std::optional<RuleResult> excess_sectors(const KernelRuleInput& input, bool misa
       std::max({input.dram_busy() * dram_left, input.busy("lts__throughput") * sectors_left,
                 input.issue_busy(), input.busy("sm__inst_executed_pipe_lsu"),
                 input.busy("sm__pipe_tensor_cycles_active")});
-  const RuleResult result{speedup_from(traffic_share(input), left, other_busy),
-                    text("{} sectors a request where {} would do", rounded(actual), rounded(ideal)),
-                    {{"sectors_per_request", actual, ""},
-                     {"ideal_sectors_per_request", ideal, ""},
-                     {"excess_sectors", excess, "sector"}},
-                    input.heaviest(excess_of)};
+  const RuleResult result{
+      speedup_from(traffic_share(input), left, other_busy),
+      text("{} sectors a request where {} would do", rounded(actual), rounded(ideal)),
+      {{"sectors_per_request", actual, ""},
+       {"ideal_sectors_per_request", ideal, ""},
+       {"excess_sectors", excess, "sector"}},
+      input.heaviest(excess_of)};
   return misaligned ? result : with_room(std::max(input.issue_busy(), storing_busy(input)), result);
 }
 
@@ -192,9 +194,7 @@ std::optional<RuleResult> retried_atomics(const KernelRuleInput& input) {
   const auto last = std::find_if(swap, code.end(), [&](const Instruction& each) {
     return branch_target(each).value_or(INT64_MAX) <= swap->pc_offset;
   });
-  const auto first = last == code.end() ? code.begin()
-                                        : std::ranges::lower_bound(code, *branch_target(*last), {},
-                                                                   &Instruction::pc_offset);
+  const auto first = code.begin() + (last == code.end() ? 0 : place_of_target(code, *last));
   if (first == code.begin()) {
     return std::nullopt;
   }
@@ -284,7 +284,8 @@ std::optional<RuleResult> bank_conflicts(const KernelRuleInput& input) {
     return std::nullopt;
   }
   const double factor = wavefronts / (wavefronts - excess);
-  return with_room(input.issue_busy(), {shared_speedup(input, excess),
+  return with_room(input.issue_busy(),
+                   {shared_speedup(input, excess),
                     text("Shared memory takes {} times the ideal number of turns", rounded(factor)),
                     {{"wavefronts", wavefronts, "wavefront"},
                      {"ideal_wavefronts", wavefronts - excess, "wavefront"}},
@@ -333,13 +334,14 @@ std::optional<RuleResult> local_memory(const KernelRuleInput& input) {
   const double share = local / all;
   const double issue_left = input.issue_busy() * (1 - input.share_of(executions_of("LDL STL")));
   const double other_busy = std::max(issue_left, input.dram_busy() * (1 - share));
-  return with_room(issue_left, {
-      speedup_from(std::max(input.memory_busy(), input.stalled("memory")), 1 - share, other_busy),
-      text("{:.0f}% of the L1 traffic is local memory, of which a thread has {} bytes", 100 * share,
-           input.kernel.local_bytes_per_thread),
-      {{"local_traffic", 100 * share, "%"},
-       {"local_bytes_per_thread", input.kernel.local_bytes_per_thread, "byte"}},
-      input.heaviest(executions_of("LDL STL"))});
+  return with_room(
+      issue_left,
+      {speedup_from(std::max(input.memory_busy(), input.stalled("memory")), 1 - share, other_busy),
+       text("{:.0f}% of the L1 traffic is local memory, of which a thread has {} bytes",
+            100 * share, input.kernel.local_bytes_per_thread),
+       {{"local_traffic", 100 * share, "%"},
+        {"local_bytes_per_thread", input.kernel.local_bytes_per_thread, "byte"}},
+       input.heaviest(executions_of("LDL STL"))});
 }
 
 std::optional<RuleResult> dependent_loads(const KernelRuleInput& input) {

@@ -78,7 +78,8 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   const bool are_floats = converting > 0 && input.total([](const Instruction& each) {
     return access_bytes(each) == sizeof(double) ? executions_of("LDG STG")(each) : 0;
   }) == 0;
-  if (100 * busy < kHighUsePercent / (are_floats ? 2 : 1) || busy < input.dram_busy() || input.is_tensor_pipeline()) {
+  if (100 * busy < kHighUsePercent / (are_floats ? 2 : 1) || busy < input.dram_busy() ||
+      input.is_tensor_pipeline()) {
     return std::nullopt;
   }
   const PeakRates rates = input.relative_rates();

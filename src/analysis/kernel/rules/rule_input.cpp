@@ -91,7 +91,8 @@ double speedup_near_floor(const KernelRuleInput& input, double efficiency, doubl
     return is_real ? each.counters.executions : 0;
   });
   const double took_ns = *input.kernel.duration_ns;
-  const double least_ns = std::max(input.floor->usual_ns, arithmetic * input.issue_busy() * took_ns);
+  const double least_ns =
+      std::max(input.floor->usual_ns, arithmetic * input.issue_busy() * took_ns);
   return took_ns / (kKernelStartNs + floor_left * least_ns / efficiency);
 }
 

@@ -38,8 +38,8 @@ struct RuleResult {
   double floor_left = 1;        // Less where the fix also drops arithmetic that is done twice.
   std::string_view explains;    // Further rules that this case silences; see rules.cpp.
   std::string_view gpu_advice;  // Where the GPU rules out the usual fix, whatever the maker.
-  // Where the fix also cuts waits that no counter charges to its fault: the speed-up at which a unit
-  // that it does not relieve would stop that. See rules.cpp.
+  // Where the fix also cuts waits that no counter charges to its fault: the speed-up at which a
+  // unit that it does not relieve would stop that. See rules.cpp.
   double most_speedup = 1;
 };
 

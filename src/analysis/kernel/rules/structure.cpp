@@ -229,7 +229,8 @@ bool reduces_in_blocks(const KernelRuleInput& input) {
   const bool has_few_results = input.total(bytes_of("STG ST ATOMG REDG RED")) <=
                                kMostResults * input.total(bytes_of(kGlobalLoads));
   return barriers > 0 && input.total(executions_of(kGlobalLoads)) <= kMostLoads * warps &&
-         (has_few_results || barriers >= kTreeBarriers * warps) && barriers <= kMostBarriers * warps;
+         (has_few_results || barriers >= kTreeBarriers * warps) &&
+         barriers <= kMostBarriers * warps;
 }
 
 // More reads of the same bytes are a matmul's, or a table's.
