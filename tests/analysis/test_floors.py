@@ -9,7 +9,7 @@ from analysis.programs import MS, US, Program, analysis, loop, rules
 from harness import warpglass
 
 STEPS = 10
-BANDWIDTH = 0.9 * H100["memory_bytes_per_second"]
+BANDWIDTH = 0.93 * H100["memory_bytes_per_second"]
 BF16_RATE = 0.81 * 989.4e12
 SIZES = {"bfloat16": 2, "float32": 4}
 
@@ -118,7 +118,7 @@ def test_a_chain_is_one_finding_that_keeps_only_its_ends():
     assert rules(found) == ["unfused-chain"]
     assert found["findings"][0]["location"]["line"] == 12
     assert found["floor_ns"] == pytest.approx(moving_ns(2 * SQUARE_BYTES), rel=0.02)
-    assert after_ns(found) == pytest.approx(moving_ns(2 * SQUARE_BYTES) / 0.9, rel=0.05)
+    assert after_ns(found) == pytest.approx(moving_ns(2 * SQUARE_BYTES) / 0.87, rel=0.05)
 
 
 def test_operators_of_unrelated_sizes_are_no_chain():
@@ -157,7 +157,7 @@ def test_a_softmax_reads_its_input_once_though_its_maximum_comes_with_indices():
 
     found = checked(body)
     assert found["findings"][0]["title"] == "A softmax is written out"
-    assert after_ns(found) == pytest.approx(moving_ns(4 * SQUARE_BYTES) / 0.97, rel=0.02)
+    assert after_ns(found) == pytest.approx(moving_ns(4 * SQUARE_BYTES) / 0.94, rel=0.02)
 
 
 @pytest.mark.parametrize(("last_line", "passes"), [(7, 2), (8, 2.5)])
@@ -167,7 +167,7 @@ def test_one_line_likely_uses_the_same_tensor_again(last_line, passes):
         model.pointwise("mul", SQUARE, SQUARE, line=last_line)
 
     assert after_ns(checked(body)) == pytest.approx(
-        moving_ns(passes * SQUARE_BYTES) / 0.9, rel=0.03
+        moving_ns(passes * SQUARE_BYTES) / 0.87, rel=0.03
     )
 
 
@@ -177,7 +177,7 @@ def test_a_concatenation_joins_the_chains_of_its_pieces():
         model.pointwise("tanh", [8192, 6144])
         model.run("cat", "copy", [[]], [2, *SQUARE])
 
-    assert after_ns(checked(body)) == pytest.approx(moving_ns(2 * SQUARE_BYTES) / 0.9, rel=0.03)
+    assert after_ns(checked(body)) == pytest.approx(moving_ns(2 * SQUARE_BYTES) / 0.87, rel=0.03)
 
 
 IMAGES = [32, 64, 256, 256]

@@ -22,7 +22,7 @@ THREE = "pointers=(IN, OUT, OUT + 2**36)"
 
 
 def memory_us(size):
-    return size / (0.9 * 3.352e6)
+    return size / (0.93 * 3.352e6)
 
 
 def kernels_of(report):
@@ -123,7 +123,7 @@ def test_a_wrong_mapping_is_one_finding_whose_gain_comes_from_the_floor():
         finding = only_finding(kernels[name], "thread-per-row")
         assert advice in finding["advice"]
         floor_us = memory_us(matrices * MATRIX_BYTES)
-        assert finding["after_us"] == pytest.approx(floor_us / 0.95, rel=0.03)
+        assert finding["after_us"] == pytest.approx(floor_us / 0.94, rel=0.03)
     passes = only_finding(kernels["softmax_in_passes"], "repeated-passes")
     assert passes["detail"].startswith("3 loops") and "256 B a thread" in passes["advice"]
     only_finding(kernels["scale_each"], "tiny-blocks")

@@ -49,7 +49,7 @@ def test_a_step_from_diagnose_is_fixed_within_its_range_and_near_its_floor(case,
     assert finding["rule"] == rule
     real = found["step_ns"] / (fixed_us * US)
     assert finding["speedup_low"] <= real <= finding["speedup_high"]
-    assert 0.7 * fixed_us * US < found["floor_ns"] < fixed_us * US
+    assert 0.65 * fixed_us * US < found["floor_ns"] < fixed_us * US
 
 
 def test_causal_attention_far_behind_its_host_has_its_own_step_and_a_floor_below_that():

@@ -14,9 +14,9 @@ constexpr size_t kLongestRun = 64;
 constexpr size_t kLeastBlindRun = 3;
 // The shares of the attainable bandwidth that a generated kernel gets. With 16-bit values it has
 // twice the arithmetic for each byte, and a pooling window makes its loads strided.
-constexpr double kWideEfficiency = 0.97;
-constexpr double kNarrowEfficiency = 0.9;
-constexpr double kWindowEfficiency = 0.7;
+constexpr double kWideEfficiency = 0.94;
+constexpr double kNarrowEfficiency = 0.87;
+constexpr double kWindowEfficiency = 0.68;
 // At worst it gets this share of that.
 constexpr double kWorstShare = 0.78;
 // A block keeps a row of this many values on the chip between its two passes.

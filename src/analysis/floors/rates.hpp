@@ -6,9 +6,9 @@
 
 namespace warpglass {
 
-// Shares of the peak. An H100 copies at 3.0 of 3.35 TB/s, and multiplies bf16 at 798 of 989
+// Shares of the peak. An H100 reads at 3.12 of 3.35 TB/s, and multiplies bf16 at 798 of 989
 // TFLOP/s. Other chips and types are taken to be alike.
-constexpr double kAttainedMemoryShare = 0.9;
+constexpr double kAttainedMemoryShare = 0.93;
 constexpr double kAttainedComputeShare = 0.81;
 
 // A library's matmul of a well-formed problem usually gets this share of the attainable rate.

@@ -141,7 +141,10 @@ double find_unexplained(const GpuWork& work, const Model& model,
     }
     const auto summary =
         std::ranges::find(analysis.kernels, work.name_of(ops[0]), &KernelSummary::name);
-    kernels.push_back({std::string(entry->first), place_of_work(work, model, ops).phrase(),
+    Place place = place_of_work(work, model, ops);
+    // The host function that launches a kernel has its name.
+    place.function = place.function == entry->first ? "" : place.function;
+    kernels.push_back({std::string(entry->first), place.phrase(),
                        summary == analysis.kernels.end() ? "" : remark_on(*summary),
                        std::llround(excess_ns)});
   }

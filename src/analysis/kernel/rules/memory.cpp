@@ -167,7 +167,7 @@ double atomics_a_block(const KernelRuleInput& input) {
 double speedup_with_own_sums(const KernelRuleInput& input, double share) {
   // A few sums stay in registers. More take an atomic on shared memory for each element.
   constexpr double kFewSumBytes = 64;
-  constexpr double kHistogramEfficiency = 0.5;
+  constexpr double kHistogramEfficiency = 0.55;
   const double other_busy = std::max(input.dram_busy(), input.issue_busy());
   if (!input.floor) {
     return speedup_from(share, 1 / atomics_a_block(input), other_busy);

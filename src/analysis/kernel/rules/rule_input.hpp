@@ -20,7 +20,7 @@ constexpr double kMostSms = 0.8;
 // A stall that takes this much of the warps' time is what they are waiting for.
 constexpr double kLeadingStall = 0.4;
 // Of its floor, what a kernel with no faults usually reaches once it has started.
-constexpr double kStreamEfficiency = 0.98;
+constexpr double kStreamEfficiency = 0.96;
 
 // An access, its address of 64 bits, and the count, test and branch of its loop.
 constexpr double kInstructionsAnAccess = 8;

@@ -236,7 +236,7 @@ bool reduces_in_blocks(const KernelRuleInput& input) {
 // More reads of the same bytes are a matmul's, or a table's.
 constexpr double kMostPasses = 6;
 // Of its floor, a kernel that reduces rows reaches less than one that only streams.
-constexpr double kRowEfficiency = 0.95;
+constexpr double kRowEfficiency = 0.94;
 constexpr int64_t kBlockThreads = 256;
 
 }  // namespace
