@@ -136,6 +136,7 @@ PartialAnalysis analyze_graph(const Report& report, const Timeline& timeline, co
                                propose_for_chains, propose_for_products}) {
       propose(work_rules);
     }
+    propose_for_array_chains(report, work_rules);
   }
   add_sampled_verdicts(run.sampled_verdicts, analysis);
   // In a stretch between two of the GPU's work, no kernel ran.

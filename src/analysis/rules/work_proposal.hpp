@@ -62,6 +62,7 @@ void propose_for_attention(WorkRules& rules);
 void propose_for_optimizer(WorkRules& rules);
 void propose_for_chains(WorkRules& rules);
 void propose_for_products(WorkRules& rules);
+void propose_for_array_chains(const Report& report, WorkRules& rules);
 
 // Also fills in the kernels' verdicts, and the caveats that come from counters.
 void propose_for_kernels(const Report& report, const WorkRules& rules, Analysis& analysis,

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "nvidia/occupancy.hpp"
 #include "nvidia/polling_code.hpp"
+#include "report/estimates/arrays.hpp"
 #include "report/estimates/launch_metrics.hpp"
 #include "report/kernels/derived_metrics.hpp"
 
@@ -127,6 +128,7 @@ KernelEstimate estimate_kernel(const EstimatedLaunch& launch) {
     estimate.instructions.push_back({known_counts(tally), uncertainty_of(tally, code)});
   }
   add_stalls(stepped.tallies, totals, estimate);
+  estimate.arrays = touched_arrays(code, shape, stepped);
   return estimate;
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "report/kernels/source.hpp"
+#include "report/kernels/touched_array.hpp"
 
 namespace warpglass {
 
@@ -27,6 +28,7 @@ struct InstructionEstimate {
 struct KernelEstimate {
   std::map<std::string, MetricValue> metrics;
   std::vector<InstructionEstimate> instructions;  // For each of the code's.
+  std::vector<TouchedArray> arrays;
 };
 
 // Its work is bounded. Throws Error, with a reason that follows "because", for what cannot be

@@ -5,12 +5,6 @@
 namespace warpglass::stepper {
 namespace {
 
-bool reads(const Operation& access) { return access.role != Role::kStore; }
-
-bool writes(const Operation& access) {
-  return access.role == Role::kStore || access.role == Role::kAtomic;
-}
-
 void add(Traffic& sum, const Traffic& more, double times = 1) {
   sum.bytes += times * more.bytes;
   sum.sector_bytes += times * more.sector_bytes;
@@ -60,6 +54,7 @@ void FootprintSurvey::end_block(double blocks) {
     (writes(code_[index]) ? written : read).push_back(seen.extent);
     InLaunch& all = in_launch_[index];
     all.first_addresses[block_] = seen.first_address;
+    all.spans[block_] = {seen.extent.start, seen.extent.end, blocks};
     all.extent.start = std::min(all.extent.start, seen.extent.start);
     all.extent.end = std::max(all.extent.end, seen.extent.end);
     add(all.extent.traffic, traffic, blocks);
@@ -108,6 +103,8 @@ Footprint FootprintSurvey::result() const {
   for (const auto& [index, seen] : in_launch_) {
     Extent extent{seen.extent.start, seen.extent.end};
     add(extent.traffic, seen.extent.traffic, 1 / sharing_blocks(seen));
+    footprint.accesses.push_back({index, extent.start, extent.end, extent.traffic.bytes,
+                                  seen.extent.traffic.bytes, seen.spans});
     if (reads(code_[index])) {
       read.push_back(extent);
     }

@@ -20,12 +20,35 @@ struct Traffic {
   double sector_bytes = 0;  // Of the whole sectors that hold them.
 };
 
+inline bool reads(const Operation& access) { return access.role != Role::kStore; }
+
+inline bool writes(const Operation& access) {
+  return access.role == Role::kStore || access.role == Role::kAtomic;
+}
+
+struct BlockSpan {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  double blocks = 0;  // That the stepped one stands for.
+};
+
+// What one instruction touches. Its bytes are those that no other touched before it.
+struct Access {
+  Index index = 0;
+  uint64_t start = 0;
+  uint64_t end = 0;
+  double bytes = 0;
+  double bytes_by_blocks = 0;
+  std::map<Dimensions, BlockSpan> spans;
+};
+
 struct Footprint {
   Traffic read;
   Traffic written;
   Traffic read_by_blocks;  // Each block's own distinct bytes, summed.
   Traffic written_by_blocks;
   std::map<Index, double> sectors;  // Distinct ones, for each atomic.
+  std::vector<Access> accesses;
 };
 
 class FootprintSurvey {
@@ -61,6 +84,7 @@ class FootprintSurvey {
   struct InLaunch {
     Extent extent;
     std::map<Dimensions, uint64_t> first_addresses;  // By block.
+    std::map<Dimensions, BlockSpan> spans;
   };
 
   static Traffic distinct(std::vector<Extent> extents);

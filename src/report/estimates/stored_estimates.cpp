@@ -76,6 +76,12 @@ void write_estimate(ReportWriter& report, const EstimatedLaunch& launch) {
   for (const auto& [name, metric] : estimate.metrics) {
     metrics.add({id, name, metric.value, metric.unit, or_null(metric.caveat)});
   }
+  TableWriter& arrays = report.table(
+      "estimated_arrays", "kernel_id, address, span_bytes, bytes, is_written, is_local, is_copied");
+  for (const TouchedArray& array : estimate.arrays) {
+    arrays.add({id, static_cast<int64_t>(array.address), static_cast<int64_t>(array.span_bytes),
+                array.bytes, array.is_written, array.is_local, array.is_copied});
+  }
   TableWriter& values =
       report.table("estimated_instruction_metrics", "kernel_id, pc_offset, metric, value");
   TableWriter& unknowns =

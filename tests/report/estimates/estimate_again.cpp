@@ -8,9 +8,12 @@
 #include <ctime>
 
 #include "base/error.hpp"
+#include "base/projections.hpp"
+#include "base/words.hpp"
 #include "report/estimates/stored_estimates.hpp"
 #include "report/ingest/counters/disassembly.hpp"
 #include "report/kernels/compression.hpp"
+#include "report/store/schema.hpp"
 
 namespace warpglass {
 namespace {
@@ -47,6 +50,18 @@ double disassembly_seconds(const Database& report) {
   return (cpu_seconds() - start) / static_cast<double>(kernels.rows.size());
 }
 
+// The tables are made anew, since the report may be older than one of them.
+void clear_estimates(const Database& report) {
+  for (const StoredTable& table : schema_tables()) {
+    if (table.name.starts_with("estimated_") || table.name == "unknown_instructions") {
+      const auto columns = vector_of(
+          table.columns, [](const auto& column) { return column.name + ' ' + column.type; });
+      report.execute(
+          text("CREATE OR REPLACE TABLE stored.{} ({})", table.name, join(columns, ", ")));
+    }
+  }
+}
+
 LaunchArguments kept_arguments(const Database& report) {
   constexpr const char* kKept =
       "SELECT kernel_id, arguments FROM stored.measurements WHERE arguments IS NOT NULL";
@@ -71,10 +86,7 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "{} has no arguments. Record with WARPGLASS_KEEP_ARGUMENTS=1.\n", argv[1]);
     return 1;
   }
-  for (const char* table :
-       {"estimated_metrics", "estimated_instruction_metrics", "unknown_instructions"}) {
-    report.database().execute(text("DELETE FROM stored.{}", table));
-  }
+  clear_estimates(report.database());
   const double disassembly = argc == 4 ? disassembly_seconds(report.database()) : 0;
   for (const Row& run : report.database().query("SELECT id FROM stored.runs").rows) {
     double start = cpu_seconds();

@@ -70,6 +70,17 @@ CREATE TABLE stored.estimated_instruction_metrics (
   value DOUBLE
 );
 
+-- The arrays that an estimated launch reads and writes, if all its addresses are known.
+CREATE TABLE stored.estimated_arrays (
+  kernel_id BIGINT,
+  address BIGINT,
+  span_bytes BIGINT,
+  bytes DOUBLE,              -- the distinct ones within that span
+  is_written BOOLEAN,        -- an array that is read and written has two rows
+  is_local BOOLEAN,          -- each block touches only its own part and the neighbouring elements
+  is_copied BOOLEAN          -- it gets loaded values, unchanged
+);
+
 -- The instructions that lack an estimate.
 CREATE TABLE stored.unknown_instructions (
   kernel_id BIGINT,

@@ -25,4 +25,6 @@ SELECT v.kernel_id, v.pc_offset, i.sass, i.file, i.line, v.metric, v.value
 FROM stored.estimated_instruction_metrics v
 LEFT JOIN instructions i ON i.kernel_id = v.kernel_id AND i.pc_offset = v.pc_offset;
 
+CREATE VIEW estimated_arrays AS SELECT * FROM stored.estimated_arrays;
+
 CREATE VIEW unknown_instructions AS SELECT * FROM stored.unknown_instructions;
