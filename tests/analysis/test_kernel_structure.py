@@ -171,6 +171,23 @@ def test_lookalikes_are_promised_no_new_kernel():
     only_finding(kernels["sum_column_by_block"], "uncoalesced-access")
 
 
+def test_the_time_tells_whether_atomics_with_loaded_addresses_contend():
+    crowded = in_cuda({"count_globally": (4370, "grid=(65536, 1)")})["count_globally"]
+    assert "with a guess" in only_finding(crowded, "atomic-contention")["detail"]
+    Path("r.warpglass").unlink()
+    Path("timed.warpglass").unlink()
+    scattered = in_cuda({"count_globally": (700, "grid=(65536, 1)")})["count_globally"]
+    assert "atomic-contention" not in [each["rule"] for each in scattered["findings"]]
+
+
+def test_a_loaded_angle_is_guessed_to_need_no_slow_path():
+    kernels = in_cuda({"waves_exactly": (2036, "'i', 16, grid=(262144, 1)")})
+    # Its fix measured 3.76 times as fast on an H100.
+    assert only_finding(kernels["waves_exactly"], "exact-math")["speedup"] == pytest.approx(
+        3.76, rel=0.2
+    )
+
+
 def test_a_short_sum_of_data_in_l2_is_no_matmul():
     only_finding(kernels_of(STEPPED)["shared_widths"], "bank-conflicts")
 

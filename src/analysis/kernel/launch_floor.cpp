@@ -7,6 +7,7 @@
 #include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/roofline.hpp"
 #include "base/error.hpp"
+#include "report/kernels/guesses.hpp"
 
 namespace warpglass {
 namespace {
@@ -67,9 +68,10 @@ std::optional<LaunchFloor> launch_floor(const MeasuredKernel& kernel) {
   const double bytes = footprint.value_or(most_bytes(kernel));
   const double known_bytes = std::isinf(bytes) ? 0 : bytes;
   const double dram_rate = kAttainedMemoryShare * *memory_rate;
-  LaunchFloor floor{.memory_ns = memory_ns(kernel, known_bytes, dram_rate),
-                    .compute_ns = compute_ns(kernel),
-                    .is_sure = footprint || std::isinf(bytes)};
+  LaunchFloor floor{
+      .memory_ns = memory_ns(kernel, known_bytes, dram_rate),
+      .compute_ns = compute_ns(kernel),
+      .is_sure = (footprint || std::isinf(bytes)) && !is_guessed(kernel, "derived__flops_fp32")};
   floor.ns =
       std::min(*kernel.duration_ns, std::max({kLaunchFloorNs, floor.memory_ns, floor.compute_ns}));
   floor.usual_ns = std::max(floor.ns, std::sqrt(floor.memory_ns * time_at(known_bytes, dram_rate)));

@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "base/words.hpp"
+#include "report/kernels/guesses.hpp"
 
 namespace warpglass {
 namespace {
@@ -141,7 +142,8 @@ Finding finding_of(const ListedRule& rule, RuleResult result, const KernelRuleIn
       .evidence = std::move(result.evidence)};
   finding.evidence.push_back({"kernel_speedup", result.speedup, "x"});
   if (input.is_estimated()) {
-    finding.detail = result.detail + " (estimated).";
+    finding.detail = text("{} (estimated{}).", result.detail,
+                          has_guesses(kernel) ? ", with a guess at loaded data" : "");
     finding.evidence.push_back({"source", "estimate", ""});
   }
   if (kernel.duration_ns) {
@@ -232,6 +234,9 @@ std::string outlook_of(const KernelRuleInput& input, const std::string& time_spe
     sentences.emplace_back("Its floor is unknown.");
     sentences.push_back(time_spent);
   }
+  if (input.floor && has_guesses(input.kernel)) {
+    sentences.emplace_back("That floor rests on a guess at loaded data.");
+  }
   std::erase(sentences, "");
   return join(sentences, " ");
 }
@@ -256,9 +261,7 @@ std::vector<std::string> warnings_of(const MeasuredKernel& kernel, const KernelS
   return warnings;
 }
 
-}  // namespace
-
-KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source) {
+KernelDiagnosis diagnosis_of(const MeasuredKernel& kernel, const KernelSource& source) {
   KernelDiagnosis diagnosis{.verdict = judge_kernel(kernel),
                             .floor = launch_floor(kernel),
                             .warnings = warnings_of(kernel, source)};
@@ -299,6 +302,13 @@ KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource
     diagnosis.outlook = outlook_of(input, diagnosis.time_spent);
   }
   return diagnosis;
+}
+
+}  // namespace
+
+KernelDiagnosis diagnose_kernel(const MeasuredKernel& kernel, const KernelSource& source) {
+  return has_guesses(kernel) ? diagnosis_of(with_guesses(kernel), with_guesses(source))
+                             : diagnosis_of(kernel, source);
 }
 
 }  // namespace warpglass

@@ -16,6 +16,7 @@ struct Launch {
   Dimensions block{};
   std::string arguments;
   std::string literals;
+  bool skips_unsure_arithmetic = false;  // The guess where only arithmetic hangs on a branch.
 
   int64_t block_threads() const { return block[0] * block[1] * block[2]; }
   int64_t block_warps() const { return (block_threads() + 31) / 32; }

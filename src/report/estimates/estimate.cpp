@@ -8,8 +8,9 @@
 #include "nvidia/occupancy.hpp"
 #include "nvidia/polling_code.hpp"
 #include "report/estimates/arrays.hpp"
-#include "report/estimates/launch_metrics.hpp"
+#include "report/estimates/fitted_launch.hpp"
 #include "report/kernels/derived_metrics.hpp"
+#include "report/kernels/guesses.hpp"
 
 namespace warpglass {
 namespace {
@@ -59,15 +60,18 @@ Uncertainty uncertainty_of(const Tally& tally, const Code& code) {
           int64_t{kInstructionBytes} * tally.cause};
 }
 
-std::map<std::string, double> known_counts(const Tally& tally) {
-  std::map<std::string, double> counts = counts_of(tally);
-  std::erase_if(counts, [&](const auto& count) {
-    const Unknown spoilt_by = count.first == kExecutionsMetric || count.first == kThreadsMetric
+std::map<std::string, double> kept_counts(const Tally& tally, bool keeps_guesses) {
+  std::map<std::string, double> counts;
+  for (const auto& [name, count] : counts_of(tally)) {
+    const Unknown spoilt_by = name == kExecutionsMetric || name == kThreadsMetric
                                   ? Unknown::kExecutions
-                              : count.first == kPredicatedOnMetric ? Unknown::kThreads
-                                                                   : Unknown::kAddresses;
-    return count.second == 0 || tally.unknown >= spoilt_by;
-  });
+                              : name == kPredicatedOnMetric ? Unknown::kThreads
+                                                            : Unknown::kAddresses;
+    const bool is_known = tally.unknown < spoilt_by;
+    if (count != 0 && (is_known || keeps_guesses)) {
+      counts[is_known ? name : text("{}{}", kGuessed, name)] = count;
+    }
+  }
   return counts;
 }
 
@@ -121,11 +125,14 @@ KernelEstimate estimate_kernel(const EstimatedLaunch& launch) {
   } catch (const Error& error) {
     fail("its code is malformed: {}", error.what());
   }
-  const SteppedLaunch stepped = step_launch(code, shape);
-  LaunchMetrics totals = launch_metrics(launch, code, stepped);
+  auto [stepped, totals] = fit_launch(launch, code, shape);
   KernelEstimate estimate{std::move(totals.metrics)};
+  for (const auto& [name, guess] : totals.guesses) {
+    estimate.metrics[text("{}{}", kGuessed, name)] = guess;
+  }
   for (const Tally& tally : stepped.tallies) {
-    estimate.instructions.push_back({known_counts(tally), uncertainty_of(tally, code)});
+    estimate.instructions.push_back(
+        {kept_counts(tally, !totals.guesses.empty()), uncertainty_of(tally, code)});
   }
   add_stalls(stepped.tallies, totals, estimate);
   estimate.arrays = touched_arrays(code, shape, stepped);

@@ -21,7 +21,7 @@ struct EstimatedLaunch {
 };
 
 struct InstructionEstimate {
-  std::map<std::string, double> metrics;  // With no zeros, and nothing that is unknown.
+  std::map<std::string, double> metrics;  // With no zeros. What is unknown is at most guessed.
   Uncertainty uncertainty;
 };
 

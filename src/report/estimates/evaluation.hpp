@@ -83,11 +83,7 @@ class Evaluation {
   Lanes<uint32_t> word(size_t at) const { return with_sign(bits(at), operand(at)); }
   Lanes<uint64_t> wide(size_t at) const { return with_sign(wide_bits(at), operand(at)); }
 
-  LaneMask known_of(size_t at) const {
-    const Operand& source = operand(at);
-    return registers.known[source.first] &
-           registers.known[source.is_wide ? next_register(source.first) : kZero];
-  }
+  LaneMask known_of(size_t at) const { return registers.known_of(operand(at)); }
 
   Truth condition(size_t at) const {
     return at < operation.conditions.size() ? registers.test(operation.conditions[at]) : Truth{};
@@ -117,9 +113,7 @@ class Evaluation {
   // Combines a comparison with the instruction's first condition, into both of its predicates.
   void put_test(Truth test) {
     const Truth other = condition(0);
-    const auto combined = [&](Truth own) {
-      return has(Modifier::kOr) ? own | other : has(Modifier::kXor) ? own ^ other : own & other;
-    };
+    const auto combined = [&](Truth own) { return joined(operation, own, other); };
     const auto [first, second] = operation.result_predicates;
     known = combined(test).known & (second != kTrue ? combined(!test).known : kAllLanes);
     put_predicate(first, combined(test).value);
@@ -137,6 +131,18 @@ class Evaluation {
     return values;
   }
 };
+
+// When a comparison of reals holds.
+struct Orderings {
+  bool if_less;
+  bool if_equal;
+  bool if_greater;
+  bool if_unordered;
+};
+Orderings orderings_of(const Operation& comparison);
+
+// With the operand's width and signs.
+double real_of(const Operand& source, uint64_t bits);
 
 // The semantics, in integer_semantics.cpp, real_semantics.cpp and warp_semantics.cpp.
 void move(Evaluation& e);

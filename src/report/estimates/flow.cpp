@@ -10,6 +10,9 @@ constexpr int64_t kMostSearchSteps = 50'000'000;
 // A step of that search costs this much less than stepping an instruction.
 constexpr int64_t kSearchStepsInOne = 32;
 
+// Enough to pass arguments of 64 bits, call, and fetch the results.
+constexpr size_t kMostCallInstructions = 16;
+
 template <class T>
 void sort_uniquely(std::vector<T>& list) {
   std::ranges::sort(list);
@@ -110,6 +113,7 @@ Flow::Way Flow::walk(Index branch, Index start, Index join) const {
     }
     is_seen[at] = true;
     way.members.push_back(at);
+    way.own_members += is_own ? 1 : 0;
     const Operation& operation = code_[at];
     way.comes_back |= at == branch;
     way.does_work |= operation.space != Space::kNone && operation.space != Space::kLocal;
@@ -147,12 +151,19 @@ const Region& Flow::region_of(Index branch, int64_t& work) {
   const bool is_computed = operation.role == Role::kComputedBranch;
   const Way taken = walk(branch, is_computed ? branch : operation.target, join);
   const Way passed = walk(branch, branch + 1, join);
-  // The guess only says where to look on. A loop goes on, and else the way with the memory accesses
-  // wins, unless it looks like the rare path of a function such as sinf.
+  // A loop goes on. Else the way with the memory accesses wins, and then the one with more
+  // arithmetic, since a warp goes there if any lane does. A rare path, as of a division or of sinf,
+  // is little but a call or fills local memory.
   region.ends_loop = taken.comes_back != passed.comes_back && !is_computed;
-  const auto merit = [](const Way& way) {
+  const auto merit = [&](const Way& way) {
     const bool is_wanted = way.does_work && !way.is_slow_path;
-    return std::pair(is_wanted, is_wanted ? std::ssize(way.members) : -std::ssize(way.members));
+    const bool only_calls =
+        way.own_members <= kMostCallInstructions && way.own_members < way.members.size();
+    const auto size = std::ssize(way.members);
+    const bool is_avoided = way.is_slow_path || only_calls || skips_arithmetic_;
+    return std::pair(is_wanted, is_wanted    ? size
+                                : is_avoided ? -size
+                                             : static_cast<ptrdiff_t>(way.own_members));
   };
   region.is_likely_taken = region.ends_loop
                                ? taken.comes_back
@@ -171,8 +182,9 @@ const Region& Flow::region_of(Index branch, int64_t& work) {
         region.writes.push_back(target);
       }
     }
-    region.writes_local_memory |=
-        code_[member].role == Role::kStore && code_[member].space == Space::kLocal;
+    if (code_[member].role == Role::kStore || code_[member].role == Role::kAtomic) {
+      (code_[member].space == Space::kLocal ? region.writes_local_memory : region.stores) = true;
+    }
   }
   work += 2 * std::ssize(region.members) + std::ssize(code_) / 256;
   return region;

@@ -55,9 +55,7 @@ class Counts : public LaunchSheet {
         put_sum(
             "l1tex__t_requests" + name, "request",
             [&](Index at) { return moved(at) > 0 ? tallies_[at].requests : 0; }, Unknown::kThreads);
-        // However they are indexed, the lanes of local memory lie side by side in most programs.
-        put_sum("l1tex__t_sectors" + name, "sector", moved,
-                sectors == &Tally::sectors ? Unknown::kAddresses : Unknown::kExecutions);
+        put_sum("l1tex__t_sectors" + name, "sector", moved, Unknown::kAddresses);
       }
       put_sum(text("l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{}.sum", access), "wavefront",
               in_role(role, &Tally::wavefronts), Unknown::kAddresses);
@@ -81,8 +79,10 @@ class Counts : public LaunchSheet {
                                                               : nullptr;
       };
       put(text("derived__requested_bytes_{}", side), total, "byte", caveat_at(Unknown::kThreads));
-      put(text("derived__footprint_bytes_{}", side), traffic->bytes, "byte",
-          caveat_at(Unknown::kAddresses));
+      const std::string footprint = text("derived__footprint_bytes_{}", side);
+      put(footprint, traffic->bytes, "byte", caveat_at(Unknown::kAddresses));
+      // A footprint makes a floor that no fix passes, so the guess goes into DRAM's bytes alone.
+      result_.guesses.erase(footprint);
     }
   }
 

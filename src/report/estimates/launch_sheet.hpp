@@ -67,6 +67,9 @@ class LaunchSheet {
            const char* caveat = nullptr) {
     result_.metrics[name] =
         caveat != nullptr ? MetricValue{std::nullopt, unit, caveat} : MetricValue{value, unit};
+    if (caveat != nullptr && std::string_view(caveat) == kUnknownCaveat) {
+      result_.guesses[name] = {value, unit};
+    }
   }
 
   // `spoilt_by` is the least that an instruction must lack for its share to be a guess.

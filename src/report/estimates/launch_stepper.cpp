@@ -81,10 +81,12 @@ void add_step(Tally& tally, const Step& step, const Operation& operation, double
   tally.colliding_lanes += times * step.colliding_lanes;
   if (step.space == Space::kLocal) {
     tally.local_sectors += times * step.sectors;
+    tally.unplaced_local_sectors += step.has_address ? 0 : times * step.sectors;
   } else if (step.space == Space::kGlobal) {
     tally.sectors += times * step.sectors;
     tally.ideal_sectors += times * step.ideal_sectors;
     tally.unplaced_sectors += step.has_address ? 0 : times * step.sectors;
+    tally.unplaced_lanes += step.has_address ? 0 : times * step.predicated_on;
     tally.atomic_turns += times * step.atomic_turns * step.sectors;
     tally.global_bytes += times * step.predicated_on * operation.access_bytes;
   }

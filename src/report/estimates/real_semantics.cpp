@@ -14,12 +14,7 @@ using enum Modifier;
 Lanes<double> reals(const Evaluation& e, size_t at) {
   const Operand& source = e.operand(at);
   const Lanes<uint64_t> bits = e.wide_bits(at);
-  return lanes_from<double>([&](int lane) {
-    const double value = source.is_wide ? std::bit_cast<double>(bits[lane])
-                                        : std::bit_cast<float>(static_cast<uint32_t>(bits[lane]));
-    const double size = source.is_absolute ? std::abs(value) : value;
-    return source.is_negated ? -size : size;
-  });
+  return lanes_from<double>([&](int lane) { return real_of(source, bits[lane]); });
 }
 
 float narrowed(const Evaluation& e, long double exact) {
@@ -93,6 +88,21 @@ double apply_special(const Evaluation& e, double a) {
 
 }  // namespace
 
+double real_of(const Operand& source, uint64_t bits) {
+  const double value = source.is_wide ? std::bit_cast<double>(bits)
+                                      : std::bit_cast<float>(static_cast<uint32_t>(bits));
+  const double size = source.is_absolute ? std::abs(value) : value;
+  return source.is_negated ? -size : size;
+}
+
+Orderings orderings_of(const Operation& comparison) {
+  const auto any = [&](auto... modifiers) { return (comparison.has(modifiers) || ...); };
+  return {.if_less = any(kLt, kLe, kNe, kLtu, kLeu, kNeu, kNum, kMin),
+          .if_equal = any(kEq, kLe, kGe, kEqu, kLeu, kGeu, kNum),
+          .if_greater = any(kGt, kGe, kNe, kGtu, kGeu, kNeu, kNum, kMax),
+          .if_unordered = any(kLtu, kEqu, kLeu, kGtu, kNeu, kGeu, kNan)};
+}
+
 void real_add(Evaluation& e) { put_binary(e, std::plus()); }
 
 void real_multiply(Evaluation& e) { put_binary(e, std::multiplies()); }
@@ -120,11 +130,7 @@ void real_extreme(Evaluation& e) {
 void real_compare(Evaluation& e) {
   Truth test{0, e.known_of(0) & e.known_of(1)};
   if ((test.known & e.lanes) != 0) {
-    const auto any = [&](auto... modifiers) { return (e.has(modifiers) || ...); };
-    const bool if_less = any(kLt, kLe, kNe, kLtu, kLeu, kNeu, kNum, kMin);
-    const bool if_equal = any(kEq, kLe, kGe, kEqu, kLeu, kGeu, kNum);
-    const bool if_greater = any(kGt, kGe, kNe, kGtu, kGeu, kNeu, kNum, kMax);
-    const bool if_unordered = any(kLtu, kEqu, kLeu, kGtu, kNeu, kGeu, kNan);
+    const auto [if_less, if_equal, if_greater, if_unordered] = orderings_of(e.operation);
     const Lanes<double> a = reals(e, 0);
     const Lanes<double> b = reals(e, 1);
     test.value = mask_from([&](int lane) {

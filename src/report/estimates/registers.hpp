@@ -23,6 +23,13 @@ struct Truth {
   friend Truth operator^(Truth a, Truth b) { return {a.value ^ b.value, a.known & b.known}; }
 };
 
+// A comparison's own result, with the condition that it takes in.
+inline Truth joined(const Operation& comparison, Truth own, Truth other) {
+  return comparison.has(Modifier::kOr)    ? own | other
+         : comparison.has(Modifier::kXor) ? own ^ other
+                                          : own & other;
+}
+
 struct Registers {
   std::array<Lanes<uint32_t>, kFirstPredicate> words{};
   std::array<LaneMask, kRegisters - kFirstPredicate> predicates{};
@@ -46,6 +53,17 @@ struct Registers {
     const Truth truth{predicates[condition.predicate - kFirstPredicate],
                       known[condition.predicate]};
     return condition.is_inverted ? !truth : truth;
+  }
+
+  LaneMask known_of(const Operand& source) const {
+    return known[source.first] & known[source.is_wide ? next_register(source.first) : kZero];
+  }
+
+  uint64_t bits_of(const Operand& source, int lane) const {
+    return source.kind == Operand::kRegister
+               ? uint64_t{words[next_register(source.first)][lane]} << 32 |
+                     words[source.first][lane]
+               : source.bits;
   }
 
   // It must be neither kZero nor kTrue, here and below.

@@ -52,6 +52,8 @@ struct Tally {
   double atomic_turns = 0;
   double global_bytes = 0;      // That its lanes ask for.
   double unplaced_sectors = 0;  // The part of `sectors` whose addresses are unknown.
+  double unplaced_local_sectors = 0;
+  double unplaced_lanes = 0;  // Of global accesses.
   std::array<double, kWaits> wait_cycles{};
 
   Unknown unknown = Unknown::kNothing;

@@ -17,6 +17,10 @@ constexpr double kL2Lines = 0.23;
 constexpr double kL2SlicesForSm = 0.6;
 // The most of its peak that DRAM attains. What seems to need more came from L2.
 constexpr double kMostDramUse = 0.92;
+constexpr double kFetchedSectors = 2;  // By DRAM, for one that is asked for.
+// Atomics on one address wait for each other's results, which leaves its slice idle between.
+constexpr double kTurnCycles = 3;
+constexpr const char* kAtomicUse = "lts__d_atomic_input_cycles_active";
 
 double instructions_a_cycle(const PeakRates& rates, Pipe pipe) {
   constexpr double kIntegerLanes = 64;
@@ -42,7 +46,11 @@ class UnitUse : public LaunchSheet {
       add_times();
       add_peaks();
       const double memory = add_memory_use();
-      add_throughputs(add_sm_use(), memory);
+      const double sm = add_sm_use();
+      add_unplaced_atomics();
+      add_throughputs(sm, memory);
+    } else {
+      result_.guesses.clear();
     }
   }
 
@@ -77,6 +85,7 @@ class UnitUse : public LaunchSheet {
 
   // Notes a unit's share of its peak, and returns it. `uses` says which instructions keep it busy.
   double put_use(const std::string& counter, double busy, const char* stall, const Share& uses) {
+    result_.demand = std::max(result_.demand, busy);
     busy = std::min(busy, 1.0);
     shares_of_peak_[counter] = busy;
     if (busy > result_.bottleneck.busy) {
@@ -118,12 +127,17 @@ class UnitUse : public LaunchSheet {
 
   // Each byte of the footprint is taken to move once, unless L2 cannot hold what is to come back.
   double dram_traffic(const Traffic& distinct, const Traffic& by_blocks) const {
-    constexpr double kFetchedSectors = 2;
     const bool outgrows_l2 =
         footprint_.read.sector_bytes + footprint_.written.sector_bytes > kernel_.l2_bytes;
     const bool is_scattered = by_blocks.sector_bytes > kFetchedSectors * by_blocks.bytes;
     return outgrows_l2 && is_scattered ? kFetchedSectors * by_blocks.sector_bytes
                                        : distinct.sector_bytes;
+  }
+
+  // An array with a loaded index is taken to be no larger than all the others together.
+  double unplaced_bytes(Role role) const {
+    return std::min(kSectorBytes * sum(in_role(role, &Tally::unplaced_sectors)),
+                    footprint_.read.bytes + footprint_.written.bytes);
   }
 
   double add_dram_use() {
@@ -135,19 +149,26 @@ class UnitUse : public LaunchSheet {
     const double written =
         dram_traffic(footprint_.written, footprint_.written_by_blocks) + kSectorBytes * spilt;
     const double capacity = launch_.dram_bytes_per_second * seconds_;
-    const double from_dram = std::min(1.0, kMostDramUse * capacity / std::max(1.0, read + written));
+    const auto share_from_dram = [&](double bytes) {
+      return std::min(1.0, kMostDramUse * capacity / std::max(1.0, bytes));
+    };
     const bool is_unknown = !result_.metrics["derived__footprint_bytes_read"].value ||
                             !result_.metrics["derived__footprint_bytes_written"].value;
     const char* caveat = has_hidden_accesses_ ? kHiddenCaveat
                          : is_unknown         ? kUnknownCaveat
                                               : nullptr;
+    const double all_read = read + (is_unknown ? unplaced_bytes(Role::kLoad) : 0);
+    const double all_written = written + (is_unknown ? unplaced_bytes(Role::kStore) : 0);
     for (const auto& [name, bytes] :
-         {std::pair("_read", read), {"_write", written}, {"", read + written}}) {
-      put(text("dram__bytes{}.sum", name), from_dram * bytes, "byte", caveat);
-      put(text("dram__bytes{}.sum.per_second", name), from_dram * bytes / seconds_, "byte/s",
-          caveat);
+         {std::pair("_read", all_read), {"_write", all_written}, {"", all_read + all_written}}) {
+      const double moved = bytes * share_from_dram(all_read + all_written);
+      put(text("dram__bytes{}.sum", name), moved, "byte", caveat);
+      put(text("dram__bytes{}.sum.per_second", name), moved / seconds_, "byte/s", caveat);
     }
-    const double busy = from_dram * (read + written) / capacity;
+    if (read + written > kernel_.l2_bytes) {
+      result_.demand = std::max(result_.demand, (read + written - kernel_.l2_bytes) / capacity);
+    }
+    const double busy = share_from_dram(read + written) * (read + written) / capacity;
     shares_of_peak_["gpu__dram_throughput"] = busy;
     return put_use("dram__cycles_active", busy, "long_scoreboard", long_waits());
   }
@@ -186,22 +207,45 @@ class UnitUse : public LaunchSheet {
   // A slice of L2 takes one atomic's turn a cycle, and neighbouring addresses belong to one slice.
   double add_atomic_use() {
     constexpr double kSliceBytes = 512;
-    const double slices = std::ceil(kL2SlicesForSm * sms_);
     const Share turns = field(&Tally::atomic_turns);
     const Share on_busiest = [&](Index at) {
       const auto sectors = footprint_.sectors.find(at);
       const double used = sectors != footprint_.sectors.end()
                               ? std::ceil(sectors->second * kSectorBytes / kSliceBytes)
-                              : slices;
-      return turns(at) / std::min(used, slices);
+                              : slices();
+      return turns(at) / std::min(used, slices());
     };
-    const double busiest = std::min(1.0, sum(on_busiest) / cycles_);
-    put("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed", 100 * busiest, "%");
-    // Atomics on one address wait for each other's results, which leaves its slice idle between.
-    constexpr double kTurnCycles = 3;
-    put_use("lts__d_atomic_input_cycles_active", kTurnCycles * busiest, "lg_throttle", on_busiest);
-    return shares_of_peak_["lts__d_atomic_input_cycles_active"] =
-               std::min(1.0, sum(turns) / slices / cycles_);
+    const double busiest = sum(on_busiest) / cycles_;
+    result_.demand = std::max(result_.demand, busiest);
+    return put_atomic_use(std::min(1.0, busiest), sum(turns), on_busiest, nullptr);
+  }
+
+  double slices() const { return std::ceil(kL2SlicesForSm * sms_); }
+
+  // Returns the share of the average slice.
+  double put_atomic_use(double busiest, double turns, const Share& uses, const char* caveat) {
+    put(text("{}.max.pct_of_peak_sustained_elapsed", kAtomicUse), 100 * busiest, "%", caveat);
+    put_use(kAtomicUse, std::min(1.0, kTurnCycles * busiest), "lg_throttle", uses);
+    return shares_of_peak_[kAtomicUse] = std::min(1.0, turns / slices() / cycles_);
+  }
+
+  // Where atomics go is not known, but the time can tell. They must crowd on few addresses if that
+  // would take so long, and nothing else would: not even a trip to DRAM for each lane.
+  void add_unplaced_atomics() {
+    constexpr double kMargin = 2;
+    // As measured on an H100, for histograms of a few hundred bins.
+    constexpr double kCrowdedSliceUse = 0.8;
+    const Share lanes = in_role(Role::kAtomic, &Tally::unplaced_lanes);
+    const double atomics = sum(lanes);
+    // An atomic both reads and writes.
+    const double trips = atomics + sum(field(&Tally::unplaced_lanes));
+    const double scattered_seconds =
+        trips * kFetchedSectors * kSectorBytes / (kMostDramUse * launch_.dram_bytes_per_second);
+    if (accounted() < kTimeAccountedFor && !has_unknown_loop() &&
+        seconds_ > kMargin * scattered_seconds && kMargin * kTurnCycles * atomics > cycles_) {
+      put_atomic_use(std::min(kCrowdedSliceUse, kMargin * atomics / cycles_),
+                     atomics + sum(field(&Tally::atomic_turns)), lanes, kUnknownCaveat);
+    }
   }
 
   double add_memory_use() {
@@ -212,19 +256,23 @@ class UnitUse : public LaunchSheet {
     return std::max({l1, add_l2_use(), add_dram_use()});
   }
 
+  bool has_unknown_loop() const {
+    return runs_any([&](Index at) {
+      return code_[at].role == Role::kBranch && code_[at].target <= at &&
+             tallies_[at].unknown == Unknown::kExecutions;
+    });
+  }
+
+  double accounted() const {
+    const double alone = sum([&](Index at) { return tallies_[at].cycles_alone(); });
+    return std::max(result_.bottleneck.busy, alone / std::max(1.0, result_.warp_cycles));
+  }
+
   // A loop of unknown length is stepped only briefly. It may hold all the work, unless what was
   // stepped accounts for the measured time.
   bool rests_on_guesses() const {
     constexpr double kMostlyGuessed = 0.5;
-    constexpr double kTimeAccountedFor = 0.4;
-    const bool has_unknown_loop = runs_any([&](Index at) {
-      return code_[at].role == Role::kBranch && code_[at].target <= at &&
-             tallies_[at].unknown == Unknown::kExecutions;
-    });
-    const double alone = sum([&](Index at) { return tallies_[at].cycles_alone(); });
-    const double accounted =
-        std::max(result_.bottleneck.busy, alone / std::max(1.0, result_.warp_cycles));
-    return accounted < kTimeAccountedFor && (has_unknown_loop || guessed_ > kMostlyGuessed);
+    return accounted() < kTimeAccountedFor && (has_unknown_loop() || guessed_ > kMostlyGuessed);
   }
 
   void add_throughputs(double sm, double memory) {
@@ -237,6 +285,10 @@ class UnitUse : public LaunchSheet {
     const char* caveat = is_hidden ? kHiddenCaveat : rests_on_guesses() ? kUnknownCaveat : nullptr;
     for (const auto& [counter, busy] : shares_of_peak_) {
       put(counter + kOfPeak, 100 * busy, "%", caveat);
+    }
+    result_.accounted = accounted();
+    if (caveat != nullptr || result_.demand > kMostDemand) {
+      result_.guesses.clear();
     }
   }
 

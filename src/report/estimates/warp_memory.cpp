@@ -140,7 +140,8 @@ void WarpMemory::access_global(const Addressed& access, Step& step) {
 void WarpMemory::access_local(const Operation& operation, const Addressed& access, LaneMask sure,
                               Step& step) {
   const Request& request = access.request;
-  step.sectors = access.is_known ? local_sectors(request) : least_units(request, kSectorBytes);
+  // Unknown addresses are all zero, and one index for all lanes costs the least.
+  step.sectors = local_sectors(request);
   step.lines = (step.sectors + 3) / 4;
   const bool is_followed = access.is_known && request.bytes >= kWordBytes;
   if (operation.role == Role::kStore && is_followed) {

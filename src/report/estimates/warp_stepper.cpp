@@ -61,7 +61,7 @@ WarpStepper::WarpStepper(const Code& code, const Launch& launch, std::vector<Tal
     : code_(code),
       launch_(launch),
       tallies_(tallies),
-      flow_(code),
+      flow_(code, launch.skips_unsure_arithmetic),
       footprint_(code, launch.grid),
       memory_(registers_, footprint_),
       loops_(code, registers_, steps_),
@@ -183,6 +183,10 @@ void WarpStepper::compute(const Operation& operation, Index index, Truth guard) 
   }
   Index cause =
       (active & ~known) != 0 ? registers_.cause_among(operation.reads, active, index) : index;
+  if (std::ranges::any_of(operation.writes,
+                          [](Register each) { return each >= kFirstPredicate; })) {
+    hunches_.note(operation, active);
+  }
   if (operation.hides_addresses) {
     tallies_[index].note(Unknown::kAddresses, cause = index);
   }
@@ -400,7 +404,19 @@ Truth WarpStepper::guess(Path& path, Truth taken, Index cause, bool is_long_loop
     ready_.push_back({region.join, lanes});
     return {taken.surely()};
   }
-  return {taken.surely() | (region.is_likely_taken ? lanes : 0)};
+  return {taken.surely() | (likely_takers(code_[path.index], region) & lanes)};
+}
+
+LaneMask WarpStepper::likely_takers(const Operation& branch, const Region& region) const {
+  const LaneMask by_shape = region.is_likely_taken ? kAllLanes : 0;
+  if (region.ends_loop || region.stores || branch.role == Role::kComputedBranch) {
+    return by_shape;
+  }
+  Truth hunch = hunches_.test(branch.guard);
+  for (const Condition& condition : branch.conditions) {
+    hunch = hunch & hunches_.test(condition);
+  }
+  return hunch.surely() | (by_shape & ~hunch.known);
 }
 
 void WarpStepper::end_guesses(const Path& path, bool is_return) {

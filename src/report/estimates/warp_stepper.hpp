@@ -7,6 +7,7 @@
 #pragma once
 
 #include "report/estimates/flow.hpp"
+#include "report/estimates/hunches.hpp"
 #include "report/estimates/loops.hpp"
 #include "report/estimates/warp_memory.hpp"
 
@@ -51,6 +52,7 @@ class WarpStepper {
   bool wait(Path& path, LaneMask awaited);
   void jump(const Path& path, LaneMask lanes);
   Truth guess(Path& path, Truth taken, Index cause, bool is_long_loop);
+  LaneMask likely_takers(const Operation& branch, const Region& region) const;
   void end_guesses(const Path& path, bool is_return);
   void give_up(const Path& path, Index cause, bool is_long_loop);
   void mark(Index branch, const Region& region, Index cause, bool is_long_loop);
@@ -59,6 +61,7 @@ class WarpStepper {
   const Launch& launch_;
   std::vector<Tally>& tallies_;
   Registers registers_;
+  Hunches hunches_{registers_};
   Traces traces_;
   std::vector<Step> steps_;
   Flow flow_;

@@ -7,6 +7,7 @@
 #include "report/kernels/derived_metrics.hpp"
 #include "report/kernels/display_name.hpp"
 #include "report/kernels/formula.hpp"
+#include "report/kernels/guesses.hpp"
 #include "report/store/rows.hpp"
 
 namespace warpglass {
@@ -166,6 +167,10 @@ std::vector<MeasuredKernel> read_kernels(const Database& report, bool ignores_co
   }
   for (MeasuredKernel& kernel : kernels) {
     add_launch_metrics(kernel);
+    if (!kernel.is_estimated()) {
+      std::erase_if(kernel.metrics,
+                    [](const auto& each) { return each.first.starts_with(kGuessed); });
+    }
     if (const auto duration = kernel.value("gpu__time_duration.sum")) {
       kernel.duration_ns = duration;
     } else if (kernel.duration_ns && kernel.is_estimated()) {

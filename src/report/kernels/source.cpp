@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/source_file.hpp"
 #include "report/kernels/derived_metrics.hpp"
+#include "report/kernels/guesses.hpp"
 #include "report/kernels/sass.hpp"
 
 namespace warpglass {
@@ -63,7 +64,11 @@ bool add_values(const Database& report, const char* table, int64_t kernel_id, bo
   for (const Row& row : values.rows) {
     Instruction& instruction = instructions[as_integer(row[0])];
     instruction.pc_offset = as_integer(row[0]);
-    instruction.counters.add(as_text(row[1]), as_integer(row[2]));
+    if (const std::string metric = as_text(row[1]); metric.starts_with(kGuessed)) {
+      instruction.guessed.add(metric.substr(kGuessed.size()), as_integer(row[2]));
+    } else {
+      instruction.counters.add(metric, as_integer(row[2]));
+    }
   }
   return !values.rows.empty();
 }

@@ -61,6 +61,7 @@ struct Instruction {
   std::vector<SourceLocation> inlined_at;  // Its callers, from the inside out.
   CodeCounters counters;
   Uncertainty uncertainty;
+  CodeCounters guessed;  // What `counters` lacks, where there is a guess; see guesses.hpp.
 
   // Gives the next line, from the inside out.
   void add_location(SourceLocation outer);
