@@ -40,7 +40,9 @@ def check_textbook(report, *flags):
         assert [finding["rule"] for finding in findings][:1] == [rule] * bool(rule), name
         if rule:
             assert FAULTY_LINES[name] in source[findings[0]["location"]["line"] - 1], name
-            assert "(estimated)" in findings[0]["detail"]
+            loads_addresses = name in ("local_array", "pointer_chase")
+            guess = ", with a guess at loaded data" if loads_addresses else ""
+            assert findings[0]["detail"].endswith(f"(estimated{guess})."), name
 
 
 def check_footprints(report):
