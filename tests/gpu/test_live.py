@@ -222,8 +222,13 @@ def test_measuring_the_launch_that_the_program_stands_on():
     ("arguments", "commands"),
     [
         ([LIVE, "graphs", 100], "launch 2\nmeasure\nuntil Synchronize\nquit\n"),
-        (["--replay-mode", "spread", LIVE, "loop", 100], "launch\nmeasure\nlaunch 5\nquit\n"),
+        # The section takes several passes, and so several repeats.
+        (
+            ["--section", "SpeedOfLight", "--replay-mode", "spread", LIVE, "loop", 100],
+            "launch\nmeasure\nlaunch 30\nquit\n",
+        ),
     ],
+    ids=["graph", "spread"],
 )
 def test_a_measurement_that_ends_at_a_later_stop(arguments, commands):
     metric = "sm__cycles_active.avg"

@@ -372,5 +372,11 @@ int main(int argc, char** argv) {
                         : is_right                ? "ok"
                                                   : "wrong";
   std::printf("%s: %s\n", name.c_str(), outcome);
-  return std::string(outcome) == "ok" ? 0 : 1;
+  if (std::string(outcome) == "ok") {
+    return 0;
+  }
+  // The tests keep this stream in a file, beside the report.
+  std::fprintf(stderr, "%s: %s, after %d of %d\n", name.c_str(), outcome, done,
+               works_issued.load());
+  return 1;
 }
