@@ -47,19 +47,23 @@ def test_a_step_takes_as_long_as_it_did_untraced(kernel_ns, untraced_ns):
     assert found["unprofiled_ns"] / STEPS == pytest.approx(replayed_ns, rel=0.02)
 
 
-def test_a_host_that_runs_ahead_and_is_held_by_diagnose():
+@pytest.mark.parametrize("api", ["runtime", "driver"])
+def test_a_host_that_runs_ahead_and_is_held_by_diagnose(api):
     """The GPU catches up inside two launches, the second of which ends the timeline."""
     program = Program()
     for launch in range(1, 81):
         start = program.now
         held_ns = program.gpu_idle - start + 900 * US if launch in (40, 80) else 0
-        call = program.call("cudaLaunchKernel", "launch", program.CALL_NS + held_ns)
-        end, program.now = program.now, start + program.CALL_NS
+        # The end of a driver's call is recorded before the wait.
+        call_ns = program.CALL_NS + (held_ns if api == "runtime" else 0)
+        call = program.call("cudaLaunchKernel", "launch", call_ns)
+        program.now = start + program.CALL_NS
         program.run_on_gpu("kernels", call, 400 * US, config_id=program.config("scale"))
-        program.now = end
+        program.now += held_ns
         if held_ns:
             kind = "Profiler's search for steps"
-            program.add("overheads", start_ns=start, duration_ns=held_ns, thread_id=1, kind=kind)
+            time = {"start_ns": start + program.CALL_NS, "duration_ns": held_ns}
+            program.add("overheads", **time, thread_id=1, kind=kind)
     loop = {"process_id": 1, "start_ns": 0, "end_ns": start + 1, "steps": 40, "step_ns": 401 * US}
     issuing = {"traced_issue_ns": 5 * US, "issue_ns": 4 * US}
     program.add("untraced_steps", **loop, **issuing, step_launches=1, block_launches=10)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/kernel/launch_floor.hpp"
 #include "base/name_words.hpp"
 #include "base/projections.hpp"
 
@@ -238,13 +239,14 @@ class Flow {
 // The highest floor among the kernels shows what moving three arrays takes. A formula has a few
 // more operands than that, and a longer one may have more still. A stencil's operands are shifted
 // copies of one array or two.
-Chain blind_chain(const GpuWork& work, std::span<const Task> run,
-                  const std::vector<bool>& is_shift) {
+Chain blind_chain(const GpuWork& work, std::span<const Task> run, const std::vector<bool>& is_shift,
+                  std::span<const double> computing_ns) {
   constexpr Estimate kFormulaPasses = {1, 1.5, 2.15};
   constexpr Estimate kStencilPasses = {2.0 / 3, 1, 2};
   Chain chain;
   double longest_ns = 0;
   double highest_ns = 0;
+  double arithmetic_ns = 0;
   bool is_stencil = false;
   for (const Task& task : run) {
     chain.tasks.push_back(&task);
@@ -252,6 +254,7 @@ Chain blind_chain(const GpuWork& work, std::span<const Task> run,
       chain.ops.push_back(op);
       longest_ns = std::max(longest_ns, work.duration_ns(op));
       highest_ns = std::max(highest_ns, work.least_ns(op));
+      arithmetic_ns += work.measured_as[op] == kNone ? 0 : computing_ns[work.measured_as[op]];
       is_stencil = is_stencil || is_shift[work.function_of(op)];
     }
   }
@@ -263,6 +266,11 @@ Chain blind_chain(const GpuWork& work, std::span<const Task> run,
       start_ns + (highest_ns - start_ns) * passes.best_ns,
       start_ns + (highest_ns - start_ns) * passes.likely_ns,
       start_ns + (longest_ns - start_ns) * std::max(passes.worst_ns, std::cbrt(apart_passes))};
+  // Fusing drops no arithmetic, and a few powers of doubles outlast any traffic.
+  constexpr Estimate kArithmeticTimes = {1, 1.3, 1.8};
+  for (const auto end : {&Estimate::best_ns, &Estimate::likely_ns, &Estimate::worst_ns}) {
+    chain.fused.*end = std::max(chain.fused.*end, arithmetic_ns * kArithmeticTimes.*end);
+  }
   return chain;
 }
 
@@ -275,6 +283,10 @@ void for_each_chain(const GpuWork& work, const std::vector<bool>& taken,
   const std::vector<bool> is_biased = vector_of(work.operators, has_bias);
   const std::vector<bool> is_shift = work.functions_where(
       [](std::string_view name) { return has_word(name, "concatenate slice pad"); });
+  const std::vector<double> computing_ns =
+      vector_of(work.measured, [](const MeasuredKernel& kernel) {
+        return launch_floor(kernel).value_or(LaunchFloor()).compute_ns;
+      });
   const auto fusing = [&](const Task& task) {
     if (const Index last = work.ops_of(task).back();
         is_biased[task.known] && task.count > 1 && is_elementwise[work.function_of(last)] &&
@@ -303,7 +315,7 @@ void for_each_chain(const GpuWork& work, const std::vector<bool>& taken,
       ++length;
     }
     if (way == Fusing::kBlindly && length >= kLeastBlindRun) {
-      visit(blind_chain(work, rest.first(length), is_shift));
+      visit(blind_chain(work, rest.first(length), is_shift, computing_ns));
     } else if (way == Fusing::kByShapes && length > 1) {
       if (const Chain chain = Flow(work, rest.first(length)).chain(); !chain.ops.empty()) {
         visit(chain);

@@ -53,7 +53,7 @@ constexpr ListedRule kRules[] = {
     {"atomic-contention", atomic_contention,
      "uncoalesced-access dependent-loads low-occupancy tiny-blocks"},
     {"local-memory", local_memory, "poor-locality narrow-access"},
-    {"dependent-loads", dependent_loads, "small-grid uncoalesced-access narrow-access"},
+    {"dependent-loads", dependent_loads, "uncoalesced-access narrow-access"},
     {"uncoalesced-access", uncoalesced_access, "poor-locality narrow-access"},
     {"misaligned-access", misaligned_access, ""},
     {"divergence", divergence, "integer-bound"},

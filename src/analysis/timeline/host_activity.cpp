@@ -190,14 +190,33 @@ class ActivityLoader {
     return layers;
   }
 
+  // `diagnose` looks for steps before a launch returns. The end of a call that the program makes to
+  // the driver itself has been recorded by then.
+  void lengthen_call_before(const HostThread& thread, Interval search) {
+    constexpr int64_t kSameCallNs = 100'000;
+    const auto start_of = [&](Index call) { return timeline_.calls[call].time.start_ns; };
+    const auto next = std::ranges::upper_bound(thread.calls, search.start_ns, {}, start_of);
+    if (next == thread.calls.begin() ||
+        (next != thread.calls.end() && start_of(*next) < search.end_ns)) {
+      return;
+    }
+    Call& call = timeline_.calls[next[-1]];
+    if (call.type != Call::kMarkType && search.start_ns - call.time.end_ns < kSameCallNs) {
+      call.time.end_ns = std::max(call.time.end_ns, search.end_ns);
+    }
+  }
+
   std::vector<Layer> load_overheads() {
     const Index name = add_name("");
     std::vector<Layer> layers(timeline_.threads.size());
     events_.for_each(
-        "overheads", "thread_id",
+        "overheads", "thread_id, (kind LIKE '%search for steps')::INTEGER",
         [&](const Batch& batch, size_t row) {
           if (const Index thread = threads_[batch.integer(row, 2)]; thread != kNone) {
             layers[thread].push_back({interval_at(batch, row, 0), name, 0, Cause::kProfiler});
+            if (batch.integer(row, 3) != 0) {
+              lengthen_call_before(timeline_.threads[thread], interval_at(batch, row, 0));
+            }
           }
         },
         "regexp_matches(kind, "

@@ -184,11 +184,14 @@ std::optional<RuleResult> retried_atomics(const KernelRuleInput& input) {
   // Threads that pick among a few dozen bins need fewer.
   constexpr double kManyRounds = 8;
   const std::vector<Instruction>& code = input.source.instructions;
+  // Such a loop may be waiting for another block, so often only its samples are known.
   const auto swaps = [](const Instruction& each) {
-    return each.opcode.starts_with("ATOMS.CAS") ? each.counters.executions : 0;
+    return each.opcode.starts_with("ATOMS.CAS")
+               ? std::pair(each.counters.executions, each.counters.samples)
+               : std::pair<int64_t, int64_t>();
   };
   const auto swap = std::ranges::max_element(code, {}, swaps);
-  if (swap == code.end() || swaps(*swap) == 0) {
+  if (swap == code.end() || swaps(*swap) == std::pair<int64_t, int64_t>()) {
     return std::nullopt;
   }
   const auto last = std::find_if(swap, code.end(), [&](const Instruction& each) {
@@ -198,20 +201,26 @@ std::optional<RuleResult> retried_atomics(const KernelRuleInput& input) {
   if (first == code.begin()) {
     return std::nullopt;
   }
-  const double rounds = static_cast<double>(swaps(*swap)) /
-                        std::max<int64_t>(1, std::prev(first)->counters.executions);
+  const bool is_counted = swap->counters.executions > 0;
+  const double rounds = is_counted ? static_cast<double>(swap->counters.executions) /
+                                         std::max<int64_t>(1, std::prev(first)->counters.executions)
+                                   : kWarpThreads;
   // Warps at a barrier wait for those that are still in the loop.
   const CodeCounters& total = input.source.total;
   const double share = sum_of(std::span(first, std::next(last)),
                               [](const Instruction& each) { return each.counters.samples; }) /
                        std::max<double>(1, total.samples - total.stalled_on("barrier"));
-  if (rounds < kManyRounds || share < kLeadingStall) {
+  if (rounds < kManyRounds || share < (is_counted ? 1 : 2) * kLeadingStall) {
     return std::nullopt;
   }
   return RuleResult{
       speedup_from(share, 1 / std::min(rounds, kWarpThreads), input.dram_busy()),
-      text("A warp's atomic on shared memory is a loop that takes {} rounds", rounded(rounds)),
-      {{"rounds_per_atomic", rounds, ""}},
+      is_counted
+          ? text("A warp's atomic on shared memory is a loop that takes {} rounds", rounded(rounds))
+          : text("An atomic on shared memory is a loop, where warps spend {:.0f}% of their time",
+                 100 * share),
+      {is_counted ? Evidence{"rounds_per_atomic", rounds, ""}
+                  : Evidence{"atomic_loop", 100 * share, "%"}},
       &*swap,
       "Join a warp's values with __shfl_down_sync, and let one of its threads make the atomic.",
       "",
@@ -372,7 +381,11 @@ std::optional<RuleResult> dependent_loads(const KernelRuleInput& input) {
       input.heaviest(wait_for),
       text("Follow {0:.0f} independent chains in each thread, run {0:.0f} times the threads, or "
            "store the data so that addresses can be computed.",
-           chains)};
+           chains),
+      "",
+      1,
+      // More threads are part of that advice, but idle SMs are a larger fault.
+      input.kernel.blocks() >= kMostSms * input.kernel.sm_count ? "small-grid" : ""};
 }
 
 std::optional<RuleResult> poor_locality(const KernelRuleInput& input) {

@@ -21,7 +21,9 @@ struct ExactFunction {
 
 constexpr ExactFunction kExactFunctions[] = {
     {"powf", "__powf", "0.00321816536", 73, -1},
-    {"sinf and cosf", "__sinf and __cosf", "0.63661974668", 24, 0},
+    // The two share the reduction of one angle, and each has its own polynomial.
+    {"sinf and cosf", "__sinf and __cosf", "0.63661974668", 9, -1},
+    {"sinf and cosf", "__sinf and __cosf", "0.04166672751", 15, 1},
     {"logf", "__logf", "0.14084610342", 23, 1},
     {"log2f", "__log2f", "0.17168870568", 25, 1},
     {"tanhf", "__tanhf", "0.13315297663", 15, -1},
@@ -78,8 +80,14 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   const bool are_floats = converting > 0 && input.total([](const Instruction& each) {
     return access_bytes(each) == sizeof(double) ? executions_of("LDG STG")(each) : 0;
   }) == 0;
-  if (100 * busy < kHighUsePercent / (are_floats ? 2 : 1) || busy < input.dram_busy() ||
-      input.is_tensor_pipeline()) {
+  // With few warps, each waits for its last result, and that too is quicker in floats.
+  const double computing = input.share_of(doubles) >= kManyDoubles && !input.stalls.empty()
+                               ? 1 - input.stalled("memory") - input.stalled("barrier")
+                               : 0;
+  const double share =
+      std::max(share_held_by(busy), 100 * computing >= kHighUsePercent ? computing : 0);
+  const bool is_held = 100 * busy >= kHighUsePercent / (are_floats || computing >= share ? 2 : 1);
+  if (!is_held || busy < input.dram_busy() || input.is_tensor_pipeline()) {
     return std::nullopt;
   }
   const PeakRates rates = input.relative_rates();
@@ -87,11 +95,10 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   const double issue_left = (1 - converting) * input.issue_busy() *
                             (input.total(functions_of_doubles) > 0 ? kFunctionsLeft : 1);
   const double memory_left = input.memory_busy() / (are_floats ? 1 : 2);
-  RuleResult result{
-      speedup_from(share_held_by(busy), pipe_left / busy, std::max(memory_left, issue_left)),
-      text("The FP64 pipe is {:.0f}% busy", 100 * pipe),
-      {{"pipe", 100 * pipe, "%"}},
-      input.heaviest(doubles)};
+  RuleResult result{speedup_from(share, pipe_left / busy, std::max(memory_left, issue_left)),
+                    text("The FP64 pipe is {:.0f}% busy", 100 * pipe),
+                    {{"pipe", 100 * pipe, "%"}},
+                    input.heaviest(doubles)};
   if (are_floats) {
     result.detail += ", with values that are floats in memory";
     result.advice = "Write its constants as floats, such as 0.5f for 0.5, and call sqrtf for sqrt.";
