@@ -43,3 +43,29 @@ extern "C" __global__ void sum_column_by_block(const float* in, float* out, int 
   }
   out[thread_index()] = sum;
 }
+
+// A block ends with a tree of barriers, but drawing the random numbers takes the time.
+extern "C" __global__ void count_draws(const unsigned* seeds, unsigned* out, int n) {
+  __shared__ unsigned counts[256];
+  unsigned state = seeds[thread_index()];
+  unsigned count = 0;
+  for (int at = 0; at < n; ++at) {
+    state = (state ^ state >> 15) * 0x2c1b3c6dU;
+    count += state >> 31;
+  }
+  counts[threadIdx.x] = count;
+  for (unsigned half = 128; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) {
+      counts[threadIdx.x] += counts[threadIdx.x + half];
+    }
+  }
+  if (threadIdx.x == 0) {
+    out[blockIdx.x] = counts[0];
+  }
+}
+
+// One word is stored again and again, but it is a flag that all threads share, and no sum.
+extern "C" __global__ void raise_flag(const float* in, int* flag) {
+  *flag = in[thread_index()] > 0;
+}

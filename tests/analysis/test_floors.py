@@ -277,6 +277,27 @@ def test_precision_says_that_results_change(kernel, ns, rule, fixed_ns):
     assert after_ns(found) == pytest.approx(fixed_ns, rel=0.02)
 
 
+def test_a_chain_with_no_shapes_keeps_its_arithmetic():
+    metrics = {
+        "gpu__time_duration.sum": MS,
+        "dram__bytes.sum.peak_sustained_elapsed.per_second": H100["memory_bytes_per_second"],
+        "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed": 45,
+        "sm__throughput.avg.pct_of_peak_sustained_elapsed": 70,
+    }
+
+    def body(program, _):
+        for _ in range(6):
+            program.launch(MS, "at::native::elementwise_kernel<power>")
+        if not program.tables["kernel_metrics"]:
+            kernel = program.tables["kernels"][-1]["id"]
+            for metric, value in metrics.items():
+                program.add("kernel_metrics", kernel_id=kernel, metric=metric, value=value)
+
+    (chain,) = analysis(loop(body))["findings"]
+    assert chain["rule"] == "unfused-chain"
+    assert chain["speedup"] == pytest.approx(0.81 / 0.45 / 1.3, rel=0.02)
+
+
 def test_kernels_names_alone_give_findings():
     def body(program, _):
         program.launch(6 * MS, "sm90_xmma_gemm_f32f32_tf32f32")

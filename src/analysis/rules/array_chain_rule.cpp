@@ -19,9 +19,8 @@ constexpr const char* kCudaAdvice =
 constexpr const char* kTritonAdvice =
     "Write them as one triton.jit function that loads each block once and stores only the results.";
 constexpr const char* kSwapAdvice =
-    "Drop the copy, and swap the two sets of pointers after each step. Both sets need the values "
-    "at "
-    "the edges.";
+    "Drop the copy, and swap the two sets of pointers after each step. Both sets need the "
+    "values at the edges.";
 
 // All repeats of one chain.
 struct Repeats {

@@ -71,6 +71,57 @@ TEST_F(Rules, AnAtomicThatIsRetriedManyTimesIsContended) {
   EXPECT_EQ(with_rounds(2), "");
 }
 
+TEST_F(Rules, SamplesAloneShowALoopOfAtomicsThatTakesNearlyAllTheTime) {
+  speed_of_light(18, 27);
+  const auto with_samples_outside = [&](int64_t samples) {
+    source_ = {};
+    add("LDG.E R5, [R4.64]", {.samples = samples});
+    for (const char* sass :
+         {"LDS R10, [R6]", "ATOMS.CAST.SPIN R11, [R6], R10, R11", "@!P1 BRA 0x10"}) {
+      add(sass, {.samples = 30});
+    }
+    return found();
+  };
+  EXPECT_EQ(with_samples_outside(10), "atomic-contention");
+  EXPECT_EQ(with_samples_outside(60), "");
+}
+
+TEST_F(Rules, IdleSmsComeBeforeDependentLoads) {
+  speed_of_light(1, 1);
+  add("LDG.E.64 R2, [R4.64]", {});
+  add("LDG.E R6, [R2.64]", {});
+  add("FADD R7, R6, R6", {.samples = 100, .stalls = {{"long_scoreboard", 100}}});
+  EXPECT_EQ(found(), "dependent-loads");
+  kernel_.metrics.clear();
+  speed_of_light(1, 1);
+  kernel_.grid[0] = 1;
+  EXPECT_EQ(found(), "small-griddependent-loads");
+}
+
+TEST_F(Rules, DoublesHoldUpWarpsThatWaitForTheirOwnResults) {
+  speed_of_light(35, 5);
+  busy("sm__pipe_fp64_cycles_active", 35);
+  add("DFMA R2, R2, R4, R6", {.executions = 100, .thread_executions = 3200});
+  kernel_.metrics["smsp__pcsamp_warps_issue_stalled_wait"].value = 1000;
+  EXPECT_EQ(found(), "fp64-bound");
+  kernel_.metrics["smsp__pcsamp_warps_issue_stalled_long_scoreboard"].value = 9000;
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Rules, ASineAndACosineOfOneAngleShareItsReduction) {
+  speed_of_light(85, 5);
+  busy("sm__issue_active", 85);
+  const auto ran = [](int64_t times) {
+    return CodeCounters{.executions = times, .thread_executions = 32 * times};
+  };
+  add("FMUL R2, R0, 0.63661974668502807617", ran(1));
+  add("FSEL R3, R3, 0.041666727513074874878, !P0", ran(2));
+  add("FFMA R4, R3, R5, R4", ran(97));
+  EXPECT_EQ(
+      diagnose_kernel(kernel_, source_).findings.at(0).finding.detail,
+      "About 39% of the instructions make results exact, most of all those of sinf and cosf.");
+}
+
 TEST_F(Rules, StridesTellARowFromAColumn) {
   for (const char* sass :
        {"MOV R9, 0x4", "IMAD.WIDE R2, R0, R9, c[0x0][0x160]", "LDG.E R7, desc[UR4][R2.64+0x4]",

@@ -258,7 +258,9 @@ std::optional<RuleResult> sums_in_memory(const KernelRuleInput& input) {
   };
   const double results = input.number("derived__footprint_bytes_written");
   const double stores = input.total(bytes_of("STG ST")) / std::max(1.0, results);
-  if (results == 0 || stores < kManyStores || input.stalled("memory") < kLeadingStall) {
+  // A word that many warps store to is a flag, which no local variable can stand in for.
+  const bool are_shared = results <= input.number("launch__thread_count") / kWarpThreads;
+  if (are_shared || stores < kManyStores || input.stalled("memory") < kLeadingStall) {
     return std::nullopt;
   }
   // L1 passes every store on to L2, and keeps most loads to itself.

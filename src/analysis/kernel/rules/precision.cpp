@@ -33,14 +33,18 @@ constexpr ExactFunction kExactFunctions[] = {
     {"sqrtf", "rsqrtf", "0x727fffff", 8, 0},
 };
 
+// Null unless the instruction has a function's sign.
+const ExactFunction* function_of(const Instruction& instruction) {
+  const auto* function = std::ranges::find_if(kExactFunctions, [&](const ExactFunction& each) {
+    return instruction.sass.find(each.sign) != std::string::npos;
+  });
+  return function != std::end(kExactFunctions) ? function : nullptr;
+}
+
 KernelRuleInput::Weight calls_of(int ExactFunction::* each_call) {
   return [each_call](const Instruction& instruction) {
-    const auto* function = std::ranges::find_if(kExactFunctions, [&](const ExactFunction& each) {
-      return instruction.sass.find(each.sign) != std::string::npos;
-    });
-    return function != std::end(kExactFunctions)
-               ? function->*each_call * instruction.counters.executions
-               : 0;
+    const ExactFunction* function = function_of(instruction);
+    return function != nullptr ? function->*each_call * instruction.counters.executions : 0;
   };
 }
 
@@ -48,6 +52,10 @@ int64_t conversions_of_doubles(const Instruction& each) {
   return is_one_of(each, "F2F") && each.opcode.find("F64") != std::string::npos
              ? each.counters.executions
              : 0;
+}
+
+int64_t accesses_of_doubles(const Instruction& each) {
+  return access_bytes(each) == sizeof(double) ? executions_of("LDG STG")(each) : 0;
 }
 
 // Division and roots start from a special function, and the others round by adding 1.5 * 2^52.
@@ -73,23 +81,21 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   const KernelRuleInput::Weight doubles = executions_of("DFMA DADD DMUL");
   const double converting = input.share_of(conversions_of_doubles);
   const double pipe = input.busy("sm__pipe_fp64_cycles_active");
-  const double busy =
-      std::max({pipe, special_busy(input, conversions_of_doubles),
-                input.share_of(doubles) + converting >= kManyDoubles ? input.issue_busy() : 0});
+  const double issuing =
+      input.share_of(doubles) + converting >= kManyDoubles ? input.issue_busy() : 0;
+  const double busy = std::max({pipe, special_busy(input, conversions_of_doubles), issuing});
   // Doubles that come from floats are mostly a slip, and worth mending for less.
-  const bool are_floats = converting > 0 && input.total([](const Instruction& each) {
-    return access_bytes(each) == sizeof(double) ? executions_of("LDG STG")(each) : 0;
-  }) == 0;
+  const bool are_floats = converting > 0 && input.total(accesses_of_doubles) == 0;
   // With few warps, each waits for its last result, and that too is quicker in floats.
   const double computing = input.share_of(doubles) >= kManyDoubles && !input.stalls.empty()
                                ? 1 - input.stalled("memory") - input.stalled("barrier")
                                : 0;
-  const double share =
-      std::max(share_held_by(busy), 100 * computing >= kHighUsePercent ? computing : 0);
-  const bool is_held = 100 * busy >= kHighUsePercent / (are_floats || computing >= share ? 2 : 1);
-  if (!is_held || busy < input.dram_busy() || input.is_tensor_pipeline()) {
+  const double least_percent = kHighUsePercent / (are_floats || computing >= busy ? 2 : 1);
+  if (100 * busy < least_percent || busy < input.dram_busy() || input.is_tensor_pipeline()) {
     return std::nullopt;
   }
+  const double share =
+      std::max(share_held_by(busy), 100 * computing >= kHighUsePercent ? computing : 0);
   const PeakRates rates = input.relative_rates();
   const double pipe_left = rates.float32 > 0 ? pipe * rates.float64 / rates.float32 : pipe;
   const double issue_left = (1 - converting) * input.issue_busy() *
@@ -117,9 +123,7 @@ std::optional<RuleResult> exact_math(const KernelRuleInput& input) {
     return std::nullopt;
   }
   const Instruction& most = *std::ranges::max_element(input.source.instructions, {}, saved);
-  const ExactFunction& function = *std::ranges::find_if(kExactFunctions, [&](const auto& each) {
-    return most.sass.find(each.sign) != std::string::npos;
-  });
+  const ExactFunction& function = *function_of(most);
   const double special = input.busy("sm__inst_executed_pipe_xu") +
                          special_busy(input, calls_of(&ExactFunction::more_special));
   return RuleResult{

@@ -127,7 +127,7 @@ std::optional<RuleResult> small_thread_tiles(const KernelRuleInput& input, const
       input.kernel.value("derived__footprint_bytes_written").value_or(INFINITY) / value_bytes);
   // Finding the operands may take most of the instructions.
   const double others = 1 - kInstructionsAnAccess * input.share_of(executions_of("LDG LD LDS"));
-  if (input.share_of(products) < kMuchArithmetic * others ||
+  if (input.share_of(products) <= kMuchArithmetic * std::max(0.0, others) ||
       2 * reuse > kSmallSide * tile.thread_side ||
       kWarpThreads * input.total(products) < kLeastTerms * results) {
     return std::nullopt;
@@ -224,11 +224,17 @@ bool reduces_in_blocks(const KernelRuleInput& input) {
   constexpr double kTreeBarriers = 4;
   // A scan of 1,024 values has this many. With more, the block iterates on its data.
   constexpr double kMostBarriers = 22;
+  // What a warp takes to find its value and for each round. With more, it has other work to do.
+  constexpr double kMostOwnInstructions = 128;
+  constexpr double kMostRoundInstructions = 24;
   const double warps = input.number("launch__thread_count") / kWarpThreads;
   const double barriers = input.total(executions_of("BAR"));
   const bool has_few_results = input.total(bytes_of("STG ST ATOMG REDG RED")) <=
                                kMostResults * input.total(bytes_of(kGlobalLoads));
-  return barriers > 0 && input.total(executions_of(kGlobalLoads)) <= kMostLoads * warps &&
+  const bool only_joins = input.source.total.executions <=
+                          kMostOwnInstructions * warps + kMostRoundInstructions * barriers;
+  return barriers > 0 && only_joins &&
+         input.total(executions_of(kGlobalLoads)) <= kMostLoads * warps &&
          (has_few_results || barriers >= kTreeBarriers * warps) &&
          barriers <= kMostBarriers * warps;
 }
