@@ -69,3 +69,12 @@ extern "C" __global__ void count_draws(const unsigned* seeds, unsigned* out, int
 extern "C" __global__ void raise_flag(const float* in, int* flag) {
   *flag = in[thread_index()] > 0;
 }
+
+// Each result is stored many times, but as one of a whole array that is swept again and again.
+extern "C" __global__ void sweep_in_place(const float* in, float* out, int sweeps, int rows) {
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for (int row = 0; row < rows; ++row) {
+      out[row * gridDim.x * blockDim.x + thread_index()] *= in[sweep];
+    }
+  }
+}

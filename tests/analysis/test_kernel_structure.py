@@ -159,6 +159,7 @@ def test_lookalikes_are_promised_no_new_kernel():
             "hash_rows": (240, "'i', 256, grid=(1024, 1)"),
             "rank_in_table": (2000, "'i', 2**18, grid=(1024, 1)"),
             "transpose_by_thread": (3000, "'i', 8192, grid=(32, 1)"),
+            "sweep_in_place": (1500, "'ii', 16, 32, grid=(4096, 1)"),
             "sum_column_by_block": (370, "'i', 2**17, grid=(512, 1)"),
             "count_draws": (2200, "'i', 1000, grid=(32768, 1)"),
             "raise_flag": (600, "grid=(2**18, 1)"),
@@ -170,6 +171,7 @@ def test_lookalikes_are_promised_no_new_kernel():
     # A warp for each row would scatter its stores instead of its loads.
     advice = only_finding(kernels["transpose_by_thread"], "thread-per-row")["advice"]
     assert "tiles of 32 by 32" in advice and "each row to" not in advice
+    assert "is stored" not in str(kernels["sweep_in_place"]["findings"])
     only_finding(kernels["sum_column_by_block"], "uncoalesced-access")
     assert kernels["count_draws"]["findings"] == []
     only_finding(kernels["raise_flag"], "tiny-blocks")

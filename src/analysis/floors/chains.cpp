@@ -254,7 +254,9 @@ Chain blind_chain(const GpuWork& work, std::span<const Task> run, const std::vec
       chain.ops.push_back(op);
       longest_ns = std::max(longest_ns, work.duration_ns(op));
       highest_ns = std::max(highest_ns, work.least_ns(op));
-      arithmetic_ns += work.measured_as[op] == kNone ? 0 : computing_ns[work.measured_as[op]];
+      arithmetic_ns += work.measured_as[op] == kNone
+                           ? 0
+                           : std::min(work.duration_ns(op), computing_ns[work.measured_as[op]]);
       is_stencil = is_stencil || is_shift[work.function_of(op)];
     }
   }

@@ -263,6 +263,11 @@ std::optional<RuleResult> sums_in_memory(const KernelRuleInput& input) {
   if (are_shared || stores < kManyStores || input.stalled("memory") < kLeadingStall) {
     return std::nullopt;
   }
+  // A store that moves on in its loop belongs to a kernel that sweeps its data again and again.
+  const std::vector<Instruction>& code = input.source.instructions;
+  if (loop_strides(code)[std::ranges::max_element(code, {}, stored) - code.begin()] != 0) {
+    return std::nullopt;
+  }
   // L1 passes every store on to L2, and keeps most loads to itself.
   const double l1_left = 1 - input.total(stored) / std::max<double>(1, input.source.total.sectors);
   const double other_busy = std::max({input.dram_busy(), input.issue_busy(),

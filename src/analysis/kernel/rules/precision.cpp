@@ -90,12 +90,12 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   const double computing = input.share_of(doubles) >= kManyDoubles && !input.stalls.empty()
                                ? 1 - input.stalled("memory") - input.stalled("barrier")
                                : 0;
-  const double least_percent = kHighUsePercent / (are_floats || computing >= busy ? 2 : 1);
+  const bool waits_for_doubles = 100 * computing >= kHighUsePercent;
+  const double least_percent = kHighUsePercent / (are_floats || waits_for_doubles ? 2 : 1);
   if (100 * busy < least_percent || busy < input.dram_busy() || input.is_tensor_pipeline()) {
     return std::nullopt;
   }
-  const double share =
-      std::max(share_held_by(busy), 100 * computing >= kHighUsePercent ? computing : 0);
+  const double share = std::max(share_held_by(busy), waits_for_doubles ? computing : 0);
   const PeakRates rates = input.relative_rates();
   const double pipe_left = rates.float32 > 0 ? pipe * rates.float64 / rates.float32 : pipe;
   const double issue_left = (1 - converting) * input.issue_busy() *
