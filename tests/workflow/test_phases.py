@@ -1,12 +1,15 @@
 """`diagnose`'s one run, and measuring that lets go, on a stand-in GPU that has a queue."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 from harness import WARPGLASS, in_background, notices, scalar, tuples, warpglass
 from record.live.programs import DRIVER, STAND_IN
+from record.live.test_measuring import PRELUDE as MODULES
 from stand_ins import NVML
 
 REPORT = "r.warpglass"
@@ -62,6 +65,8 @@ def read_until(stream, words):
 def check_one_turn_was_taken():
     """The stand-in refuses counters at the first target, which ends the turns."""
     assert tuples(REPORT, MEASURED) in ([("forward", 1)], [("backward", 1)])
+    said = notices(REPORT)
+    assert said.count(re.search(r"no hardware counters, (because .*?)\. ", said)[1]) == 1
 
 
 def test_findings_and_a_whole_report_come_while_the_program_runs_on():
@@ -219,6 +224,34 @@ for _ in range(150):
 print("done")
 """
     assert warpglass(command, "-o", "r", *program(script), env=ENV).stdout == "done\n"
+
+
+def test_a_measurement_that_fails_leaves_its_reason():
+    """The kernel's code is known, so its launch on the timeline takes the measurement's place."""
+    script = f"""
+{MODULES}
+module = cubin(waiter=b"code")
+cuda.load(module, len(module))
+cuda.use(module)
+while not select.select([sys.stdin], [], [], 0)[0]:
+    cuda.launch_waiter_for(b"waiter", 40_000_000)
+    cuda.release()
+    cuda.synchronize()
+"""
+    reason = "The counters of waiter were not measured, because it did not end by itself in time"
+    with in_background("diagnose", "-o", "r", *program(script), env=ENV) as job:
+        early = read_until(job.stderr, "the report is whole")
+        job.communicate("\n")
+    assert reason in " ".join(early.split())
+    assert reason in notices(REPORT)
+    # As if the GPU had mostly been idle. Unreadable code gives no estimates that would be noted.
+    with duckdb.connect(REPORT) as report:
+        report.execute("UPDATE stored.kernels SET duration_ns = duration_ns // 3")
+        report.execute("DELETE FROM stored.measurements; DELETE FROM stored.kernel_metrics")
+    found = json.loads(warpglass("analyze", "--format", "json", REPORT).stdout)
+    caveats = " ".join(found["caveats"])
+    assert reason in caveats and "the GPU is busy only" in caveats
+    assert "skipped" not in caveats
 
 
 def test_a_programs_own_profiler_gets_cupti():

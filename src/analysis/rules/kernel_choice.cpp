@@ -49,9 +49,10 @@ void note_missing_counters(const Timeline& timeline, Analysis& analysis) {
   }
   const auto obstacle = timeline.properties.find(kNoCountersProperty);
   if (const double busy = busy_share(analysis); busy < kMostly) {
+    // This names no cause, since the collector also tries on a GPU that is less busy than this.
     analysis.caveats.push_back(
-        text("Kernel counters were skipped: the GPU is busy only {} of the time, so faster kernels "
-             "would gain little.",
+        text("Kernel counters are missing, but the GPU is busy only {} of the time, so faster "
+             "kernels would gain little.",
              format_share(busy, 1)));
   } else if (obstacle != timeline.properties.end()) {
     analysis.caveats.push_back("Kernel counters were skipped: " + obstacle->second + " " +

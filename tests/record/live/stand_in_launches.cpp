@@ -169,15 +169,18 @@ extern "C" void launch_invalid(char* kernel, void** arguments, void** extra) {
 
 extern "C" void launch(char* kernel, unsigned blocks) { launch_for(kernel, blocks, 0, 0); }
 
-// The kernel ends only after `release`.
-extern "C" void launch_waiter(char* kernel) {
+// The kernel ends only after `release`. The timeline gives it this duration.
+extern "C" void launch_waiter_for(char* kernel, unsigned duration_ns) {
   const cuLaunchKernel_params parameters{reinterpret_cast<CUfunction>(kernel), 1, 1, 1, 32, 1, 1};
   make_call(calls[0], &parameters, kernel, [&] {
     ++waiters;
-    queue_end_ns = std::max(queue_end_ns, now_ns());
-    emit_kernel(kernel, last_correlation, 1, queue_end_ns, queue_end_ns + 1);
+    const uint64_t start_ns = std::max(queue_end_ns, now_ns());
+    queue_end_ns = start_ns + duration_ns;
+    emit_kernel(kernel, last_correlation, 1, start_ns, queue_end_ns);
   });
 }
+
+extern "C" void launch_waiter(char* kernel) { launch_waiter_for(kernel, 1); }
 
 extern "C" void release() { released = waiters; }
 

@@ -2,7 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.hpp"
+#include "base/kernel_names.hpp"
 #include "base/quantile.hpp"
+#include "base/units.hpp"
 #include "journal/phase_records.hpp"
 #include "report/ingest/counters/collected.hpp"
 #include "report/kernels/alike_times.hpp"
@@ -128,6 +131,31 @@ void withdraw_doubles(const Family& family) {
   }
 }
 
+// A measurement that is withdrawn has no metrics left to say why it failed.
+void tell_of_failures(const std::map<Configuration, Family>& families, Run& run) {
+  std::map<std::string, std::set<std::string>> kernels_by_reason;
+  for (const auto& [configuration, family] : families) {
+    for (const Measurement* measured : family.measured) {
+      if (measured->is_withdrawn && (!measured->problem.empty() || measured->was_hindered)) {
+        kernels_by_reason[why_incomplete(*measured)].insert(
+            short_kernel_name(demangle(measured->mangled_name)));
+      }
+    }
+  }
+  for (const auto& [reason, kernels] : kernels_by_reason) {
+    // The collector tells of a refusal itself, with the remedy.
+    const Value told =
+        run.report.database().scalar("SELECT count(*) FROM stored.notices WHERE contains(text, $1)",
+                                     {reason.substr(reason.find("because"))});
+    if (as_integer(told) == 0) {
+      run.tell_user(text(
+          "The counters of {} were {}.",
+          kernels.size() == 1 ? *kernels.begin() : format_counted(std::ssize(kernels), "kernel"),
+          reason));
+    }
+  }
+}
+
 double total_ns(const Measurement* traced) {
   return traced->timed_ns.front() * static_cast<double>(traced->launches);
 }
@@ -183,6 +211,7 @@ void choose_traced_launches(Collected& collected, Run& run) {
     share_out_launches(family);
     withdraw_doubles(family);
   }
+  tell_of_failures(families, run);
   keep_busiest(std::move(traced), all_ns);
 }
 
