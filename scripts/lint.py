@@ -97,7 +97,7 @@ def main() -> int:
     parser.add_argument("paths", nargs="*")
     arguments = parser.parse_args()
     sources = list_sources(arguments.paths)
-    cpp = [name for name in sources if name.endswith((".cpp", ".hpp", ".c", ".cu"))]
+    cpp = [name for name in sources if name.endswith((".cpp", ".hpp", ".c", ".cu", ".cuh"))]
     python = [name for name in sources if name.endswith(".py")]
     typed = [name for name in python if not name.startswith("tests/")]
     web = [

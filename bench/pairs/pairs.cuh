@@ -89,10 +89,10 @@ inline void time_loop(const std::string& loop, const Step& step) {
 
 // PAIR(name, "rule", ...) { ...; return {step}; } has `fixed` in scope. The rules are the findings
 // that name its fix.
-#define PAIR(name, ...)                                                                    \
-  static pairs::Step name(bool fixed);                                                     \
-  static const bool has_##name =                                                           \
-      pairs::cases.emplace(#name, pairs::Case{#__VA_ARGS__, name}).second;                 \
+#define PAIR(name, ...)                                                    \
+  static pairs::Step name(bool fixed);                                     \
+  static const bool has_##name =                                           \
+      pairs::cases.emplace(#name, pairs::Case{#__VA_ARGS__, name}).second; \
   static pairs::Step name([[maybe_unused]] bool fixed)
 #define TUNED(name) PAIR(name, )
 

@@ -224,7 +224,7 @@ def test_a_kernel_with_no_fault_is_healthy_only_near_its_floor(slowness):
     is_near = slowness < 1.3
     assert ("No findings." in screen, "Unexplained" in screen) == (is_near, not is_near)
     for kernel in kernels.values():
-        words = ["near its floor"] if is_near else ["4.0 times", "main stall", "kernel_pairs.cu:"]
+        words = ["near its floor"] if is_near else ["4.0 times", "main stall", ".cuh:"]
         assert all(each in kernel["outlook"] for each in words), kernel["outlook"]
 
 
