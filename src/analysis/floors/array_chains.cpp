@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/kernel/launch_floor.hpp"
 #include "analysis/kernel/makers.hpp"
 #include "base/projections.hpp"
 #include "report/kernels/touched_array.hpp"
@@ -59,7 +58,8 @@ struct Link {
   double bytes() const { return bytes_of(reads) + bytes_of(writes); }
 };
 
-Link link_of(const MeasuredKernel& kernel, const std::vector<TouchedArray>& arrays) {
+Link link_of(const MeasuredKernel& kernel, const std::optional<LaunchFloor>& floor,
+             const std::vector<TouchedArray>& arrays) {
   Link link;
   for (const TouchedArray& array : arrays) {
     (array.is_written ? link.writes : link.reads).push_back(&array);
@@ -73,7 +73,7 @@ Link link_of(const MeasuredKernel& kernel, const std::vector<TouchedArray>& arra
   };
   if (std::ranges::any_of(arrays, is_passed_over) && std::ranges::all_of(arrays, is_plain) &&
       !is_generated(kernel.name)) {
-    link.floor = launch_floor(kernel).value_or(LaunchFloor());
+    link.floor = floor.value_or(LaunchFloor());
     link.is_fusable =
         link.floor.is_sure && link.floor.compute_ns <= kMostArithmetic * link.floor.memory_ns;
   }
@@ -240,7 +240,8 @@ void for_each_array_chain(const Database& report, const GpuWork& work,
   for (const Index op : work.ops) {
     if (const Index kernel = work.measured_as[op]; kernel != kNone && !is_linked[kernel]) {
       is_linked[kernel] = true;
-      links[kernel] = link_of(work.measured[kernel], arrays[work.measured[kernel].id]);
+      links[kernel] = link_of(work.measured[kernel], work.measured_floors[kernel],
+                              arrays[work.measured[kernel].id]);
     }
   }
   ArrayFlow flow(work, links, visit);

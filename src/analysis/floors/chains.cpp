@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "analysis/kernel/launch_floor.hpp"
 #include "base/name_words.hpp"
 #include "base/projections.hpp"
 
@@ -239,8 +238,8 @@ class Flow {
 // The highest floor among the kernels shows what moving three arrays takes. A formula has a few
 // more operands than that, and a longer one may have more still. A stencil's operands are shifted
 // copies of one array or two.
-Chain blind_chain(const GpuWork& work, std::span<const Task> run, const std::vector<bool>& is_shift,
-                  std::span<const double> computing_ns) {
+Chain blind_chain(const GpuWork& work, std::span<const Task> run,
+                  const std::vector<bool>& is_shift) {
   constexpr Estimate kFormulaPasses = {1, 1.5, 2.15};
   constexpr Estimate kStencilPasses = {2.0 / 3, 1, 2};
   Chain chain;
@@ -254,9 +253,8 @@ Chain blind_chain(const GpuWork& work, std::span<const Task> run, const std::vec
       chain.ops.push_back(op);
       longest_ns = std::max(longest_ns, work.duration_ns(op));
       highest_ns = std::max(highest_ns, work.least_ns(op));
-      arithmetic_ns += work.measured_as[op] == kNone
-                           ? 0
-                           : std::min(work.duration_ns(op), computing_ns[work.measured_as[op]]);
+      arithmetic_ns += std::min(work.duration_ns(op),
+                                work.measured_floor(op).value_or(LaunchFloor()).compute_ns);
       is_stencil = is_stencil || is_shift[work.function_of(op)];
     }
   }
@@ -285,10 +283,6 @@ void for_each_chain(const GpuWork& work, const std::vector<bool>& taken,
   const std::vector<bool> is_biased = vector_of(work.operators, has_bias);
   const std::vector<bool> is_shift = work.functions_where(
       [](std::string_view name) { return has_word(name, "concatenate slice pad"); });
-  const std::vector<double> computing_ns =
-      vector_of(work.measured, [](const MeasuredKernel& kernel) {
-        return launch_floor(kernel).value_or(LaunchFloor()).compute_ns;
-      });
   const auto fusing = [&](const Task& task) {
     if (const Index last = work.ops_of(task).back();
         is_biased[task.known] && task.count > 1 && is_elementwise[work.function_of(last)] &&
@@ -317,7 +311,7 @@ void for_each_chain(const GpuWork& work, const std::vector<bool>& taken,
       ++length;
     }
     if (way == Fusing::kBlindly && length >= kLeastBlindRun) {
-      visit(blind_chain(work, rest.first(length), is_shift, computing_ns));
+      visit(blind_chain(work, rest.first(length), is_shift));
     } else if (way == Fusing::kByShapes && length > 1) {
       if (const Chain chain = Flow(work, rest.first(length)).chain(); !chain.ops.empty()) {
         visit(chain);

@@ -195,6 +195,7 @@ GpuWork read_gpu_work(const Database& report, const Timeline& timeline, const An
   if (is_known(report.scalar("SELECT 1 FROM stored.kernel_metrics LIMIT 1"))) {
     work.measured = read_measured_kernels(report);
   }
+  work.measured_floors = vector_of(work.measured, launch_floor);
   work.measured_as = match_launches(timeline, work.measured);
   find_kernel_floors(work);
   return work;

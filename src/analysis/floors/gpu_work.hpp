@@ -3,6 +3,7 @@
 
 #include "analysis/floors/known_operator.hpp"
 #include "analysis/floors/rates.hpp"
+#include "analysis/kernel/launch_floor.hpp"
 #include "analysis/operators/step_account.hpp"
 #include "report/kernels/measured_kernel.hpp"
 
@@ -34,6 +35,7 @@ struct GpuWork {
   std::optional<ModelWork> model;  // Of the whole steady state.
 
   std::vector<MeasuredKernel> measured;
+  std::vector<std::optional<LaunchFloor>> measured_floors;
   // These are by operation.
   std::vector<Index> measured_as;    // Into `measured`, or kNone.
   std::vector<float> shares;         // Of its operator's work.
@@ -61,6 +63,10 @@ struct GpuWork {
   bool multiplies(Index op) const;
   // Of a batch norm: it does not just apply stored statistics, and so reads its input twice.
   bool takes_statistics(const Task& task) const;
+  // That of the launch which was measured in its stead.
+  std::optional<LaunchFloor> measured_floor(Index op) const {
+    return measured_as[op] == kNone ? std::nullopt : measured_floors[measured_as[op]];
+  }
   // Unknown work counts with the time that it took.
   double least_ns(Index op) const { return floors_ns[op] < 0 ? duration_ns(op) : floors_ns[op]; }
   // For each function, whether its name passes.

@@ -3,10 +3,8 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/kernel/launch_floor.hpp"
 #include "analysis/operators/work_shares.hpp"
 #include "analysis/predict/fixes.hpp"
-#include "base/projections.hpp"
 #include "report/operators/work.hpp"
 
 namespace warpglass {
@@ -65,7 +63,6 @@ std::string_view running_dtype(const GpuWork& work, const Task& task, Index op,
 
 void find_kernel_floors(GpuWork& work) {
   const Timeline& timeline = work.timeline;
-  const auto measured = vector_of(work.measured, launch_floor);
   const std::vector<bool> is_tf32 = work.functions_where(shows_tf32);
   // A floor has to hold on the best host, which loses only the packets' headers.
   constexpr double kBestHost = 1.08;
@@ -79,8 +76,7 @@ void find_kernel_floors(GpuWork& work) {
           work.operator_of(task).family == "attention" && ns > work.duration_ns(op);
       return std::max(kLaunchFloorNs, is_causal ? ns / 2 : ns);
     }
-    const auto floor =
-        work.measured_as[op] == kNone ? std::nullopt : measured[work.measured_as[op]];
+    const auto floor = work.measured_floor(op);
     work.may_beat_floor[op] = floor && !floor->is_sure;
     return floor ? std::optional(floor->ns) : std::nullopt;
   };
@@ -108,12 +104,11 @@ void sum_kernel_floors(const GpuWork& work, Analysis& analysis) {
   for (size_t function = 0; function < functions.size(); ++function) {
     by_name[work.timeline.functions[function].name] = functions[function];
   }
-  for (const MeasuredKernel& kernel : work.measured) {
-    if (work.timeline.ops.empty()) {
-      const auto floor = launch_floor(kernel);
-      by_name[kernel.name].add(kernel.duration_ns.value_or(0) * kernel.launches,
-                               floor ? std::optional(floor->ns * kernel.launches) : std::nullopt);
-    }
+  for (size_t at = 0; work.timeline.ops.empty() && at < work.measured.size(); ++at) {
+    const MeasuredKernel& kernel = work.measured[at];
+    const auto& floor = work.measured_floors[at];
+    by_name[kernel.name].add(kernel.duration_ns.value_or(0) * kernel.launches,
+                             floor ? std::optional(floor->ns * kernel.launches) : std::nullopt);
   }
   for (KernelSummary& kernel : analysis.kernels) {
     const FloorSum& sum = by_name[kernel.name];

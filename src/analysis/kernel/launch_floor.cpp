@@ -7,6 +7,7 @@
 #include "analysis/kernel/memory_hierarchy.hpp"
 #include "analysis/kernel/roofline.hpp"
 #include "base/error.hpp"
+#include "nvidia/l2_rates.hpp"
 #include "report/kernels/guesses.hpp"
 
 namespace warpglass {
@@ -27,10 +28,8 @@ double most_bytes(const MeasuredKernel& kernel) {
 
 // What the counters show to come from L2 need not wait for DRAM.
 double memory_ns(const MeasuredKernel& kernel, double bytes, double dram_rate) {
-  // An H100's L2 gives each SM this much in a cycle. Other chips are taken to be alike.
-  constexpr double kL2BytesACycle = 21;
   const double dram_ns = time_at(bytes, dram_rate);
-  const double l2_ns = time_at(bytes, kL2BytesACycle * sm_cycles_per_second(kernel));
+  const double l2_ns = time_at(bytes, kL2Attained.read_bytes * sm_cycles_per_second(kernel));
   const double moved = kernel.is_estimated() ? bytes : dram_bytes(kernel).value_or(bytes);
   return l2_ns > 0 ? std::min(dram_ns, std::max(l2_ns, time_at(moved, dram_rate))) : dram_ns;
 }

@@ -2,7 +2,6 @@
 #include <map>
 
 #include "analysis/floors/kernel_floors.hpp"
-#include "analysis/kernel/launch_floor.hpp"
 #include "analysis/kernel/makers.hpp"
 #include "analysis/operators/work_shares.hpp"
 #include "analysis/rules/work_proposal.hpp"
@@ -213,8 +212,7 @@ void full_precision(WorkRules& rules, const std::vector<bool>& is_tf32) {
     } else if (is_named[work.function_of(op)] && !rules.taken[op]) {
       Estimate after = on_tensor_cores(work, op);
       // Its footprint, if it was stepped, still has to be moved.
-      const Index measured = work.measured_as[op];
-      const auto floor = measured == kNone ? std::nullopt : launch_floor(work.measured[measured]);
+      const auto floor = work.measured_floor(op);
       for (double* ns : {&after.best_ns, &after.likely_ns, &after.worst_ns}) {
         *ns = std::max(*ns, floor ? floor->memory_ns : 0);
       }

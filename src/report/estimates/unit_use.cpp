@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "nvidia/l2_rates.hpp"
 #include "report/estimates/launch_sheet.hpp"
 #include "report/kernels/kernel_occupancy.hpp"
 
@@ -10,9 +11,9 @@ namespace {
 constexpr const char* kOfPeak = ".avg.pct_of_peak_sustained_elapsed";
 constexpr double kSchedulers = 4;
 
-// What L2 gives each SM in a cycle, as measured on an H100. It grows with the SMs on other chips.
-constexpr double kL2ReadSectors = 1;
-constexpr double kL2WriteSectors = 0.45;
+// Of L2, for each SM: what it moves and looks up in a cycle, and its slices.
+constexpr double kL2ReadSectors = kL2Peak.read_bytes / kSectorBytes;
+constexpr double kL2WriteSectors = kL2Peak.written_bytes / kSectorBytes;
 constexpr double kL2Lines = 0.23;
 constexpr double kL2SlicesForSm = 0.6;
 // The most of its peak that DRAM attains. What seems to need more came from L2.

@@ -8,6 +8,7 @@
 #include "analysis/kernel/rules/rule_input.hpp"
 #include "base/error.hpp"
 #include "base/projections.hpp"
+#include "nvidia/l2_rates.hpp"
 #include "report/kernels/sass.hpp"
 
 namespace warpglass {
@@ -56,10 +57,8 @@ double wavefronts_left(const KernelRuleInput& input, double scattered_sectors) {
 
 // The share of the time that L2 needs for the stores, once they are coalesced.
 double storing_busy(const KernelRuleInput& input) {
-  // What a kernel usually gets an H100's L2 to take from each SM.
-  constexpr double kStoredBytesACycle = 10;
   const double bytes = input.total(bytes_of("STG ST"));
-  return time_at(bytes, kStoredBytesACycle * sm_cycles_per_second(input.kernel)) /
+  return time_at(bytes, kL2Attained.written_bytes * sm_cycles_per_second(input.kernel)) /
          input.kernel.duration_ns.value_or(INFINITY);
 }
 
