@@ -33,6 +33,7 @@ class PcSampler {
   };
 
   void enable(CUcontext context);
+  void set_up();
   void configure(std::vector<CUpti_PCSamplingConfigurationInfo> attributes) const;
 
   CUcontext context_ = nullptr;  // Null while it is off.

@@ -5,7 +5,7 @@
 #include <cupti_target.h>
 #include <dlfcn.h>
 
-#include <mutex>
+#include <memory>
 #include <span>
 
 #include "inject/core/recorder_link.hpp"
@@ -103,6 +103,9 @@ PassProfiler::PassProfiler(CUdevice device) : device_(device) {
 // Only the newer profiler makes an image from metrics' names.
 std::string PassProfiler::new_image(CUcontext context, size_t ranges) {
   CUpti_RangeProfiler_Object* maker = RANGE(Enable, .ctx = context).pRangeProfilerObject;
+  const std::shared_ptr<CUpti_RangeProfiler_Object> enabled(maker, [](auto* object) {
+    attempt([&] { RANGE(Disable, .pRangeProfilerObject = object); });
+  });
   std::string image(
       RANGE(GetCounterDataSize, .pRangeProfilerObject = maker, .pMetricNames = metrics_.data(),
             .numMetrics = metrics_.size(), .maxNumOfRanges = ranges,
@@ -112,7 +115,6 @@ std::string PassProfiler::new_image(CUcontext context, size_t ranges) {
   CUPTI(cuptiRangeProfilerCounterDataImageInitialize,
         CUpti_RangeProfiler_CounterDataImage_Initialize_Params, .pRangeProfilerObject = maker,
         .counterDataSize = image.size(), .pCounterData = data_of(image));
-  RANGE(Disable, .pRangeProfilerObject = maker);
   return image;
 }
 
@@ -170,8 +172,9 @@ void PassProfiler::open_pass(CUcontext context, size_t pass, bool is_padded, siz
   open_pass_ = last_pass_ = pass;
 }
 
-void PassProfiler::begin_launch() const {
+void PassProfiler::begin_launch() {
   PROFILER(EnableProfiling, .ctx = context_);
+  is_enabled_ = true;
   if (is_padded_) {
     const std::string name = std::to_string(ranges_.size());
     PROFILER(PushRange, .ctx = context_, .pRangeName = name.c_str());
@@ -183,6 +186,7 @@ void PassProfiler::end_launch(const std::optional<RangeFacts>& launched) {
     PROFILER(PopRange, .ctx = context_);
   }
   PROFILER(DisableProfiling, .ctx = context_);
+  is_enabled_ = false;
   if (launched || is_padded_) {
     ranges_.push_back(launched.value_or(RangeFacts{}));
   }
@@ -220,6 +224,9 @@ std::vector<RangeFacts> PassProfiler::close_pass() {
 void PassProfiler::release() noexcept {
   if (context_ == nullptr) {
     return;
+  }
+  if (std::exchange(is_enabled_, false)) {
+    attempt([&] { PROFILER(DisableProfiling, .ctx = context_); });
   }
   if (std::exchange(open_pass_, {})) {
     attempt([&] { end_pass(); });

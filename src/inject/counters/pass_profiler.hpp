@@ -33,7 +33,7 @@ class PassProfiler {
 
   // No pass may be open. `launches` is about how many it should hold.
   void open_pass(CUcontext context, size_t pass, bool is_padded, size_t launches);
-  void begin_launch() const;
+  void begin_launch();
   // This waits for the device. A range with the id 0 belongs to no measurement.
   void end_launch(const std::optional<RangeFacts>& launched);
   // Sends the open pass, if there is one, and returns what it held.
@@ -60,6 +60,7 @@ class PassProfiler {
 
   CUcontext context_ = nullptr;  // Null with no session.
   bool is_configured_ = false;
+  bool is_enabled_ = false;
   bool is_padded_ = false;
   size_t capacity_ = 0;
   std::string empty_image_;

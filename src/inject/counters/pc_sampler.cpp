@@ -55,13 +55,23 @@ void PcSampler::enable(CUcontext context) {
   release();
   SAMPLING(Enable, .ctx = context);
   context_ = context;
+  try {
+    set_up();
+  } catch (const Refusal&) {
+    // Half set up, it would sample every launch with no buffer.
+    release();
+    throw;
+  }
+}
+
+void PcSampler::set_up() {
   size_t count = 0;
-  SAMPLING(GetNumStallReasons, .ctx = context, .numStallReasons = &count);
+  SAMPLING(GetNumStallReasons, .ctx = context_, .numStallReasons = &count);
   std::vector<uint32_t> indices(count);
   std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> texts(count);
   std::vector<char*> names(count);
   std::ranges::transform(texts, names.begin(), [](auto& text) { return text.data(); });
-  SAMPLING(GetStallReasons, .ctx = context, .numStallReasons = count,
+  SAMPLING(GetStallReasons, .ctx = context_, .numStallReasons = count,
            .stallReasonIndex = indices.data(), .stallReasons = names.data());
   for (size_t i = 0; i < count; ++i) {
     reasons_[indices[i]] = names[i];

@@ -317,6 +317,17 @@ bool captures() {
   return !is_spoilt;
 }
 
+// Tries a launch that asks for too much shared memory, as a search for the best tiles does.
+bool refused() {
+  bool is_right = true;
+  repeat([&](int) {
+    smooth<<<kValues / kThreads, kThreads, 100'000, first>>>(data);
+    is_right &= cudaGetLastError() == cudaErrorInvalidValue;
+    work();
+  });
+  return is_right;
+}
+
 // Loading a kernel at its first launch waits for the device, also with no profiler.
 void set_up() {
   cudaMalloc(&data, kValues * sizeof(float));
@@ -352,7 +363,8 @@ int main(int argc, char** argv) {
                                                    {"gated", gated},
                                                    {"blocked-copy", [] { return blocked(true); }},
                                                    {"blocked-sync", [] { return blocked(false); }},
-                                                   {"captures", captures}};
+                                                   {"captures", captures},
+                                                   {"refused", refused}};
   const std::string name = argc > 1 ? argv[1] : "";
   own_path = argv[0];
   if (!cases.contains(name)) {
@@ -360,17 +372,17 @@ int main(int argc, char** argv) {
   }
   set_up();
   const bool is_right = cases.at(name)();
-  const cudaError_t status = cudaDeviceSynchronize();
+  cudaDeviceSynchronize();
+  const cudaError_t status = cudaGetLastError();
   int deadlocked = 0;
   int done = 0;
   cudaMemcpyFromSymbol(&deadlocked, gave_up, sizeof deadlocked);
   cudaMemcpyFromSymbol(&done, works_done, sizeof done);
-  const char* outcome = status != cudaSuccess     ? cudaGetErrorName(status)
-                        : deadlocked != 0         ? "a kernel would have waited for ever"
-                        : done != works_issued    ? "kernels ran too often or too seldom"
-                        : cudaGetLastError() != 0 ? "a call failed"
-                        : is_right                ? "ok"
-                                                  : "wrong";
+  const char* outcome = status != cudaSuccess  ? cudaGetErrorName(status)
+                        : deadlocked != 0      ? "a kernel would have waited for ever"
+                        : done != works_issued ? "kernels ran too often or too seldom"
+                        : is_right             ? "ok"
+                                               : "wrong";
   std::printf("%s: %s\n", name.c_str(), outcome);
   if (std::string(outcome) == "ok") {
     return 0;
