@@ -22,6 +22,10 @@ constexpr CounterRefusal kCountersInUse = {
     "another program holds the GPU's counters",
     "If that is DCGM, run `dcgmi profile --pause` first and `dcgmi profile --resume` afterwards. "
     "Only one process at a time can measure on a GPU."};
+constexpr CounterRefusal kSharedGpu = {
+    "another program is at work on this GPU",
+    "Were it to crash while counters are taken, your program would fail too. Use a GPU of your "
+    "own, or accept that with --share-gpu."};
 constexpr CounterRefusal kUnderMps = {
     "counters do not work under MPS",
     "Stop it with `echo quit | nvidia-cuda-mps-control`, or use a GPU that it does not serve."};

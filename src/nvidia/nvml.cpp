@@ -111,6 +111,26 @@ std::vector<GpuProcess> NvmlDevice::processes() const {
   return found;
 }
 
+std::set<int64_t> NvmlDevice::compute_pids() const {
+  std::set<int64_t> pids;
+  for (const auto& info : running("nvmlDeviceGetComputeRunningProcesses_v3", handle)) {
+    pids.insert(info.pid);
+  }
+  return pids;
+}
+
+bool NvmlDevice::may_have_run(int64_t pid, int64_t since_unix_ns) const {
+  std::vector<nvmlProcessUtilizationSample_t> samples(1024);
+  unsigned count = samples.size();
+  const nvmlReturn_t result = call_nvml("nvmlDeviceGetProcessUtilization", handle, samples.data(),
+                                        &count, since_unix_ns / 1000ULL);
+  if (result != NVML_SUCCESS) {
+    return result != NVML_ERROR_NOT_FOUND;
+  }
+  return std::any_of(samples.begin(), samples.begin() + count,
+                     [&](const auto& sample) { return sample.pid == pid && sample.smUtil > 0; });
+}
+
 std::vector<std::string> NvmlDevice::throttle_reasons() const {
   constexpr std::pair<uint64_t, const char*> kReasons[] = {
       {nvmlClocksEventReasonApplicationsClocksSetting, "clock setting"},

@@ -1,6 +1,7 @@
 // Devices as NVIDIA's management library sees them. Only its reading functions are ever called.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string_view>
 
@@ -24,6 +25,9 @@ struct NvmlDevice {
   // By a name of device_fields(). Unknown where the device or its driver lacks the value.
   Value read(std::string_view field) const;
   std::vector<GpuProcess> processes() const;
+  std::set<int64_t> compute_pids() const;
+  // Whether a process has run kernels since then. True where the device does not tell.
+  bool may_have_run(int64_t pid, int64_t since_unix_ns) const;
   // Why its clocks are held down now, in words.
   std::vector<std::string> throttle_reasons() const;
 };

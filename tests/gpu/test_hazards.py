@@ -6,8 +6,11 @@ WARPGLASS_HAZARD_RUNS sets how often each case runs.
 import contextlib
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,9 +20,12 @@ from harness import BUILD, ROOT, WARPGLASS, in_background, notices, scalar, tupl
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no NVIDIA GPU")
 
 HAZARDS = BUILD / "tests" / "gpu" / "hazards"
+TROUBLED = BUILD / "tests" / "gpu" / "troubled"
+SHARED = "another program is at work"
 RUNS = int(os.environ.get("WARPGLASS_HAZARD_RUNS", "5"))
 STEPS = 150
-COMMANDS = ["diagnose", "profile", "kernels", "watch"]
+MEASURING = ["diagnose", "kernels"]
+COMMANDS = [*MEASURING, "profile", "watch"]
 # Whether the work of each case can be measured, with nothing waiting beside it.
 CASES = {
     "output": True,
@@ -37,6 +43,7 @@ CASES = {
     "blocked-copy": False,
     "blocked-sync": False,
     "captures": True,
+    "refused": True,
 }
 PASSES = (
     "SELECT coalesce(max(passes), 0) FROM measurements JOIN kernels ON id = kernel_id "
@@ -82,11 +89,70 @@ def test_a_hazard_does_no_harm(command, case):
     passes = [scalar(folder / "r.warpglass", PASSES) for folder, _, _ in runs]
     if command == "watch":
         assert scalar("0/r.warpglass", "SELECT sum(launches + graph_launches) FROM watched_totals")
-    elif command != "profile" and CASES[case]:
+    elif command in MEASURING and CASES[case]:
         assert max(passes) > 0, "the case is no test of measuring"
     if command == "kernels" and case in ("handshake", "pair", "persistent"):
         caveats = tuples("0/r.warpglass", "SELECT DISTINCT caveat FROM kernel_metrics")
         assert "may be waiting" in str(caveats)
+
+
+def run_side_by_side(flags, at_once):
+    """The reports of hazards that ran under the commands that take counters."""
+
+    def run(numbered):
+        number, (command, case) = numbered
+        folder = Path(str(number))
+        folder.mkdir()
+        result = warpglass(command, *flags, "-o", "r", HAZARDS, case, cwd=folder)
+        check_hazard(case, result.stdout, folder)
+        return folder / "r.warpglass"
+
+    runs = [(command, case) for case in ("output", "host-node") for command in MEASURING]
+    with ThreadPoolExecutor(at_once) as pool:
+        return list(pool.map(run, enumerate(runs * RUNS)))
+
+
+@contextlib.contextmanager
+def beside(*command):
+    """Runs another program on the GPU again and again."""
+    is_over = threading.Event()
+
+    def repeat():
+        while not is_over.is_set():
+            subprocess.run(command, capture_output=True, timeout=60)
+
+    with ThreadPoolExecutor() as pool:
+        neighbour = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            is_over.set()
+        neighbour.result()
+
+
+def test_recordings_that_contend_for_the_counters_do_no_harm():
+    run_side_by_side(["--share-gpu"], 4)
+
+
+def test_a_neighbour_that_faults_does_no_harm():
+    with beside(TROUBLED, "bad-address"):
+        reports = run_side_by_side([], 1)
+    assert any(SHARED in notices(report) for report in reports)
+
+
+def test_counters_are_taken_beside_an_idle_program_but_not_beside_a_working_one():
+    with in_background("until-input-ends", executable=TROUBLED) as neighbour:
+        while not Path("finished").exists():
+            time.sleep(0.05)
+        warpglass("kernels", "-o", "working", HAZARDS, "ledger")
+        neighbour.send_signal(signal.SIGSTOP)
+        try:
+            warpglass("kernels", "-o", "idle", HAZARDS, "ledger")
+        finally:
+            neighbour.send_signal(signal.SIGCONT)
+    assert SHARED in notices("working.warpglass")
+    assert SHARED not in notices("idle.warpglass")
+    assert scalar("idle.warpglass", PASSES) > 0
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ namespace {
 // The collector has then said why, and no other command would get them.
 bool were_counters_refused(const Analysis& analysis) {
   return std::ranges::any_of(analysis.caveats, [](const std::string& caveat) {
-    return caveat.find(kNoPermission.reason) != std::string::npos;
+    return caveat.find(kNoPermission.reason) != std::string::npos ||
+           caveat.find(kSharedGpu.reason) != std::string::npos;
   });
 }
 

@@ -130,7 +130,7 @@ void enter(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   }
   if (role == Role::kBeginCapture) {
     note_capture_begun();
-  } else if (has_let_go() && may_enqueue_waiter(role)) {
+  } else if (may_enqueue_waiter(role) && (has_let_go() || holds_shared_gpu())) {
     rest_devices_if_quiet();
   }
   enter_gate();

@@ -76,7 +76,11 @@ bool has_let_go() { return was_let_go; }
 void note_all_rested() { are_instruments_held = was_let_go = false; }
 
 DeviceMeasurements::DeviceMeasurements(CUdevice device)
-    : shapes_(device), device_(device), refusal_(plan().no_counters) {}
+    : shapes_(device), device_(device), gpu_key_(key_of(device)), refusal_(plan().no_counters) {}
+
+bool DeviceMeasurements::is_shared() const {
+  return std::ranges::any_of(control->shared_gpus, [&](uint32_t key) { return key == gpu_key_; });
+}
 
 void DeviceMeasurements::refuse_counters(const Refusal& refusal) {
   refusal_ = refusal.reason;
@@ -89,6 +93,10 @@ void DeviceMeasurements::refuse_counters(const Refusal& refusal) {
 }
 
 bool DeviceMeasurements::set_up() {
+  if (refusal_.empty() && is_shared()) {
+    rest();
+    refuse_counters({kSharedGpu.reason, kSharedGpu.remedy});
+  }
   if (!instruments_ && refusal_.empty()) {
     try {
       instruments_.emplace(device_, std::bind_front(&DeviceMeasurements::note_stage, this));
@@ -140,11 +148,12 @@ void DeviceMeasurements::before_launch(const Turn& turn, CUcontext context, cons
   ++turns;
   std::optional<size_t> stage = turn.stage;
   try {
-    if (set_up() && measurement.is_replayed) {
+    if (!set_up()) {
+      stage.reset();
+    } else if (measurement.is_replayed) {
       replay(measurement, context, launch);
       return;
-    }
-    if (refusal_.empty() && !stage) {
+    } else if (!stage) {
       stage = plan_stages(measurement);
     }
     if (stage) {
@@ -206,7 +215,7 @@ void DeviceMeasurements::begin_stage(Measurement& measurement, size_t stage, CUc
       send_event(Event::kPadded, measurement.id);
     }
   }
-  are_instruments_held = true;
+  are_instruments_held = holds_hardware_ = true;
   instruments_->begin(
       {.index = stage,
        .context = context,
@@ -348,6 +357,7 @@ void DeviceMeasurements::rest(CUcontext ending) {
     });
     instruments_->release();
     instruments_->forget(ending);
+    holds_hardware_ = false;
   }
 }
 

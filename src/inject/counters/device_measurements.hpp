@@ -42,12 +42,16 @@ class DeviceMeasurements {
   void before_launch(const Turn& turn, CUcontext context, const Launch& launch);
   void after_launch(bool was_launched, QuietGpu& quiet);
 
+  // Whether it should rest, since another program has come to the GPU. Any thread may ask.
+  bool holds_shared_gpu() const { return holds_hardware_ && is_shared(); }
+
   // Saves what is open and frees the hardware.
   void rest(CUcontext ending = nullptr);
 
  private:
   class LaunchTimer;
 
+  bool is_shared() const;
   void refuse_counters(const Refusal& refusal);
   bool set_up();
   std::optional<size_t> plan_stages(Measurement& measurement);
@@ -61,7 +65,9 @@ class DeviceMeasurements {
 
   MeasuredShapes shapes_;
   CUdevice device_;
+  uint32_t gpu_key_;
   std::optional<Instruments> instruments_;
+  std::atomic<bool> holds_hardware_ = false;
   std::string refusal_;  // Why this device gives no counters.
   SpreadSchedule schedule_;
 

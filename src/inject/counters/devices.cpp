@@ -52,6 +52,15 @@ bool rest_devices_if_quiet(CUcontext ending) {
   return static_cast<bool>(quiet);
 }
 
+bool holds_shared_gpu() {
+  if (!holds_instruments()) {
+    return false;
+  }
+  const std::lock_guard lock(all().mutex);
+  return std::ranges::any_of(all().by_ordinal,
+                             [](const auto& each) { return each.second.holds_shared_gpu(); });
+}
+
 void measure_afresh() {
   const std::lock_guard lock(all().mutex);
   all().earlier.emplace_back().swap(all().by_ordinal);

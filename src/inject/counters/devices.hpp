@@ -14,6 +14,9 @@ void rest_devices(CUcontext ending = nullptr);
 // The same from outside the gate. False if something is open and the GPU did not fall quiet.
 bool rest_devices_if_quiet(CUcontext ending = nullptr);
 
+// Whether an instrument holds a GPU on which another program has begun to work.
+bool holds_shared_gpu();
+
 // For a new journal, which knows nothing of the last one's measurements. All must have rested.
 void measure_afresh();
 

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "nvidia/counter_refusals.hpp"
+#include "nvidia/gpu_key.hpp"
 
 namespace warpglass {
 
@@ -30,6 +31,12 @@ void check(CUptiResult result, const char* name) {
     throw Refusal{known->reason, known->remedy};
   }
   throw Refusal{std::string(name) + " failed with " + describe(result)};
+}
+
+uint32_t key_of(CUdevice device) {
+  CUuuid uuid{};
+  DRIVER(cuDeviceGetUuid, &uuid, device);
+  return gpu_key(std::span(uuid.bytes));
 }
 
 }  // namespace warpglass

@@ -30,6 +30,8 @@ bool attempt(const auto& body) {
 void* find_function(void* library, const char* name);
 void check(CUresult result, const char* name);
 void check(CUptiResult result, const char* name);
+// Its gpu_key().
+uint32_t key_of(CUdevice device);
 
 // The second macro lets cuda.h turn a name into that of its current version.
 #define WARPGLASS_FUNCTION_AS(library, name)                                                      \

@@ -2,7 +2,7 @@
 
 #include <cerrno>
 #include <csignal>
-#include <functional>
+#include <iterator>
 
 #include "inject/core/recorder_link.hpp"
 #include "inject/counters/vendor_calls.hpp"
@@ -19,13 +19,10 @@ bool take_counter_turn() {
     return false;
   }
   CUdevice device = 0;
-  CUuuid uuid{};
   DRIVER(cuCtxGetDevice, &device);
-  DRIVER(cuDeviceGetUuid, &uuid, device);
   // Two GPUs that fall on one place only take turns needlessly.
   std::atomic<int32_t>& holder =
-      control->counter_holders[std::hash<std::string_view>()({uuid.bytes, sizeof uuid.bytes}) %
-                               std::size(control->counter_holders)];
+      control->counter_holders[key_of(device) / 2 % std::size(control->counter_holders)];
   int32_t pid = holder;
   const bool is_free = pid == 0 || (kill(pid, 0) != 0 && errno == ESRCH);
   held = is_free && holder.compare_exchange_strong(pid, getpid()) ? &holder : nullptr;

@@ -12,6 +12,7 @@
 #include "record/recorder/environment.hpp"
 #include "record/recorder/followed_processes.hpp"
 #include "record/recorder/gpu_probe.hpp"
+#include "record/recorder/neighbour_watch.hpp"
 #include "record/recorder/process_status.hpp"
 #include "record/recorder/program.hpp"
 #include "record/recorder/run_facts.hpp"
@@ -63,6 +64,9 @@ class Recorder {
         held_socket_(folder_.path().string().append(kSocketName)) {
     held_socket_.path_in_proc().copy(control_.held_socket, sizeof control_.held_socket - 1);
     probes_.insert(probes_.begin(), samplers_.begin(), samplers_.end());
+    if (plan.takes_counters && !plan.shares_gpu) {
+      probes_.push_back(std::make_shared<NeighbourWatch>(control_));
+    }
     if (plan.phases) {
       probes_.push_back(plan.phases);
     }

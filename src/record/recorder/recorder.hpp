@@ -63,6 +63,8 @@ struct RecordingPlan {
   CapturePlan capture;
   std::optional<FlightPlan> flight;
   GpuMetricsPlan gpu_metrics;
+  bool takes_counters = false;
+  bool shares_gpu = false;  // It takes them even where another program is at work.
   std::shared_ptr<SessionServer> session;
   WaitFor wait_for = WaitFor::kWorkers;
   bool shows_output = true;

@@ -160,11 +160,16 @@ void CaptureOptions::declare(Options& options) {
                   "Also record trivial calls, such as cudaGetDevice");
 }
 
+void CaptureOptions::declare_sharing(Options& options) {
+  options.flag("--share-gpu", shares_gpu,
+               "Take counters beside another program, whose crash can then fail yours");
+}
+
 RecordingPlan CaptureOptions::make_plan(const Words& trace) const {
   if (command.empty()) {
     fail<UsageError>("name the program to run after the options.");
   }
-  RecordingPlan plan{.command = command, .shows_output = shows_output};
+  RecordingPlan plan{.command = command, .shares_gpu = shares_gpu, .shows_output = shows_output};
   plan.wait_for = wait == "primary" ? WaitFor::kProgram
                   : wait == "all"   ? WaitFor::kAll
                                     : WaitFor::kWorkers;

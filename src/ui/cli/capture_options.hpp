@@ -28,7 +28,11 @@ struct CaptureOptions {
   bool traces_memory = true;
   bool traces_all_calls = false;
 
+  bool shares_gpu = false;
+
   void declare(Options& options);
+  // For the commands that take counters.
+  void declare_sharing(Options& options);
   // Only the first group above: what to run, and where the report goes.
   void declare_run(Options& options);
 

@@ -68,6 +68,7 @@ class DiagnoseCommand {
                    "With kernel, the second run replays launches, and so needs no repeats");
     options.flag("--no-counters", has_no_counters_,
                  "Explain kernels from their code, as where counters are refused");
+    capture_.declare_sharing(options);
     output_.declare(options, "--format");
     output_.names_report = true;
     capture_.declare(options);

@@ -13,7 +13,7 @@ void tell_of_run_options(const Options& options, const CaptureOptions& capture) 
   for (const char* flag :
        {"--env-var", "--kill", "--nvtx-include", "--nvtx-exclude", "--profile-from-start",
         "--replay-mode", "--cache-control", "--clock-control", "--interactive", "--chip",
-        "--baseline", "--no-counters"}) {
+        "--baseline", "--no-counters", "--share-gpu"}) {
     if (options.was_given(flag)) {
       notice("{} has no effect with --import, which measures nothing.", flag);
     }

@@ -49,6 +49,7 @@ void declare_choices(Options& options, KernelsFlags& flags) {
   options.list("--metrics", request.metrics.metrics, "Metrics to measure: names, or regex:PATTERN");
   options.flag("--no-counters", flags.has_no_counters,
                "Explain kernels from their code, as where counters are refused");
+  flags.capture.declare_sharing(options);
   options.values("--section-folder", request.metrics.section_folders,
                  "A folder of your own sections");
   options.value("-k,--kernel-name", request.name, "Only kernels of this name, or regex:PATTERN");

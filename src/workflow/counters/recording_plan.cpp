@@ -147,7 +147,8 @@ Properties add_settings(const CounterRequest& request, const MetricChoice& choic
   if (choice.instruction_counts) {
     properties["instruction_counts"] = "true";
   }
-  if (obstacle.empty()) {
+  plan.takes_counters = obstacle.empty();
+  if (plan.takes_counters) {
     add_libraries(plan);
   } else {
     // Nothing is replayed or run again only to be timed.

@@ -265,6 +265,12 @@ CUresult cuDeviceGetName(char* name, int len, CUdevice /*dev*/) {
   return CUDA_SUCCESS;
 }
 
+// The idle GPU of NVML's stand-in, or with STAND_IN_BUSY_GPU its busy one.
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice /*dev*/) {
+  std::memset(uuid, std::getenv("STAND_IN_BUSY_GPU") != nullptr ? 0xaa : 0xbb, sizeof *uuid);
+  return CUDA_SUCCESS;
+}
+
 // A function's handle is its name.
 CUresult cuFuncGetName(const char** name, CUfunction hfunc) {
   *name = reinterpret_cast<const char*>(hfunc);
@@ -325,7 +331,6 @@ SUCCEEDS(cuKernelGetName, const char**, CUkernel)
 SUCCEEDS(cuStreamGetCtx, CUstream, CUcontext*)
 SUCCEEDS(cuStreamIsCapturing, CUstream, CUstreamCaptureStatus*)
 SUCCEEDS(cuDeviceGetAttribute, int*, CUdevice_attribute, CUdevice)
-SUCCEEDS(cuDeviceGetUuid, CUuuid*, CUdevice)
 SUCCEEDS(cuDeviceTotalMem, size_t*, CUdevice)
 SUCCEEDS(cuMemGetInfo, size_t*, size_t*)
 SUCCEEDS(cuFuncGetAttribute, int*, CUfunction_attribute, CUfunction)

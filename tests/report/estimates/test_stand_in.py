@@ -90,6 +90,17 @@ def test_diagnose_explains_a_kernel_that_runs_once_with_its_time_on_the_timeline
     assert [each["launches"] for each in json.loads(result.stdout)["kernels"]] == [1]
 
 
+@pytest.mark.parametrize(
+    ("is_busy", "flags", "is_refused"),
+    [(True, [], True), (True, ["--share-gpu"], False), (False, [], False)],
+)
+def test_no_counters_are_taken_beside_another_program(is_busy, flags, is_refused):
+    env = STAND_IN | NVML | ({"STAND_IN_BUSY_GPU": "1"} if is_busy else {})
+    record("kernels", CUBINS / "sm_90.cubin", 'launch(b"misaligned")', *flags, env=env)
+    assert ("another program is at work" in notices(REPORT)) == is_refused
+    assert sum(line["excess_sectors"] for line in page(REPORT, "source")["misaligned"]["lines"]) > 0
+
+
 @pytest.mark.parametrize("command", ["diagnose", "kernels"])
 def test_a_launch_with_bad_arguments_gets_to_return_its_error(command):
     script = """
