@@ -110,7 +110,9 @@ class Batch:
         steps = max(LEAST_RECORDED_STEPS, round(recorded_ns / step_ns))
         diagnose = [str(self.warpglass), "diagnose", "-f", "true", "-o", str(report)]
         # The sampler of a recording that waits would hold the counters of the one that runs.
-        diagnose += ["--gpu-metrics-devices", "none", *([] if has_counters else ["--no-counters"])]
+        diagnose += ["--gpu-metrics-devices", "none"]
+        # The others have ended by the time that this one has its turn.
+        diagnose += ["--share-gpu" if has_counters else "--no-counters"]
         self.run([*diagnose, *program.command, "--steps", str(steps), case], f"Diagnosing {case}")
 
     def record(self, steps_ns: dict[str, int], has_counters: bool) -> None:

@@ -119,7 +119,7 @@ std::set<int64_t> NvmlDevice::compute_pids() const {
   return pids;
 }
 
-bool NvmlDevice::may_have_run(int64_t pid, int64_t since_unix_ns) const {
+bool NvmlDevice::may_have_run(const std::set<int64_t>& pids, int64_t since_unix_ns) const {
   std::vector<nvmlProcessUtilizationSample_t> samples(1024);
   unsigned count = samples.size();
   const nvmlReturn_t result = call_nvml("nvmlDeviceGetProcessUtilization", handle, samples.data(),
@@ -127,8 +127,9 @@ bool NvmlDevice::may_have_run(int64_t pid, int64_t since_unix_ns) const {
   if (result != NVML_SUCCESS) {
     return result != NVML_ERROR_NOT_FOUND;
   }
-  return std::any_of(samples.begin(), samples.begin() + count,
-                     [&](const auto& sample) { return sample.pid == pid && sample.smUtil > 0; });
+  return std::any_of(samples.begin(), samples.begin() + count, [&](const auto& sample) {
+    return pids.contains(sample.pid) && sample.smUtil > 0;
+  });
 }
 
 std::vector<std::string> NvmlDevice::throttle_reasons() const {

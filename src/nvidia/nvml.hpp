@@ -26,8 +26,8 @@ struct NvmlDevice {
   Value read(std::string_view field) const;
   std::vector<GpuProcess> processes() const;
   std::set<int64_t> compute_pids() const;
-  // Whether a process has run kernels since then. True where the device does not tell.
-  bool may_have_run(int64_t pid, int64_t since_unix_ns) const;
+  // Whether one of these has run kernels since then. True where the device does not tell.
+  bool may_have_run(const std::set<int64_t>& pids, int64_t since_unix_ns) const;
   // Why its clocks are held down now, in words.
   std::vector<std::string> throttle_reasons() const;
 };

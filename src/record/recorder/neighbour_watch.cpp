@@ -12,8 +12,9 @@
 namespace warpglass {
 namespace {
 
-// A process takes longer than this from being listed to its first kernel.
-constexpr std::chrono::milliseconds kPeriod(100);
+constexpr std::chrono::milliseconds kPeriod(50);
+// A program that has just ended may well be started again.
+constexpr int64_t kRememberedNs = 10'000'000'000;
 // NVML's first sample of the run also covers what came before, such as a script's own timing.
 constexpr int64_t kSampleNs = 250'000'000;
 constexpr int64_t kRecentNs = 2'000'000'000;
@@ -29,10 +30,23 @@ bool is_our_descendant(int64_t pid) {
 
 }  // namespace
 
-bool GpuUsers::has_neighbour(const std::function<bool(int64_t pid)>& is_working) const {
-  return std::ranges::any_of(present, [&](int64_t pid) {
-    return earlier.contains(pid) ? is_working(pid) : !of_job.empty() && !of_job.contains(pid);
-  });
+void GpuUsers::note(const std::set<int64_t>& present, int64_t now_ns,
+                    const std::function<bool(int64_t pid)>& is_of_job) {
+  std::erase_if(earlier_, [&](int64_t pid) { return !present.contains(pid); });
+  for (const int64_t pid : present) {
+    if (!earlier_.contains(pid)) {
+      const auto [known, is_new] = later_.try_emplace(pid);
+      known->second = {is_new ? is_of_job(pid) : known->second.is_of_job, now_ns};
+    }
+  }
+  std::erase_if(later_,
+                [&](const auto& each) { return now_ns - each.second.seen_ns > kRememberedNs; });
+}
+
+bool GpuUsers::has_newcomer(size_t job_processes) const {
+  const size_t known =
+      std::ranges::count_if(later_, [](const auto& each) { return each.second.is_of_job; });
+  return later_.size() > (known > 0 ? known : job_processes);
 }
 
 // After the fork, so that the program inherits none of NVML's descriptors.
@@ -41,32 +55,27 @@ void NeighbourWatch::start(int /*pid*/) {
   try {
     for (const NvmlDevice& device : nvml_devices()) {
       if (const Value uuid = device.read("uuid"); is_known(uuid)) {
-        gpus_.push_back({device, gpu_key(as_text(uuid)), {.earlier = device.compute_pids()}});
+        gpus_.push_back({device, gpu_key(as_text(uuid)), GpuUsers(device.compute_pids())});
       }
     }
   } catch (const Error&) {
     return;  // The recording says already that there is no driver.
   }
-  gpus_.resize(std::min(gpus_.size(), std::size(control_.shared_gpus)));
   look();
   thread_ = std::jthread(std::bind_front(&NeighbourWatch::watch, this));
 }
 
+// An earlier process counts only while it works, since a notebook may idle for days.
 bool NeighbourWatch::is_shared(Gpu& gpu) const {
-  GpuUsers& users = gpu.users;
-  users.present = gpu.device.compute_pids();
-  for (const int64_t pid : users.present) {
-    if (!users.earlier.contains(pid) && !users.of_job.contains(pid) && is_our_descendant(pid)) {
-      users.of_job.insert(pid);
-    }
-  }
+  gpu.users.note(gpu.device.compute_pids(), monotonic_now_ns(), is_our_descendant);
   const int64_t since_ns =
       std::max(started_unix_ns_ + kSampleNs, read_clock_ns(CLOCK_REALTIME) - kRecentNs);
-  return users.has_neighbour([&](int64_t pid) { return gpu.device.may_have_run(pid, since_ns); });
+  return gpu.users.has_newcomer(control_.cuda_processes) ||
+         (!gpu.users.earlier().empty() && gpu.device.may_have_run(gpu.users.earlier(), since_ns));
 }
 
 void NeighbourWatch::look() {
-  for (size_t place = 0; place < gpus_.size(); ++place) {
+  for (size_t place = 0; place < std::min(gpus_.size(), std::size(control_.shared_gpus)); ++place) {
     control_.shared_gpus[place] = is_shared(gpus_[place]) ? gpus_[place].key : 0;
   }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <thread>
 
@@ -12,14 +13,27 @@
 namespace warpglass {
 
 // One GPU's compute processes, by the ids that NVML gives them.
-struct GpuUsers {
-  std::set<int64_t> earlier;  // Those that were there before the job.
-  std::set<int64_t> present;
-  std::set<int64_t> of_job;
+class GpuUsers {
+ public:
+  explicit GpuUsers(std::set<int64_t> earlier) : earlier_(std::move(earlier)) {}
 
-  // An earlier one counts only while it works, since a notebook may idle for days. In a container
-  // NVML may give the host's ids, and a later one then cannot be told from the job's own.
-  bool has_neighbour(const std::function<bool(int64_t pid)>& is_working) const;
+  void note(const std::set<int64_t>& present, int64_t now_ns,
+            const std::function<bool(int64_t pid)>& is_of_job);
+
+  // Those that were there before the job, and still are.
+  const std::set<int64_t>& earlier() const { return earlier_; }
+  // Whether another program has come since, and has not been gone for long. In a container NVML
+  // may give the host's ids. Then only a count above that of the job's processes shows one.
+  bool has_newcomer(size_t job_processes) const;
+
+ private:
+  struct Later {
+    bool is_of_job = false;
+    int64_t seen_ns = 0;
+  };
+
+  std::set<int64_t> earlier_;
+  std::map<int64_t, Later> later_;
 };
 
 class NeighbourWatch : public Probe {

@@ -7,27 +7,39 @@
 namespace warpglass {
 namespace {
 
-bool is_idle(int64_t /*pid*/) { return false; }
-bool is_working(int64_t /*pid*/) { return true; }
+constexpr int64_t kSecond = 1'000'000'000;
 
-TEST(GpuUsers, TheJobsOwnProcessesAreNoNeighbours) {
-  EXPECT_FALSE((GpuUsers{.present = {7, 8}, .of_job = {7, 8}}).has_neighbour(is_working));
+// The job's ids are those below 10.
+GpuUsers after(std::set<int64_t> earlier, const std::vector<std::set<int64_t>>& each_second) {
+  GpuUsers users(std::move(earlier));
+  int64_t now_ns = 0;
+  for (const std::set<int64_t>& present : each_second) {
+    users.note(present, now_ns += kSecond, [](int64_t pid) { return pid < 10; });
+  }
+  return users;
 }
 
-TEST(GpuUsers, AnEarlierProcessCountsWhileItWorks) {
-  const GpuUsers users{.earlier = {3}, .present = {3, 7}, .of_job = {7}};
-  EXPECT_TRUE(users.has_neighbour(is_working));
-  EXPECT_FALSE(users.has_neighbour(is_idle));
-  EXPECT_FALSE((GpuUsers{.earlier = {3}, .present = {7}, .of_job = {7}}).has_neighbour(is_working));
+TEST(GpuUsers, TheJobsOwnProcessesAreNoNewcomers) {
+  EXPECT_FALSE(after({}, {{7}, {7, 8}}).has_newcomer(1));
+  EXPECT_FALSE(after({}, {{707}, {707, 708}}).has_newcomer(2));
 }
 
-TEST(GpuUsers, ALaterProcessCountsAtOnce) {
-  EXPECT_TRUE((GpuUsers{.present = {7, 9}, .of_job = {7}}).has_neighbour(is_idle));
+TEST(GpuUsers, AnEarlierProcessIsNoNewcomer) {
+  const GpuUsers users = after({30, 31}, {{30, 7}});
+  EXPECT_FALSE(users.has_newcomer(1));
+  EXPECT_EQ(users.earlier(), std::set<int64_t>{30});
 }
 
-TEST(GpuUsers, UnderTheHostsIdsTheJobIsNotItsOwnNeighbour) {
-  EXPECT_FALSE((GpuUsers{.present = {70007}}).has_neighbour(is_working));
-  EXPECT_TRUE((GpuUsers{.earlier = {70003}, .present = {70003, 70007}}).has_neighbour(is_working));
+TEST(GpuUsers, ANewcomerShowsByItsIdOrByTheCount) {
+  EXPECT_TRUE(after({}, {{7}, {7, 90}}).has_newcomer(8));
+  EXPECT_TRUE(after({}, {{707}, {707, 790}}).has_newcomer(1));
+}
+
+TEST(GpuUsers, ANewcomerIsRememberedForAWhile) {
+  std::vector<std::set<int64_t>> seconds = {{90}, {}, {7}};
+  EXPECT_TRUE(after({}, seconds).has_newcomer(1));
+  seconds.resize(15, {7});
+  EXPECT_FALSE(after({}, seconds).has_newcomer(1));
 }
 
 TEST(GpuKey, NvmlAndTheDriverAgree) {
