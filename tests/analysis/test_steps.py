@@ -277,6 +277,20 @@ def test_layers_are_no_steps_though_only_they_have_ranges():
     assert found_loop(program) == ("copy_batch", {"step": STEPS})
 
 
+def test_a_formula_with_no_kernel_that_runs_once_is_one_step():
+    program = Program("python formula.py")
+    rounds = ["scale", "sin", "multiply", "add", "multiply", "divide"] * 3
+    for _ in range(STEPS):
+        for name in ["scale", "scale", "sin", *rounds, "add", "divide"]:
+            program.launch(100 * US, name)
+    program.wait()
+    report = program.save()
+    steps = analysis(report)["steps"]
+    assert (steps["name"], steps["count"]) == ("scale", STEPS)
+    assert steps["median_ns"] == pytest.approx(23 * 100 * US, rel=0.05)
+    assert analysis(report, *limit_for(report, 3))["steps"]["median_ns"] == steps["median_ns"]
+
+
 def test_logging_every_so_often_makes_no_longer_step():
     program = Program("python train.py")
     for index in range(1, 81):

@@ -1,6 +1,7 @@
 #include "analysis/timeline/loops.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -16,6 +17,35 @@ std::vector<Index> launched_kernels(const Timeline& timeline, std::span<const In
   return vector_of(calls, [&](Index call) {
     return timeline.type_of(timeline.ops[timeline.ops_of(call).front()]).function;
   });
+}
+
+// Gives the launches of `kernel` that do not follow `after` a number that no function has.
+std::vector<Index> only_after(std::vector<Index> kernels, Index kernel, Index after) {
+  for (Index at = count_of(kernels) - 1; at >= 0 && after != kNone; --at) {
+    if (kernels[at] == kernel && (at == 0 || kernels[at - 1] != after)) {
+      kernels[at] = kNone;
+    }
+  }
+  return kernels;
+}
+
+// Whether its steps leave next to nothing between them.
+bool is_unbroken(const std::optional<LaunchPattern>& pattern) {
+  return pattern && is_about(int64_t{pattern->matches} * pattern->period,
+                             pattern->last_match - pattern->first_match);
+}
+
+// A formula over arrays may use each of its kernels several times a step, but some two follow each
+// other only once. The pattern's kernel is the number of that pair.
+std::optional<LaunchPattern> find_pattern_of_pairs(std::span<const Index> kernels) {
+  std::map<std::pair<Index, Index>, Index> numbers;
+  std::vector<Index> pairs;
+  Index last = kNone;
+  for (const Index kernel : kernels) {
+    pairs.push_back(
+        numbers.try_emplace({std::exchange(last, kernel), kernel}, numbers.size()).first->second);
+  }
+  return find_launch_pattern(pairs, numbers.size(), kLeastLoopShare);
 }
 
 // Where `kernel` recurs after about `period` launches.
@@ -89,7 +119,8 @@ Loop loop_of_pattern(const Timeline& timeline, std::span<const Index> calls,
   if (is_about(rest, pattern.period) || count_of(edges) <= kLeastSteps) {
     edges.push_back(edges.back() + rest);
   }
-  Loop found{.name = timeline.functions[kernels[std::max(0, pattern.last_match - lead)]].label,
+  const Index first = kernels[std::max(0, pattern.last_match - lead)];
+  Loop found{.name = timeline.functions[first != kNone ? first : pattern.kernel].label,
              .launches = pattern.period,
              .kernel = pattern.kernel,
              .lead = lead};
@@ -145,6 +176,15 @@ std::optional<Loop> loop_by_pattern(const Timeline& timeline, std::span<const In
   const std::vector<Index> kernels = launched_kernels(timeline, calls);
   const std::optional<LaunchPattern> longest =
       find_launch_pattern(kernels, timeline.functions.size(), kLeastLoopShare);
+  if (auto paired = is_unbroken(longest) ? std::nullopt : find_pattern_of_pairs(kernels);
+      is_unbroken(paired) && (!longest || paired->period > 2 * longest->period)) {
+    paired->kernel = kernels[paired->last_match];
+    const Index after = kernels[paired->last_match - 1];
+    const std::vector<Index> marked = only_after(kernels, paired->kernel, after);
+    Loop loop = loop_of_pattern(timeline, calls, marked, *paired, find_lead(marked, *paired));
+    loop.after = after;
+    return loop;
+  }
   if (!longest) {
     return std::nullopt;
   }
@@ -154,7 +194,8 @@ std::optional<Loop> loop_by_pattern(const Timeline& timeline, std::span<const In
 
 std::optional<Loop> loop_like(const Loop& known, const Timeline& timeline,
                               std::span<const Index> calls) {
-  const std::vector<Index> kernels = launched_kernels(timeline, calls);
+  const std::vector<Index> kernels =
+      only_after(launched_kernels(timeline, calls), known.kernel, known.after);
   const LaunchPattern pattern = match_pattern(kernels, known.kernel, known.launches);
   return pattern.matches > 0
              ? std::optional(loop_of_pattern(timeline, calls, kernels, pattern, known.lead))

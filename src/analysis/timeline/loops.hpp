@@ -20,6 +20,8 @@ struct Loop {
   Index launches = 0;
   Index kernel = kNone;
   Index lead = 0;
+  // If that kernel runs more often, only its launch after this one counts.
+  Index after = kNone;
 
   bool is_by_range() const { return kernel == kNone; }
 };
