@@ -277,6 +277,17 @@ def test_precision_says_that_results_change(kernel, ns, rule, fixed_ns):
     assert after_ns(found) == pytest.approx(fixed_ns, rel=0.02)
 
 
+def test_tf32_gains_less_for_an_odd_size():
+    def left_ns(size):
+        sizes, kernel = [size, size], "ampere_sgemm_128x64_nn"
+        found = checked(
+            lambda model: model.multiply(sizes, sizes, 3 * MS, dtype="float32", kernel=kernel)
+        )
+        return after_ns(found)
+
+    assert left_ns(4095) == pytest.approx(3 * left_ns(4096), rel=0.02)
+
+
 def test_a_chain_with_no_shapes_keeps_its_arithmetic():
     metrics = {
         "gpu__time_duration.sum": MS,

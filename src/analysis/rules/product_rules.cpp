@@ -19,6 +19,8 @@ constexpr double kWorstEfficiency = 0.6;
 constexpr double kShortestProductNs = 20'000;
 // The fast kernels load this many bytes at once, and need rows that are a multiple of it.
 constexpr int64_t kLoadBytes = 16;
+// The kernels for other rows take about this much longer on the tensor cores.
+constexpr double kNarrowLoadsTimes = 3;
 // A size that is a multiple of this fills their tiles too.
 constexpr int64_t kTileSize = 64;
 
@@ -206,7 +208,12 @@ void full_precision(WorkRules& rules, const std::vector<bool>& is_tf32) {
     if (floor_ns && (known.family == "matmul" || known.family == "convolution") &&
         work.rates_of(op).tensor_tf32 > 0) {
       if (running_dtype(work, task, op, is_tf32[work.function_of(op)]) == "float32") {
-        retiming.add(op, near_floor(std::max(kLaunchFloorNs, *floor_ns * work.shares[op])));
+        Estimate after = near_floor(std::max(kLaunchFloorNs, *floor_ns * work.shares[op]));
+        if (const auto shape = known.matmul_shape(); shape && odd_size_of(*shape) > 0) {
+          after.likely_ns *= kNarrowLoadsTimes;
+          after.worst_ns *= kNarrowLoadsTimes;
+        }
+        retiming.add(op, after);
         has_convolutions = has_convolutions || known.family == "convolution";
       }
     } else if (is_named[work.function_of(op)] && !rules.taken[op]) {
