@@ -78,3 +78,17 @@ extern "C" __global__ void sweep_in_place(const float* in, float* out, int sweep
     }
   }
 }
+
+// These two look like two faults, and have one fix.
+__device__ float waves(float x) {
+  for (int round = 0; round < 16; ++round) {
+    x = sinf(x) + cosf(x);
+  }
+  return x;
+}
+extern "C" __global__ void waves_up(const float* in, float* out) {
+  out[thread_index()] = waves(in[thread_index()]) + 1;
+}
+extern "C" __global__ void waves_down(const float* in, float* out) {
+  out[thread_index()] = waves(in[thread_index()]) - 1;
+}

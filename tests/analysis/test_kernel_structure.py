@@ -152,6 +152,31 @@ def test_needless_precision_and_sums_that_take_the_long_way():
     assert stored["detail"].startswith("Each result is stored 65 times")
 
 
+def test_a_block_with_one_atomic_and_one_load_a_thread_comes_to_the_floor():
+    kernel = in_cuda({"add_each_block": (560, "grid=(2**18, 1)")})["add_each_block"]
+    top = kernel["findings"][0]
+    assert top["rule"] in ("atomic-contention", "tiny-blocks")
+    assert 560 / top["speedup"] == pytest.approx(memory_us(MATRIX_BYTES) / 0.96, rel=0.1)
+
+
+def test_a_warp_on_a_short_row_is_told_to_take_several():
+    rest = "grid=(16384, 1)"
+    kernels = in_cuda({"scale_by_warp": (700, rest), "scale_by_eights": (200, rest)})
+    finding = only_finding(kernels["scale_by_warp"], "divergence")
+    assert finding["detail"].startswith("8.0 of 32 threads take part in an average load")
+    assert "several rows" in finding["advice"]
+    assert kernels["scale_by_eights"]["findings"] == []
+
+
+def test_kernels_with_a_fault_at_one_line_have_one_finding():
+    launches = {"waves_up": (2500, "grid=(2**18, 1)"), "waves_down": (2500, "grid=(2**18, 1)")}
+    kernels = diagnosed(BUILD / "tests" / "analysis" / "lookalikes.cubin", launches)
+    speedup = only_finding(kernels["waves_up"], "exact-math")["speedup"]
+    (finding,) = analysis("timed.warpglass")["findings"]
+    assert "all 2 kernels" in finding["detail"]
+    assert finding["saving_ns"] == pytest.approx(2 * 2500 * US * (1 - 1 / speedup), rel=0.05)
+
+
 def test_lookalikes_are_promised_no_new_kernel():
     kernels = diagnosed(
         BUILD / "tests" / "analysis" / "lookalikes.cubin",

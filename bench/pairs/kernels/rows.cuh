@@ -162,3 +162,29 @@ PAIR(column_sums, "small-grid") {
     sum_columns<<<dim3(kColumns / kBlock, parts), kBlock>>>(in, sums, kRows / parts, kColumns);
   });
 }
+
+constexpr int kShortRow = 8;
+
+// Each group of threads takes one row at a time.
+template <int kGroup>
+__device__ void scale_rows(const float* in, float* out) {
+  const int column = threadIdx.x % kGroup;
+#pragma unroll 1
+  for (int row = thread_index() / kGroup; row < kItems / kShortRow;
+       row += gridDim.x * kBlock / kGroup) {
+    if (column < kShortRow) {
+      out[row * kShortRow + column] = 2 * in[row * kShortRow + column];
+    }
+  }
+}
+extern "C" __global__ void scale_by_warp(const float* in, float* out) {
+  scale_rows<kWarp>(in, out);
+}
+extern "C" __global__ void scale_by_eights(const float* in, float* out) {
+  scale_rows<kShortRow>(in, out);
+}
+
+PAIR(short_rows, "divergence") {
+  const auto kernel = fixed ? scale_by_eights : scale_by_warp;
+  return mapping([=](const float* in, float* out) { kernel<<<kRows, kBlock>>>(in, out); });
+}

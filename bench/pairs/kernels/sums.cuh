@@ -33,6 +33,25 @@ PAIR(atomic_sum, "atomic-contention") {
   return {step, total, 1};
 }
 
+extern "C" __global__ void add_each_block(const float* in, float* total) {
+  const float sum = over_block(in[thread_index()], Sum());
+  if (threadIdx.x == 0) {
+    atomicAdd(total, sum);
+  }
+}
+
+PAIR(block_atomics, "atomic-contention", "tiny-blocks") {
+  const float* in = floats(kItems);
+  float* total = floats(1);
+  return {[=] {
+    if (fixed) {
+      square_and_reduce<<<kStridingBlocks, kBlock>>>(in, total, kItems);
+    } else {
+      add_each_block<<<kItems / kBlock, kBlock>>>(in, total);
+    }
+  }};
+}
+
 extern "C" __global__ void count_globally(const float* in, int* bins) {
   atomicAdd(&bins[int(in[thread_index()] * kBlock)], 1);
 }

@@ -39,9 +39,17 @@ double most_of_all_fixes(const MeasuredKernel& kernel, const KernelDiagnosis& di
              : INFINITY;
 }
 
-// One rule's findings about one kernel, over the configurations that were measured. A library's
-// variants of a kernel count as one, and so do all its products, whose precision one setting
-// decides.
+// Faults with one fix are one finding: those of a line, whichever templates or kernels hold it, of
+// a library's variants of a kernel, and of all its products, whose precision one setting decides.
+std::string where_fixed(const Finding& finding, const std::string& label) {
+  if (is_from_library(finding.subject)) {
+    return finding.rule == kTensorRule ? "" : label;
+  }
+  return finding.location ? text("{}:{}", finding.location->file, finding.location->line)
+                          : finding.subject;
+}
+
+// One rule's findings with one fix, over the configurations that were measured.
 struct Merged {
   RankedFinding ranked;
   std::vector<Speedups> speedups;  // For each group of launches.
@@ -149,6 +157,9 @@ class KernelFindings {
                              explain_kernel_term(finding.rule)->title, all.kernels.size());
         finding.detail = text("They take {}. The largest is {}. {}", format_duration(all.total_ns),
                               all.label, finding.detail);
+      } else if (all.kernels.size() > 1 && !is_from_library(finding.subject)) {
+        finding.detail +=
+            text(" The gain is for all {} kernels with that line.", all.kernels.size());
       }
       Proposal& proposal = proposals.emplace_back(Proposal{all.ranked, nullptr, true});
       if (has_timeline()) {
@@ -237,11 +248,7 @@ class KernelFindings {
     const std::string kernel = ranked.finding.subject;
     const Op* example = uses_[group].example;
     const std::string label = example == nullptr ? kernel : function_of(uses_[group]).label;
-    const std::string& rule = ranked.finding.rule;
-    Merged& all = merged_[{!is_from_library(kernel) ? kernel
-                           : rule == kTensorRule    ? ""
-                                                    : label,
-                           rule}];
+    Merged& all = merged_[{where_fixed(ranked.finding, label), ranked.finding.rule}];
     all.kernels.insert(kernel);
     all.speedups.resize(uses_.size());
     all.speedups[group] = speedups;

@@ -45,15 +45,35 @@ bool looks_like_matrix_product(const KernelRuleInput& input) {
          share_of_instructions(input, "MUFU") < kFewLoads;
 }
 
-}  // namespace
+// Only a few threads of each warp have an element to load, as where a warp takes a short row.
+// With full loads, the same waits would serve more data.
+std::optional<RuleResult> idle_loads(const KernelRuleInput& input) {
+  constexpr double kFewThreads = 12;
+  const KernelRuleInput::Weight loads = executions_of(kGlobalLoads);
+  const auto loading = [&](const Instruction& each) {
+    return loads(each) > 0 ? each.counters.predicated_on_thread_executions : 0;
+  };
+  const double threads = input.total(loading) / std::max<double>(1, input.total(loads));
+  if (threads == 0 || threads > kFewThreads || has_short_threads(input) ||
+      !input.is_latency_bound() || input.stalled("memory") < kLeadingStall) {
+    return std::nullopt;
+  }
+  return RuleResult{
+      speedup_from(1 - input.stalled("barrier"), threads / kWarpThreads,
+                   std::max(input.dram_busy(), input.busy("lts__throughput"))),
+      text("{:.1f} of 32 threads take part in an average load", threads),
+      {{"threads_per_load", threads, "thread"}},
+      input.heaviest([&](const Instruction& each) { return 32 * loads(each) - loading(each); }),
+      "Give each warp several rows or items at once, so that all its threads have an element."};
+}
 
-std::optional<RuleResult> divergence(const KernelRuleInput& input) {
+std::optional<RuleResult> idle_threads(const KernelRuleInput& input) {
   const CodeCounters& counts = input.source.total;
   const double threads = counts.executions > 0
                              ? static_cast<double>(counts.thread_executions) / counts.executions
                              : input.number("smsp__thread_inst_executed_per_inst_executed.ratio");
   constexpr double kFewThreads = 20;
-  if (threads == 0 || threads > kFewThreads || input.is_tensor_pipeline()) {
+  if (threads == 0 || threads > kFewThreads) {
     return std::nullopt;
   }
   const auto idle_lanes = [](const Instruction& instruction) {
@@ -75,6 +95,16 @@ std::optional<RuleResult> divergence(const KernelRuleInput& input) {
       {{"threads_per_instruction", threads, "thread"}},
       input.heaviest(idle_lanes),
       block <= kFewThreads ? text("Give each block 128 threads or more, not {}.", block) : ""};
+}
+
+}  // namespace
+
+std::optional<RuleResult> divergence(const KernelRuleInput& input) {
+  if (input.is_tensor_pipeline()) {
+    return std::nullopt;
+  }
+  return std::ranges::max(idle_threads(input), idle_loads(input), {},
+                          [](const auto& result) { return result ? result->speedup : 0; });
 }
 
 std::optional<RuleResult> barrier_imbalance(const KernelRuleInput& input) {

@@ -171,10 +171,16 @@ double speedup_with_own_sums(const KernelRuleInput& input, double share) {
   if (!input.floor) {
     return speedup_from(share, 1 / atomics_a_block(input), other_busy);
   }
+  // A block that makes a single atomic has joined its values already.
   const bool are_few =
-      input.kernel.value("derived__footprint_bytes_written").value_or(INFINITY) <= kFewSumBytes;
-  return std::min(speedup_from(share, 0, other_busy),
-                  speedup_near_floor(input, are_few ? kStreamEfficiency : kHistogramEfficiency));
+      input.kernel.value("derived__footprint_bytes_written").value_or(INFINITY) <= kFewSumBytes ||
+      atomics_a_block(input) == 1;
+  const double near_floor =
+      speedup_near_floor(input, are_few ? kStreamEfficiency : kHistogramEfficiency);
+  // The loop also takes the place of many blocks, with their starts, barriers and lone loads.
+  return has_short_threads(input)
+             ? std::min(near_floor, speedup_from(1, 0, busy_with_long_threads(input)))
+             : std::min(near_floor, speedup_from(share, 0, other_busy));
 }
 
 // Shared memory has no atomics on floats or on 64 bits, so those are loops that compare and swap.
@@ -351,7 +357,8 @@ std::optional<RuleResult> local_memory(const KernelRuleInput& input) {
   const double other_busy = std::max(issue_left, input.dram_busy() * (1 - share));
   return with_room(
       issue_left,
-      {speedup_from(std::max(input.memory_busy(), input.stalled("memory")), 1 - share, other_busy),
+      {speedup_from(std::max(share_held_by(input.memory_busy()), input.stalled("memory")),
+                    1 - share, other_busy),
        text("{:.0f}% of the L1 traffic is local memory, of which a thread has {} bytes",
             100 * share, input.kernel.local_bytes_per_thread),
        {{"local_traffic", 100 * share, "%"},
@@ -437,16 +444,16 @@ std::optional<RuleResult> poor_locality(const KernelRuleInput& input) {
 }
 
 std::optional<RuleResult> atomic_contention(const KernelRuleInput& input) {
-  // The count and the time may come from different launches, and so pass the peak.
-  const double hottest = std::min(
-      1.0,
-      input.number("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed") / 100);
+  const double hottest = input.hottest_atomics();
   const double average = input.busy("lts__d_atomic_input_cycles_active");
   constexpr double kBusySlice = 0.2;
   constexpr double kUneven = 4;
   if (hottest >= kBusySlice && hottest >= kUneven * average) {
+    // A grid that leaves SMs idle waits for memory whatever its atomics do.
+    const bool fills_gpu = input.kernel.blocks() >= kMostSms * input.kernel.sm_count;
+    const double waiting = fills_gpu ? input.stalled("memory") : 0;
     return RuleResult{
-        speedup_with_own_sums(input, share_held_by(std::max(hottest, input.stalled("memory")))),
+        speedup_with_own_sums(input, share_held_by(std::max(hottest, waiting))),
         text("One L2 slice spends {:.0f}% of its time on atomics, and the average one {:.1f}%",
              100 * hottest, 100 * average),
         {{"busiest_slice", 100 * hottest, "%"}, {"average_slice", 100 * average, "%"}},

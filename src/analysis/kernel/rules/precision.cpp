@@ -86,10 +86,7 @@ std::optional<RuleResult> fp64_bound(const KernelRuleInput& input) {
   const double busy = std::max({pipe, special_busy(input, conversions_of_doubles), issuing});
   // Doubles that come from floats are mostly a slip, and worth mending for less.
   const bool are_floats = converting > 0 && input.total(accesses_of_doubles) == 0;
-  // With few warps, each waits for its last result, and that too is quicker in floats.
-  const double computing = input.share_of(doubles) >= kManyDoubles && !input.stalls.empty()
-                               ? 1 - input.stalled("memory") - input.stalled("barrier")
-                               : 0;
+  const double computing = input.share_of(doubles) >= kManyDoubles ? input.computing() : 0;
   const bool waits_for_doubles = 100 * computing >= kHighUsePercent;
   const double least_percent = kHighUsePercent / (are_floats || waits_for_doubles ? 2 : 1);
   if (100 * busy < least_percent || busy < input.dram_busy() || input.is_tensor_pipeline()) {
@@ -127,7 +124,7 @@ std::optional<RuleResult> exact_math(const KernelRuleInput& input) {
   const double special = input.busy("sm__inst_executed_pipe_xu") +
                          special_busy(input, calls_of(&ExactFunction::more_special));
   return RuleResult{
-      speedup_from(share_held_by(input.issue_busy()), 1 - share,
+      speedup_from(share_held_by(std::max(input.issue_busy(), input.computing())), 1 - share,
                    std::max(input.memory_busy(), special)),
       text("About {:.0f}% of the instructions make results exact, most of all those of {}",
            100 * share, function.name),

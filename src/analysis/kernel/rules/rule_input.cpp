@@ -1,6 +1,7 @@
 #include "analysis/kernel/rules/rule_input.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/projections.hpp"
 #include "report/kernels/sass.hpp"
@@ -10,6 +11,12 @@ namespace warpglass {
 double KernelRuleInput::busy(std::string_view counter) const {
   return kernel.value(std::string(counter) + ".avg.pct_of_peak_sustained_elapsed").value_or(0) /
          100;
+}
+
+// The count and the time may come from different launches, and so pass the peak.
+double KernelRuleInput::hottest_atomics() const {
+  return std::min(
+      1.0, number("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed") / 100);
 }
 
 bool KernelRuleInput::is_tensor_pipeline() const {
@@ -34,6 +41,10 @@ double KernelRuleInput::stalled(std::string_view reason_or_group) const {
     share += stall.reason == reason_or_group || stall.group == reason_or_group ? stall.share : 0;
   }
   return share;
+}
+
+double KernelRuleInput::computing() const {
+  return stalls.empty() ? 0 : 1 - stalled("memory") - stalled("barrier");
 }
 
 int64_t KernelRuleInput::total(const Weight& weight) const {
@@ -77,6 +88,26 @@ double speedup_from(double share, double remaining, double other_busy) {
   constexpr double kLeastTime = 0.0001;
   const double time = 1 - std::min(share, 1.0) * (1 - remaining);
   return 1 / std::min(1.0, std::max({time, other_busy / kAttainable, kLeastTime}));
+}
+
+bool has_short_threads(const KernelRuleInput& input) {
+  constexpr double kMostLoads = 2;
+  constexpr double kMostBytes = 16;
+  const double threads = input.number("launch__thread_count");
+  return input.total(executions_of(kGlobalLoads)) <= kMostLoads * threads / kWarpThreads ||
+         input.total(bytes_of(kGlobalLoads)) <= kMostBytes * threads;
+}
+
+double busy_with_long_threads(const KernelRuleInput& input) {
+  // A warp reads its indices and arguments, tests its bounds and exits.
+  constexpr double kInstructionsToStart = 16;
+  constexpr double kInstructionsARound = 12;  // Of a block's sum, with its barrier or shuffle.
+  const double warps = static_cast<double>(input.kernel.blocks()) *
+                       std::ceil(static_cast<double>(input.kernel.block_threads()) / kWarpThreads);
+  const double dropped =
+      kInstructionsToStart * warps + kInstructionsARound * input.total(executions_of("BAR SHFL"));
+  const double all = std::max<double>(1, input.source.total.executions);
+  return input.issue_busy() * std::max(0.0, 1 - dropped / all);
 }
 
 RuleResult with_room(double other_busy, RuleResult result) {

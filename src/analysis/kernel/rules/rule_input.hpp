@@ -25,6 +25,8 @@ constexpr double kStreamEfficiency = 0.96;
 // An access, its address of 64 bits, and the count, test and branch of its loop.
 constexpr double kInstructionsAnAccess = 8;
 
+constexpr std::string_view kGlobalLoads = "LDG LD LDGSTS";
+
 constexpr const char* kDramReadBytes = "first(dram__bytes_read.sum, dram__bytes_op_read.sum)";
 
 struct RuleResult {
@@ -60,6 +62,8 @@ struct KernelRuleInput {
   double dram_busy() const { return busy("gpu__dram_throughput"); }
   double issue_busy() const { return busy("sm__issue_active"); }
   double busiest() const { return std::max(sm_busy(), memory_busy()); }
+  // Of the L2 slice that spends most time on them.
+  double hottest_atomics() const;
   bool is_latency_bound() const { return verdict.bound == "latency"; }
 
   bool is_estimated() const { return kernel.is_estimated() || source.has_estimated_counts; }
@@ -74,6 +78,9 @@ struct KernelRuleInput {
 
   // Of one stall reason, or of a whole group.
   double stalled(std::string_view reason_or_group) const;
+  // With few warps, each waits for its last result, so the time follows the count of instructions
+  // however little the units are used. 0 where the stalls are not known.
+  double computing() const;
 
   using Weight = std::function<int64_t(const Instruction&)>;
   int64_t total(const Weight& weight) const;
@@ -97,6 +104,11 @@ double speedup_from(double share, double remaining, double other_busy);
 // For a kernel that comes to reach `efficiency` of its floor, which it must have. `floor_left` is
 // as in RuleResult.
 double speedup_near_floor(const KernelRuleInput& input, double efficiency, double floor_left = 1);
+
+// Whether each thread loads only a value or two, or 16 bytes.
+bool has_short_threads(const KernelRuleInput& input);
+// The share of the time that it takes to issue what stays once each thread has many elements.
+double busy_with_long_threads(const KernelRuleInput& input);
 
 // Sets RuleResult::most_speedup, from `other_busy` as above.
 RuleResult with_room(double other_busy, RuleResult result);

@@ -13,7 +13,6 @@
 namespace warpglass {
 namespace {
 
-constexpr std::string_view kGlobalLoads = "LDG LD LDGSTS";
 constexpr std::string_view kGlobalAccesses = "LDG LD LDGSTS STG ST";
 
 // A square of results for each block, and the share of its floor that a plain kernel then reaches.
@@ -217,10 +216,9 @@ Walks walks_of(const KernelRuleInput& input) {
   return walks;
 }
 
-// Each thread loads a value or two, and a block joins them: into a few, or over a tree of barriers.
+// Each thread loads a few values, and a block joins them: into a few, or over a tree of barriers.
 bool reduces_in_blocks(const KernelRuleInput& input) {
   constexpr double kMostResults = 1.0 / 16;
-  constexpr double kMostLoads = 2;
   constexpr double kTreeBarriers = 4;
   // A scan of 1,024 values has this many. With more, the block iterates on its data.
   constexpr double kMostBarriers = 22;
@@ -233,9 +231,8 @@ bool reduces_in_blocks(const KernelRuleInput& input) {
                                kMostResults * input.total(bytes_of(kGlobalLoads));
   const bool only_joins = input.source.total.executions <=
                           kMostOwnInstructions * warps + kMostRoundInstructions * barriers;
-  return barriers > 0 && only_joins &&
-         input.total(executions_of(kGlobalLoads)) <= kMostLoads * warps &&
-         (has_few_results || barriers >= kTreeBarriers * warps) &&
+  return barriers > 0 && input.total(executions_of(kGlobalLoads)) > 0 && only_joins &&
+         has_short_threads(input) && (has_few_results || barriers >= kTreeBarriers * warps) &&
          barriers <= kMostBarriers * warps;
 }
 
@@ -386,8 +383,9 @@ std::optional<RuleResult> tiny_blocks(const KernelRuleInput& input) {
   }
   // Larger blocks also make fuller warps and fewer requests.
   result.most_speedup = result.speedup;
-  result.speedup = std::min(result.speedup, speedup_from(1, 0, input.busiest()));
+  result.speedup = std::min(result.speedup, speedup_from(1, 0, busy_with_long_threads(input)));
   result.detail += ", so starting them takes the time";
+  result.explains = "barrier-imbalance";  // In so short a life, that wait is for one load.
   result.advice = text("Give each block {} threads, and each thread {} elements or more.",
                        kBlockThreads, kBlockElements / kBlockThreads);
   result.triton_advice =
