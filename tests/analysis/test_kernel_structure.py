@@ -173,7 +173,7 @@ def test_kernels_with_a_fault_at_one_line_have_one_finding():
     kernels = diagnosed(BUILD / "tests" / "analysis" / "lookalikes.cubin", launches)
     speedup = only_finding(kernels["waves_up"], "exact-math")["speedup"]
     (finding,) = analysis("timed.warpglass")["findings"]
-    assert "all 2 kernels" in finding["detail"]
+    assert "the 2 kernels" in finding["detail"]
     assert finding["saving_ns"] == pytest.approx(2 * 2500 * US * (1 - 1 / speedup), rel=0.05)
 
 

@@ -104,7 +104,8 @@ KernelFinding gain_of(const ListedRule& rule, const RuleResult& result,
           .speedup_high = took_ns / after.best_ns,
           .changes_results = rule.sort == kInexact,
           .changes_work = rule.sort == kInexact || result.floor_left < 1,
-          .is_rewrite = rule.sort == kRewrite};
+          .is_rewrite = rule.sort == kRewrite,
+          .is_in_code = result.culprit != nullptr};
 }
 
 struct Fault {

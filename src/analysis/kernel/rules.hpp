@@ -19,6 +19,7 @@ struct KernelFinding {
   bool changes_results = false;
   bool changes_work = false;  // Only such a fix gets below the floor.
   bool is_rewrite = false;    // The new kernel has none of the old one's other faults.
+  bool is_in_code = false;    // Its line is at fault, and not the launch.
 };
 
 struct KernelDiagnosis {

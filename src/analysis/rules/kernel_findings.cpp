@@ -39,16 +39,6 @@ double most_of_all_fixes(const MeasuredKernel& kernel, const KernelDiagnosis& di
              : INFINITY;
 }
 
-// Faults with one fix are one finding: those of a line, whichever templates or kernels hold it, of
-// a library's variants of a kernel, and of all its products, whose precision one setting decides.
-std::string where_fixed(const Finding& finding, const std::string& label) {
-  if (is_from_library(finding.subject)) {
-    return finding.rule == kTensorRule ? "" : label;
-  }
-  return finding.location ? text("{}:{}", finding.location->file, finding.location->line)
-                          : finding.subject;
-}
-
 // One rule's findings with one fix, over the configurations that were measured.
 struct Merged {
   RankedFinding ranked;
@@ -99,7 +89,7 @@ class KernelFindings {
                            kernel.is_estimated() ? "estimates" : "counters"),
            .measured_kernel_id = kernel.id,
            .changes_results = found.changes_results},
-          group, total_ns,
+          found.is_in_code, group, total_ns,
           {found.speedup_low, found.speedup, found.speedup_high, found.changes_work,
            most_of_all_fixes(kernel, diagnosis)})
           .lacks_lines = lacks_lines;
@@ -159,7 +149,7 @@ class KernelFindings {
                               all.label, finding.detail);
       } else if (all.kernels.size() > 1 && !is_from_library(finding.subject)) {
         finding.detail +=
-            text(" The gain is for all {} kernels with that line.", all.kernels.size());
+            text(" The gain is for the {} kernels that share this line.", all.kernels.size());
       }
       Proposal& proposal = proposals.emplace_back(Proposal{all.ranked, nullptr, true});
       if (has_timeline()) {
@@ -244,11 +234,25 @@ class KernelFindings {
     }
   }
 
-  Merged& add(RankedFinding ranked, Index group, double total_ns, const Speedups& speedups) {
+  // One fix serves all kernels that hold a faulty line, as a template's instances do, a library's
+  // variants of a kernel, and all its products, whose precision one setting decides.
+  std::string where_fixed(const Finding& finding, bool is_in_code, const std::string& label) {
+    if (is_from_library(finding.subject)) {
+      return finding.rule == kTensorRule ? "" : label;
+    }
+    if (!is_in_code || !finding.location) {
+      return finding.subject;
+    }
+    const std::tuple line(finding.rule, finding.location->file, finding.location->line);
+    return first_kernels_.try_emplace(line, finding.subject).first->second;
+  }
+
+  Merged& add(RankedFinding ranked, bool is_in_code, Index group, double total_ns,
+              const Speedups& speedups) {
     const std::string kernel = ranked.finding.subject;
     const Op* example = uses_[group].example;
     const std::string label = example == nullptr ? kernel : function_of(uses_[group]).label;
-    Merged& all = merged_[{where_fixed(ranked.finding, label), ranked.finding.rule}];
+    Merged& all = merged_[{where_fixed(ranked.finding, is_in_code, label), ranked.finding.rule}];
     all.kernels.insert(kernel);
     all.speedups.resize(uses_.size());
     all.speedups[group] = speedups;
@@ -300,6 +304,7 @@ class KernelFindings {
   Analysis& analysis_;
   std::vector<Use> uses_;  // By measured kernel, whose launches are a group.
   std::map<std::pair<std::string, std::string>, Merged> merged_;
+  std::map<std::tuple<std::string, std::string, int64_t>, std::string> first_kernels_;
   std::map<std::string, std::vector<Shape>> shapes_;
   std::map<std::string, std::set<std::string>> warned_;  // The kernels of each warning.
 };

@@ -57,12 +57,11 @@ std::optional<RuleResult> small_grid(const KernelRuleInput& input) {
   const bool can_fill = waves > 0 && input.verdict.sm_percent && !input.is_tensor_pipeline();
   const double remaining = can_fill ? std::max(waves, filled / kEnoughOccupancyPercent) : of_sms;
   const std::string wanted = format_count(std::llround(blocks / remaining));
-  // More blocks make no fewer requests of L2, and each waits as long at its barriers.
+  // More blocks make no fewer requests of L2.
   const double l2_busy = std::max(input.busy("lts__throughput"), input.hottest_atomics());
-  const double waiting = input.stalled("barrier");
   return with_room(
-      std::max({input.issue_busy(), l2_busy, waiting}),
-      {speedup_from(1 - waiting, remaining, std::max(input.busiest(), l2_busy)),
+      std::max(input.issue_busy(), l2_busy),
+      {speedup_from(1, remaining, std::max(input.busiest(), l2_busy)),
        leaves_sms
            ? text("The grid has {} for {} SMs", format_counted(blocks, "block"), sms)
            : text("The grid's {} blocks fill {:.0f}% of the GPU's warp slots", blocks, filled),

@@ -94,8 +94,9 @@ bool has_short_threads(const KernelRuleInput& input) {
   constexpr double kMostLoads = 2;
   constexpr double kMostBytes = 16;
   const double threads = input.number("launch__thread_count");
-  return input.total(executions_of(kGlobalLoads)) <= kMostLoads * threads / kWarpThreads ||
-         input.total(bytes_of(kGlobalLoads)) <= kMostBytes * threads;
+  return input.source.total.executions > 0 &&
+         (input.total(executions_of(kGlobalLoads)) <= kMostLoads * threads / kWarpThreads ||
+          input.total(bytes_of(kGlobalLoads)) <= kMostBytes * threads);
 }
 
 double busy_with_long_threads(const KernelRuleInput& input) {
@@ -106,8 +107,8 @@ double busy_with_long_threads(const KernelRuleInput& input) {
                        std::ceil(static_cast<double>(input.kernel.block_threads()) / kWarpThreads);
   const double dropped =
       kInstructionsToStart * warps + kInstructionsARound * input.total(executions_of("BAR SHFL"));
-  const double all = std::max<double>(1, input.source.total.executions);
-  return input.issue_busy() * std::max(0.0, 1 - dropped / all);
+  const auto all = static_cast<double>(input.source.total.executions);
+  return all > 0 ? input.issue_busy() * std::max(0.0, 1 - dropped / all) : input.busiest();
 }
 
 RuleResult with_room(double other_busy, RuleResult result) {
