@@ -58,8 +58,9 @@ struct ControlPage {
   std::atomic<int32_t> counter_holders[64];
   // The gpu_key() of each GPU on which another program is at work, or 0.
   std::atomic<uint32_t> shared_gpus[32];
-  // How many of the job's processes have started CUDA, which they do before NVML lists them.
-  std::atomic<uint32_t> cuda_processes;
+  // A ring of the job's processes that have started CUDA, which they do before NVML lists them.
+  std::atomic<uint32_t> cuda_starts;
+  std::atomic<int32_t> cuda_pids[256];
   char held_socket[40];
   // Where neither way leads to the socket, this page is all that a process still shares with the
   // recorder. It counts here the processes that it could not tell of.

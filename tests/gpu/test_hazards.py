@@ -168,7 +168,8 @@ def test_a_programs_own_profiler_gets_its_results(profiler, package):
         folder = Path(str(numbered[0]))
         folder.mkdir()
         env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-        result = warpglass(numbered[1], "-o", "r", *program, cwd=folder, env=env)
+        flags = ["--share-gpu"] if numbered[1] in MEASURING else []
+        result = warpglass(numbered[1], *flags, "-o", "r", *program, cwd=folder, env=env)
         assert result.stdout.split()[-1] == "20", result.stderr
         # Without a window, `watch` has no use for CUPTI.
         assert numbered[1] == "watch" or "a profiler of its own" in notices(folder / "r.warpglass")

@@ -277,7 +277,7 @@ bool start() {
     return false;
   }
   measuring_pid = getpid();
-  ++control->cuda_processes;
+  control->cuda_pids[control->cuda_starts++ % std::size(control->cuda_pids)] = measuring_pid;
   for_each_named_call([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
     const Role role = domain == CUPTI_CB_DOMAIN_DRIVER_API ? role_of(name) : Role::kNone;
     if (role != Role::kNone) {

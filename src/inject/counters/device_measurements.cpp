@@ -166,7 +166,8 @@ void DeviceMeasurements::before_launch(const Turn& turn, CUcontext context, cons
     give_up(measurement, refusal.reason);
   }
   // With no counters, a launch can still be timed.
-  if (measurement.timed_launches == 0 && refusal_ != plan().no_counters) {
+  if ((measurement.timed_launches == 0 || !progress.has_stage.empty()) &&
+      refusal_ != plan().no_counters) {
     send_message(CounterMessage::kProblem, {bytes_of(measurement.id), refusal_});
   }
   if (!holds_instruments()) {

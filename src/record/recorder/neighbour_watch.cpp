@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <condition_variable>
+#include <csignal>
 
 #include "base/error.hpp"
 #include "journal/clocks.hpp"
@@ -32,7 +33,6 @@ bool is_our_descendant(int64_t pid) {
 
 void GpuUsers::note(const std::set<int64_t>& present, int64_t now_ns,
                     const std::function<bool(int64_t pid)>& is_of_job) {
-  std::erase_if(earlier_, [&](int64_t pid) { return !present.contains(pid); });
   for (const int64_t pid : present) {
     if (!earlier_.contains(pid)) {
       const auto [known, is_new] = later_.try_emplace(pid);
@@ -65,18 +65,35 @@ void NeighbourWatch::start(int /*pid*/) {
   thread_ = std::jthread(std::bind_front(&NeighbourWatch::watch, this));
 }
 
+// One that has ended is remembered for longer than NVML's id of it, which outlasts it a little.
+size_t NeighbourWatch::count_job_processes() {
+  const int64_t now_ns = monotonic_now_ns();
+  for (const int pid : control_.cuda_pids) {
+    if (pid != 0 && (!job_seen_ns_.contains(pid) || kill(pid, 0) == 0)) {
+      job_seen_ns_[pid] = now_ns;
+    }
+  }
+  return std::ranges::count_if(job_seen_ns_, [&](const auto& each) {
+    return now_ns - each.second <= kRememberedNs + kRecentNs;
+  });
+}
+
 // An earlier process counts only while it works, since a notebook may idle for days.
-bool NeighbourWatch::is_shared(Gpu& gpu) const {
-  gpu.users.note(gpu.device.compute_pids(), monotonic_now_ns(), is_our_descendant);
+bool NeighbourWatch::is_shared(Gpu& gpu, size_t job_processes) const {
+  const std::set<int64_t> present = gpu.device.compute_pids();
+  gpu.users.note(present, monotonic_now_ns(), is_our_descendant);
+  std::set<int64_t> stayed = gpu.users.earlier();
+  std::erase_if(stayed, [&](int64_t pid) { return !present.contains(pid); });
   const int64_t since_ns =
       std::max(started_unix_ns_ + kSampleNs, read_clock_ns(CLOCK_REALTIME) - kRecentNs);
-  return gpu.users.has_newcomer(control_.cuda_processes) ||
-         (!gpu.users.earlier().empty() && gpu.device.may_have_run(gpu.users.earlier(), since_ns));
+  return gpu.users.has_newcomer(job_processes) ||
+         (!stayed.empty() && gpu.device.may_have_run(stayed, since_ns));
 }
 
 void NeighbourWatch::look() {
+  const size_t job_processes = count_job_processes();
   for (size_t place = 0; place < std::min(gpus_.size(), std::size(control_.shared_gpus)); ++place) {
-    control_.shared_gpus[place] = is_shared(gpus_[place]) ? gpus_[place].key : 0;
+    control_.shared_gpus[place] = is_shared(gpus_[place], job_processes) ? gpus_[place].key : 0;
   }
 }
 
@@ -85,7 +102,7 @@ void NeighbourWatch::watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex);
   while (!stop.stop_requested()) {
     // No counters are taken once the last window has been followed up.
-    if (control_.followed_up_generation < control_.last_generation) {
+    if (control_.followed_up_generation < std::max(1U, control_.last_generation.load())) {
       look();
     }
     std::condition_variable_any().wait_for(lock, stop, kPeriod, [] { return false; });

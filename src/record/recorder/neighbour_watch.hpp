@@ -20,7 +20,7 @@ class GpuUsers {
   void note(const std::set<int64_t>& present, int64_t now_ns,
             const std::function<bool(int64_t pid)>& is_of_job);
 
-  // Those that were there before the job, and still are.
+  // Those that were there before the job.
   const std::set<int64_t>& earlier() const { return earlier_; }
   // Whether another program has come since, and has not been gone for long. In a container NVML
   // may give the host's ids. Then only a count above that of the job's processes shows one.
@@ -50,13 +50,15 @@ class NeighbourWatch : public Probe {
     GpuUsers users;
   };
 
-  bool is_shared(Gpu& gpu) const;
+  size_t count_job_processes();
+  bool is_shared(Gpu& gpu, size_t job_processes) const;
   void look();
   void watch(const std::stop_token& stop);
 
   ControlPage& control_;
   int64_t started_unix_ns_ = 0;
   std::vector<Gpu> gpus_;
+  std::map<int, int64_t> job_seen_ns_;
   std::jthread thread_;
 };
 

@@ -59,7 +59,7 @@ std::string SecondRun::measure(const Path& report, const Analysis& analysis) {
     return end.shell_status() != 0 && !end.was_shut_down
                ? text("the second run ended with status {} before any was measured.",
                       end.shell_status())
-               : "the second run measured none. `warpglass doctor` checks the permission.";
+               : "the second run measured none. If no note says why, run `warpglass doctor`.";
   } catch (const Error& error) {
     return error.what();
   }

@@ -25,9 +25,8 @@ TEST(GpuUsers, TheJobsOwnProcessesAreNoNewcomers) {
 }
 
 TEST(GpuUsers, AnEarlierProcessIsNoNewcomer) {
-  const GpuUsers users = after({30, 31}, {{30, 7}});
-  EXPECT_FALSE(users.has_newcomer(1));
-  EXPECT_EQ(users.earlier(), std::set<int64_t>{30});
+  EXPECT_FALSE(after({30, 31}, {{30, 7}}).has_newcomer(1));
+  EXPECT_FALSE(after({30}, {{30, 7}, {}, {30, 7}}).has_newcomer(1)) << "NVML failed once";
 }
 
 TEST(GpuUsers, ANewcomerShowsByItsIdOrByTheCount) {
