@@ -126,10 +126,10 @@ class Program:
         self.now += ns
 
     @contextmanager
-    def range(self, name):
+    def range(self, name, domain=""):
         start = self.now
         yield
-        label = self.intern("range_labels", domain="", name=name, style="PushPop")
+        label = self.intern("range_labels", domain=domain, name=name, style="PushPop")
         times = {"start_ns": start, "duration_ns": self.now - start}
         self.add(
             "ranges",

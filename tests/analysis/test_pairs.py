@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from analysis.programs import US, analysis, recording, rules
+from analysis.programs import US, Program, analysis, recording, rules
 from harness import ROOT
 
 
@@ -63,6 +63,19 @@ def test_jax_with_no_jit_is_told_so_and_nothing_else():
     (finding,) = analysis(recording("pairs/unjitted"))["findings"]
     assert finding["rule"] == "op-by-op-dispatch"
     assert finding["speedup"] > 100
+
+
+def test_jax_with_no_jit_is_known_though_each_slice_uploads_its_indices():
+    program = Program("python stencil.py")
+    for _ in range(30):
+        for name in ("pad", "slice", "slice", "subtract", "slice", "divide"):
+            program.compute(100 * US)
+            for _ in range(2):
+                program.upload(US, 4)
+            with program.range(f"XlaModule:#hlo_module=jit_{name}#", domain="TSL"):
+                program.launch(2 * US, f"loop_{name}_fusion")
+    program.wait()
+    assert rules(analysis(program.save()))[0] == "op-by-op-dispatch"
 
 
 def test_fused_attention_has_no_findings():

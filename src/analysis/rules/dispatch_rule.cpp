@@ -52,9 +52,11 @@ void propose_for_dispatch(WorkRules& rules) {
   }
   const std::optional<Steps>& steps = input.analysis.steps;
   const double step_count = steps ? static_cast<double>(steps->steady().size()) : 1;
+  // Each index and constant is an upload besides.
+  const auto kernels = std::ranges::count_if(
+      work.ops, [&](Index op) { return !timeline.type_of(timeline.ops[op]).is_copy(); });
   if (different.size() < kLeastDifferentPrograms || work.ops.empty() ||
-      programs < kLeastProgramsAStep * step_count ||
-      std::ssize(work.ops) > kMostKernelsAProgram * programs) {
+      programs < kLeastProgramsAStep * step_count || kernels > kMostKernelsAProgram * programs) {
     return;
   }
   Retiming retiming(input);
