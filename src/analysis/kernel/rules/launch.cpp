@@ -44,7 +44,7 @@ std::optional<RuleResult> small_grid(const KernelRuleInput& input) {
   if (100 * input.busiest() >= kHighUsePercent || blocks <= 0) {
     return std::nullopt;
   }
-  const bool leaves_sms = blocks < kMostSms * sms;
+  const bool leaves_sms = input.leaves_sms_idle();
   const double waves = input.number("launch__waves_per_multiprocessor");
   const double filled = 100 * input.filled_slots();
   if (!leaves_sms && (!input.is_latency_bound() || waves == 0 || waves > 0.5 ||

@@ -398,7 +398,7 @@ std::optional<RuleResult> dependent_loads(const KernelRuleInput& input) {
       "",
       1,
       // More threads are part of that advice, but idle SMs are a larger fault.
-      input.kernel.blocks() >= kMostSms * input.kernel.sm_count ? "small-grid" : ""};
+      input.leaves_sms_idle() ? "" : "small-grid"};
 }
 
 std::optional<RuleResult> poor_locality(const KernelRuleInput& input) {
@@ -450,8 +450,7 @@ std::optional<RuleResult> atomic_contention(const KernelRuleInput& input) {
   constexpr double kUneven = 4;
   if (hottest >= kBusySlice && hottest >= kUneven * average) {
     // A grid that leaves SMs idle waits for memory whatever its atomics do.
-    const bool fills_gpu = input.kernel.blocks() >= kMostSms * input.kernel.sm_count;
-    const double waiting = fills_gpu ? input.stalled("memory") : 0;
+    const double waiting = input.leaves_sms_idle() ? 0 : input.stalled("memory");
     return RuleResult{
         speedup_with_own_sums(input, share_held_by(std::max(hottest, waiting))),
         text("One L2 slice spends {:.0f}% of its time on atomics, and the average one {:.1f}%",

@@ -73,6 +73,7 @@ struct KernelRuleInput {
   bool has_bulk_copies() const;
   // Only their ratios mean something.
   PeakRates relative_rates() const;
+  bool leaves_sms_idle() const { return kernel.blocks() < kMostSms * kernel.sm_count; }
   // The share of the GPU's warp slots that the grid fills. 0 if that is not known.
   double filled_slots() const;
 
