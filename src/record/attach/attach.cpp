@@ -1,11 +1,11 @@
 #include "record/attach/attach.hpp"
 
-#include <condition_variable>
 #include <future>
 #include <thread>
 
 #include "base/error.hpp"
 #include "base/projections.hpp"
+#include "base/sleep.hpp"
 #include "record/attach/job_sampler.hpp"
 #include "record/attach/open_files.hpp"
 #include "record/attach/proc_files.hpp"
@@ -38,9 +38,6 @@ struct Sampling {
 // The time counts from the end of the first pass, and a last one follows. So however slow the
 // machine is, each wait that lasts is seen to last that long.
 bool sample_job(Sampling& sampling) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any stopped;
   bool job_lives = sampling.sampler.take_pass();
   const int64_t start_ns = monotonic_now_ns();
   int64_t passes = 1;
@@ -48,10 +45,8 @@ bool sample_job(Sampling& sampling) {
     const double left_s = sampling.duration_s - (monotonic_now_ns() - start_ns) / 1e9;
     const double rest_s = sampling.sampler.rest_ns() / 1e9;
     is_last = sampling.duration_s > 0 && left_s <= rest_s;
-    stopped.wait_for(lock, sampling.stop.get_token(),
-                     std::chrono::duration<double>(is_last ? left_s : rest_s),
-                     [] { return false; });
-    is_last |= sampling.stop.stop_requested();
+    const std::chrono::duration<double> rest(is_last ? left_s : rest_s);
+    is_last |= !sleep_unless_stopped(sampling.stop.get_token(), rest);
     job_lives = sampling.sampler.take_pass(is_last);
   }
   sampling.control.set_window(false);

@@ -1,5 +1,7 @@
 #include "record/cpu/naming_queue.hpp"
 
+#include "base/sleep.hpp"
+
 namespace warpglass {
 namespace {
 
@@ -14,12 +16,9 @@ NamingQueue::NamingQueue(RecordSink& sink, Binaries& binaries, SourceFolders fol
       binaries_(binaries),
       namer_(sink, std::move(folders)),
       thread_([this](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any stopped;
         while (!stop.stop_requested()) {
           drain();
-          stopped.wait_for(lock, stop, kRest, [] { return false; });
+          sleep_unless_stopped(stop, kRest);
         }
       }) {}
 

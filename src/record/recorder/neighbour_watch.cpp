@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <condition_variable>
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/sleep.hpp"
 #include "journal/clocks.hpp"
 #include "nvidia/gpu_key.hpp"
 #include "record/recorder/process_status.hpp"
@@ -98,14 +98,12 @@ void NeighbourWatch::look() {
 }
 
 void NeighbourWatch::watch(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
   while (!stop.stop_requested()) {
     // No counters are taken once the last window has been followed up.
     if (control_.followed_up_generation < std::max(1U, control_.last_generation.load())) {
       look();
     }
-    std::condition_variable_any().wait_for(lock, stop, kPeriod, [] { return false; });
+    sleep_unless_stopped(stop, kPeriod);
   }
 }
 

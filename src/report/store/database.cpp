@@ -2,11 +2,10 @@
 
 #include <duckdb.h>
 
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/sleep.hpp"
 #include "report/store/query.hpp"
 
 namespace warpglass {
@@ -23,10 +22,7 @@ std::string quote(std::string_view text, char mark) {
 // Interrupts the connection's query unless destroyed in time.
 std::jthread start_watchdog(duckdb_connection connection, std::chrono::seconds deadline) {
   return std::jthread([=](const std::stop_token& finished) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, finished, deadline, [] { return false; });
-    if (!finished.stop_requested()) {
+    if (sleep_unless_stopped(finished, deadline)) {
       duckdb_interrupt(connection);
     }
   });

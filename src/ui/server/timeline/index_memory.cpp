@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <cstdlib>
 #include <fstream>
 
 #include "base/files.hpp"
+#include "base/sleep.hpp"
 
 namespace warpglass {
 namespace {
@@ -84,10 +84,7 @@ void IndexMemory::release_mapped_pages() {
 }
 
 void IndexMemory::watch(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any stopped;
-  while (!stopped.wait_for(lock, stop, kWatchPeriod, [&] { return stop.stop_requested(); })) {
+  while (sleep_unless_stopped(stop, kWatchPeriod)) {
     if (resident_file_bytes() > half_bytes_) {
       release_mapped_pages();
     }
