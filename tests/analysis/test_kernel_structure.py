@@ -248,8 +248,9 @@ def test_a_kernel_with_no_fault_is_healthy_only_near_its_floor(slowness):
         assert summary["floor_ns"] == pytest.approx(floors_us[summary["name"]] * US, rel=0.02)
     is_near = slowness < 1.3
     assert ("No findings." in screen, "Unexplained" in screen) == (is_near, not is_near)
-    for kernel in kernels.values():
-        words = ["near its floor"] if is_near else ["4.0 times", "main stall", ".cuh:"]
+    for name, kernel in kernels.items():
+        file = "rows.cuh:" if name in ("softmax_held", "apply_by_warp") else "access.cuh:"
+        words = ["near its floor"] if is_near else ["4.0 times", "main stall", file]
         assert all(each in kernel["outlook"] for each in words), kernel["outlook"]
 
 
