@@ -44,8 +44,8 @@ TOP_SHARE = 0.8
 WATCH: Command = [WARPGLASS, "watch"]
 
 
-def storm() -> Command:
-    return [PROGRAMS / "storm_turns"] if has_gpu() else STAND_IN
+def storm(*arguments: str) -> Command:
+    return [PROGRAMS / "storm_turns", *arguments] if has_gpu() else STAND_IN
 
 
 def pair(program: Command) -> dict[str, Variant]:
@@ -109,7 +109,7 @@ def resident_mb(pid: int) -> float:
 
 def bench_memory(folder: Path, launches: int) -> None:
     pipe = subprocess.PIPE
-    command = [*WATCH, "-o", folder / "memory", "--session-new", "memory", *storm()]
+    command = [*WATCH, "-o", folder / "memory", "--session-new", "memory", *storm("launches")]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as recorder:
         read_until(recorder, "ready")
         sessions = json.loads(subprocess.check_output([WARPGLASS, "sessions", "-f", "json"]))

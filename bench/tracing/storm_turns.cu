@@ -1,8 +1,9 @@
 // The loops of examples/launch_storm.cu, a turn at a time, as bench/paired.py drives them.
 //
-// usage: storm_turns [LIBRARY]
+// usage: storm_turns [launches | LIBRARY]
 //
-// With the library of watch_switch.cpp, it only launches, with watching on and off by turns.
+// With either argument, a turn only launches. With the library of watch_switch.cpp, it does so with
+// watching on and off by turns.
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
@@ -56,9 +57,11 @@ void take_switched_turn(int (*switch_watching)(bool), const auto& launch) {
 }
 
 int main(int argc, char** argv) {
+  const bool only_launches = argc > 1 && std::string(argv[1]) == "launches";
+  const bool is_switched = argc > 1 && !only_launches;
   const auto switch_watching = reinterpret_cast<int (*)(bool)>(
-      argc > 1 ? dlsym(dlopen(argv[1], RTLD_NOW), "switch_watching") : nullptr);
-  if (argc > 1 && switch_watching == nullptr) {
+      is_switched ? dlsym(dlopen(argv[1], RTLD_NOW), "switch_watching") : nullptr);
+  if (is_switched && switch_watching == nullptr) {
     std::fprintf(stderr, "storm_turns: %s is not the library of watch_switch.cpp\n", argv[1]);
     return 2;
   }
@@ -94,7 +97,13 @@ int main(int argc, char** argv) {
   nvtxRangePop();
   std::puts("ready");
   while (std::fflush(stdout) == 0 && std::getchar() != EOF) {
-    argc > 1 ? take_switched_turn(switch_watching, launch) : take_turn(stdout);
+    if (only_launches) {
+      std::printf("{\"launch\": %f}\n", mean_ns(kLaunches, launch));
+    } else if (is_switched) {
+      take_switched_turn(switch_watching, launch);
+    } else {
+      take_turn(stdout);
+    }
   }
   return cudaGetLastError() == cudaSuccess ? 0 : 1;
 }
