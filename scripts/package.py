@@ -37,7 +37,7 @@ def copy(source: Path, target: Path) -> None:
 
 def stage_product(top: Path) -> None:
     run("cmake", "--install", BUILD, "--prefix", top)
-    for name in ("README.md", "LICENSE", "NOTICES", "docs", "licences"):
+    for name in ("README.md", "CHANGELOG.md", "LICENSE", "NOTICES", "docs", "licences"):
         (top / name).symlink_to(f"share/doc/warpglass/{name}")
     if faults := find_faults(top):
         sys.exit("\n".join(faults))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import shutil
 import subprocess
@@ -40,6 +41,14 @@ def find_program() -> str:
     return program
 
 
+def _level_of_caller() -> int:
+    """The `stacklevel` at which a warning names the user's line."""
+    level, frame = 0, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "warpglass":
+        level, frame = level + 1, frame.f_back
+    return level
+
+
 def run(*arguments: str, warns: bool = True) -> str:
     command = [find_program(), *arguments]
     result = subprocess.run(
@@ -50,7 +59,7 @@ def run(*arguments: str, warns: bool = True) -> str:
         raise WarpglassError(message or f"warpglass ended with status {result.returncode}.")
     for notice in result.stderr.split("warpglass: "):
         if warns and notice.strip() and not notice.startswith("wrote "):
-            warnings.warn(notice.strip(), stacklevel=3)
+            warnings.warn(notice.strip(), stacklevel=_level_of_caller())
     return result.stdout
 
 

@@ -146,7 +146,7 @@ struct RankedFinding {
   std::optional<Interval> moment;       // One typical instance.
   std::optional<EventId> event;
   std::optional<int64_t> measured_kernel_id;  // For a kernel rule, the launch that has counters.
-  std::optional<int64_t> share_of_ns;         // For a job's finding, the job's steady time.
+  std::optional<int64_t> share_of_ns;         // The job's steady time, if the saving is of that.
   std::optional<SavingRange> range;
   bool changes_results = false;   // The fix gives other numbers, beyond the order of rounding.
   double least_share = 0;         // Of the steady state: what it must save to be told.

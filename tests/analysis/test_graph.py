@@ -133,14 +133,19 @@ def test_dispatching_to_experts_is_communication() -> None:
     assert "AllToAll" in warpglass("ranks", trace).stdout
 
 
-def test_a_stragglers_saving_has_one_share_and_is_among_all_fixes() -> None:
+def test_a_stragglers_saving_is_on_the_scale_of_a_step_and_among_all_fixes() -> None:
+    found = analysis(unpacked("formats/torchrun_nccl.warpglass.gz"))
+    top = found["findings"][0]
+    assert top["rule"] == "straggler"
+    assert found["combined_saving_ns"] >= top["saving_ns"]
+    # The rank that is not late loads for 5 ms, and the all-reduce takes 2.5.
+    assert 7.5 * MS < top["time_after_ns"] < 12 * MS
+    assert found["floor_ns"] <= top["time_after_ns"]
+
+
+def test_a_range_that_nccl_leaves_open_is_no_place() -> None:
     job = unpacked("formats/torchrun_nccl.warpglass.gz")
-    found = analysis(job)
-    assert rules(found)[0] == "straggler"
-    assert found["combined_saving_ns"] >= found["findings"][0]["saving_ns"]
-    ranks, analyzed = (warpglass(command, job).stdout for command in ("ranks", "analyze"))
-    saving = ranks[ranks.index("saves about") :].split("\n")[0]
-    assert saving in analyzed
+    assert "ncclCommInit" not in warpglass("analyze", job).stdout
 
 
 def test_a_call_that_is_open_at_exit_ends_with_its_process() -> None:

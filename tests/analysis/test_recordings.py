@@ -92,6 +92,11 @@ def test_a_pytorch_prediction_is_near_the_fixed_programs_time(case, fixed_ms):
     assert top["predicted_ns"] == pytest.approx(fixed_ms * MS, rel=0.15)
 
 
+def test_a_thread_that_waits_for_a_worker_is_not_said_to_compute():
+    top = analysis(recording("patterns"), "--range", "producer")["findings"][0]
+    assert "the launching thread waits in pthread_cond_wait" in top["detail"]
+
+
 def test_fp32_products_are_found_with_no_counters():
     (finding,) = analysis(recording("torch"), "--range", "fp32.slow")["findings"]
     assert finding["rule"] == "tensor-cores-unused"

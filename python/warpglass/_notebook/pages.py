@@ -84,11 +84,13 @@ def analysis_page(analysis: Row) -> str:
     """A brief analysis lacks some of the keys."""
     gpus = sorted({device["name"] for device in analysis.get("devices", []) if device["name"]})
     kernels = analysis.get("kernels", [])
+    job = analysis.get("job")
+    limit = analysis.get("limit") or analysis["verdict"]
     return page(
         heading(analysis["command"], *gpus),
-        _job_limit(analysis["job"]) if "job" in analysis else None,
+        _job_limit(job) if job else None,
         _time_split(analysis),
-        tag("p", analysis.get("limit") or analysis["verdict"]),
+        None if job and limit == job["limit"]["sentence"] else tag("p", limit),
         notes(analysis["caveats"]),
         _findings(analysis["findings"]),
         table(
@@ -224,6 +226,7 @@ def viewer_page(exported: str, height_px: int) -> str:
     """The page travels inside the output, so the browser needs no way to the kernel's machine."""
     frame = tag(
         "iframe",
+        plots.UNTRUSTED,
         srcdoc=exported,
         # Without allow-same-origin, it cannot reach the notebook or its server.
         sandbox="allow-scripts",

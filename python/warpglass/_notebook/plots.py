@@ -17,11 +17,15 @@ SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, VIOLET, YELLOW, TEAL)
 WIDE_PX, IN_CELL_PX = 640, 160
 BAR_PX, AREA_PX = 12, 160
 
+# Text directly inside an SVG or a frame shows only once Jupyter has removed the tag around it.
+UNTRUSTED = "Trust or run this notebook to see this."
+
 
 def _canvas(shapes: Iterable[Element], width_px: int, height_px: int) -> Element:
     """Its coordinates are shares of its width and height."""
     return tag(
         "svg",
+        UNTRUSTED if width_px == WIDE_PX else None,
         *shapes,
         viewBox="0 0 1 1",
         preserveAspectRatio="none",

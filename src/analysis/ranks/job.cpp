@@ -257,6 +257,33 @@ class JobAnalyzer {
   JobAnalysis job_;
 };
 
+// A job's saving is a share of its own time. Where the report has steps, it becomes one of theirs,
+// and no more than the ranks wait in those: a rank may have been late only while it warmed up.
+RankedFinding on_scale_of(const Analysis& analysis, const JobAnalysis& job,
+                          const Finding& finding) {
+  RankedFinding ranked{.finding = finding, .assumes = assumption_of(finding)};
+  if (!finding.saving_ns || !analysis.is_by_step() || !analysis.range.empty()) {
+    ranked.share_of_ns = job.steady_ns;
+    return ranked;
+  }
+  const double share = std::min(*finding.saving_ns / std::max<double>(1, job.steady_ns),
+                                job.limit.waiting_ns / std::max<double>(1, job.limit.total_ns()));
+  const auto saving_ns = static_cast<int64_t>(share * analysis.base_ns());
+  ranked.finding.saving_ns = saving_ns;
+  ranked.predicted_ns = analysis.unprofiled_ns - saving_ns;
+  return ranked;
+}
+
+// A collective's kernel counts for the floor with its measured time, which includes its wait.
+void lower_floor(Floor& floor, int64_t left_ns) {
+  const int64_t excess_ns = std::max<int64_t>(0, floor.floor_ns - left_ns);
+  floor.floor_ns -= excess_ns;
+  floor.busy_above_ns += excess_ns;
+  floor.unknown_ns = std::max<int64_t>(0, floor.unknown_ns - excess_ns);
+  floor.unexplained_ns = std::min(floor.unexplained_ns, left_ns - floor.floor_ns);
+  floor.unexplained_idle_ns = std::min(floor.unexplained_idle_ns, floor.unexplained_ns);
+}
+
 }  // namespace
 
 JobAnalysis analyze_job(const JobSummary& summary, bool lists_each_collective) {
@@ -268,18 +295,26 @@ JobAnalysis analyze_job(const JobSummary& summary, bool lists_each_collective) {
 }
 
 void add_job_findings(const JobAnalysis& job, Analysis& analysis) {
+  // One rank's timeline cannot tell waiting from communication.
+  if (job.limit.cause == "straggler") {
+    analysis.limit = job.limit.sentence;
+  }
   std::vector<RankedFinding>& findings = analysis.findings;
   for (const Finding& finding : job.findings) {
-    if (std::ranges::none_of(
+    if (std::ranges::any_of(
             findings, [&](const RankedFinding& own) { return own.finding.rule == finding.rule; })) {
-      const auto smaller = std::ranges::find_if(findings, [&](const RankedFinding& own) {
-        return own.finding.rule != "out-of-memory" && own.finding.saving_ns < finding.saving_ns;
-      });
-      findings.insert(
-          smaller,
-          {.finding = finding, .assumes = assumption_of(finding), .share_of_ns = job.steady_ns});
-      // The late rank's own fixes are how it catches up, so the two savings are largely one.
-      analysis.combined_saving_ns = std::max(analysis.combined_saving_ns, finding.saving_ns);
+      continue;
+    }
+    const RankedFinding ranked = on_scale_of(analysis, job, finding);
+    const std::optional<int64_t> saving_ns = ranked.finding.saving_ns;
+    const auto smaller = std::ranges::find_if(findings, [&](const RankedFinding& own) {
+      return own.finding.rule != "out-of-memory" && own.finding.saving_ns < saving_ns;
+    });
+    findings.insert(smaller, ranked);
+    // The late rank's own fixes are how it catches up, so the two savings are largely one.
+    analysis.combined_saving_ns = std::max(analysis.combined_saving_ns, saving_ns);
+    if (analysis.floor && saving_ns && !ranked.share_of_ns) {
+      lower_floor(*analysis.floor, analysis.base_ns() - *saving_ns);
     }
   }
 }

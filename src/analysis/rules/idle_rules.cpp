@@ -140,6 +140,14 @@ bool is_nearly_all_sleep(const Timeline& timeline, const Blame& blame) {
   return asleep_ns >= kNearlyAll * blame.idle_ns;
 }
 
+bool is_wait_for_others(const Timeline& timeline, std::string_view span_name) {
+  return std::ranges::any_of(timeline.threads, [&](const HostThread& thread) {
+    return std::ranges::any_of(thread.spans, [&](const HostSpan& span) {
+      return span.is_elsewhere && timeline.span_names[span.name] == span_name;
+    });
+  });
+}
+
 // A lock is named by the waits of all feeders, also those during which the GPU was busy.
 Blame with_all_waits(const RuleInput& input, Blame blame) {
   for (const HostThread& thread : input.timeline.threads) {
@@ -194,9 +202,12 @@ void propose(const RuleInput& input, const IdleRule& rule, Proposals& proposals)
   }
   Finding finding{.rule = rule.rule, .title = rule.title, .advice = rule.advice};
   const char* assumes = rule.assumes;
-  finding.detail = text("The GPU idles {} of the time, in {}, while the launching thread {}",
-                        input.percent(blame.idle_ns),
-                        format_counted(std::max<int64_t>(1, blame.gaps), "gap"), rule.activity);
+  const bool waits_for_worker =
+      rule.cause == Cause::kCpu && worker != nullptr && is_wait_for_others(timeline, span.name);
+  finding.detail =
+      text("The GPU idles {} of the time, in {}, while the launching thread {}",
+           input.percent(blame.idle_ns), format_counted(std::max<int64_t>(1, blame.gaps), "gap"),
+           waits_for_worker ? "waits" : rule.activity);
   const RepresentativeFrame* culprit = worker != nullptr && worker->is_own ? worker : site;
   const bool is_about_workers = culprit != nullptr && culprit == worker;
   const HoldingRange range = find_holding_range(input, rule.cause);

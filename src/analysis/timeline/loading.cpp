@@ -102,7 +102,9 @@ class Loader {
     events().for_each("ranges", "thread_id, label_id", [&](const Batch& batch, size_t row) {
       const Index thread = catalog_.threads[batch.integer(row, 2)];
       const Index type = types[batch.integer(row, 3)];
-      if (thread != kNone && type != kNone) {
+      // NCCL may never end the range of a communicator's start, which then seems to hold the loop.
+      if (thread != kNone && type != kNone &&
+          !(batch.is_null(row, 1) && timeline_.range_types[type].domain == "NCCL")) {
         timeline_.threads[thread].ranges.push_back({time_at(batch, row, thread), type});
       }
     });

@@ -42,8 +42,7 @@ void AnalysisOutput::check() const {
 void AnalysisOutput::print(const Analysis& result, const std::string& report, bool in_full,
                            FILE* out) const {
   const Extent extent = is_brief ? Extent::kBrief : in_full ? Extent::kTables : Extent::kFindings;
-  // The job's findings are among the analysis's, so a brief one needs no more of it.
-  const bool shows_job = job != nullptr && !is_brief;
+  const bool shows_job = job != nullptr;
   std::string output;
   if (format == "json") {
     Json json = analysis_json(result, extent);

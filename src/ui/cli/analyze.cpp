@@ -48,7 +48,12 @@ int run_analyze(Options& options) {
   Analysis result = analyze(*job.report, output.analysis);
   if (job.ranks) {
     add_job_findings(*job.ranks, result);
-    output.job = job.ranks.get();
+    if (output.is_brief) {
+      result.limit = job.ranks->limit.sentence;
+      std::ranges::copy(job.ranks->caveats, std::back_inserter(result.caveats));
+    } else {
+      output.job = job.ranks.get();
+    }
   }
   output.print(result, report_name(*job.report), true, stdout);
   return 0;

@@ -208,6 +208,14 @@ Document place_row(const Document& place) {
   return tidy(row);
 }
 
+// Calls and ranges are left out, since they hold the time of the others once more.
+std::string most_changed_table(const Document& comparison) {
+  return std::ranges::max({"kernels", "copies", "idle"}, {}, [&](const char* table) {
+    const Document rows = comparison.value(table, Document::array());
+    return rows.empty() ? 0 : std::abs(rows.front().at("Change (ns)").get<double>());
+  });
+}
+
 Document diff(Call& call) {
   if (!call.word("by").empty() && !call.word("table").empty()) {
     fail("give `by` or `table`, not both.");
@@ -217,8 +225,9 @@ Document diff(Call& call) {
   for (const Document& finding : comparison.at("findings")) {
     head["findings"].push_back(pick(finding, {"rule", "title", "state"}));
   }
-  const std::string table =
-      call.word("by").empty() ? call.arguments.value("table", "kernels") : "by_" + call.word("by");
+  const std::string table = call.word("by").empty()
+                                ? call.arguments.value("table", most_changed_table(comparison))
+                                : "by_" + call.word("by");
   head["table"] = table;
   return reply_of(head, "changes", comparison.value(table, Document::array()));
 }
@@ -358,14 +367,17 @@ std::vector<Tool> make_tools() {
       {.name = "diff",
        .description = "Confirm a fix: whether `after` is faster than `before` beyond the noise, "
                       "which findings are fixed or new, and what changed most.",
-       .parameters =
-           {required({"before", "a report, or a folder of repeated runs"}),
-            required({"after", "the report or folder to compare with it"}),
-            {"table", "", "", kText, {"kernels", "idle", "copies", "calls", "ranges", "counters"}},
-            by,
-            range,
-            steps,
-            time},
+       .parameters = {required({"before", "a report, or a folder of repeated runs"}),
+                      required({"after", "the report or folder to compare with it"}),
+                      {"table",
+                       "By default, where the GPU's time changed most",
+                       "",
+                       kText,
+                       {"kernels", "idle", "copies", "calls", "ranges", "counters"}},
+                      by,
+                      range,
+                      steps,
+                      time},
        .answer = diff,
        .paged = "changes",
        .rows = 3},

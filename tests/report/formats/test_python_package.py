@@ -100,8 +100,9 @@ def test_views_and_queries_are_data_frames():
     assert report.query("SELECT unnest([9007199254740993, NULL]) AS big")["big"][0] == 2**53 + 1
     assert list(report.stats("cuda_gpu_kern_sum")["Instances"]) == [1, 1]
     assert list(report.query("SELECT 1 AS a, 2 AS b WHERE false;").columns) == ["a", "b"]
-    with pytest.warns(UserWarning, match="osrt_sum is empty"):
+    with pytest.warns(UserWarning, match="osrt_sum is empty") as caught:
         assert report.stats("osrt_sum")["Total Time (ns)"].empty
+    assert caught[0].filename == __file__
     assert warpglass.ranks("-t.json").table("collectives")["Size (byte)"].empty
     with pytest.raises(warpglass.WarpglassError, match="nothing"):
         report.view("nothing")

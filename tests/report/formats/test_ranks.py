@@ -223,7 +223,7 @@ def test_traced_nccl_calls_give_kernels_their_operation_and_size():
 
 
 def test_a_recording_of_torchrun_with_nccl():
-    """Two ranks of examples/torchrun_straggler.py that shared an H100."""
+    """Two ranks of examples/torchrun_straggler.py that shared an H200."""
     unpacked("formats/torchrun_nccl.warpglass.gz").rename("job.warpglass")
     result = job("job")
     assert (straggler(result)["rank"], straggler(result)["cause_subject"]) == (1, "load")

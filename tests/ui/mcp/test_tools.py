@@ -9,7 +9,7 @@ import pytest
 from analysis.models import account, transformer
 from analysis.programs import US, analysis, loop, recording
 from faults.journals import kept
-from harness import TEXTBOOK, tuples
+from harness import TEXTBOOK, tuples, unpacked
 from report.formats.foreign_files import training_events, write_trace
 from report.formats.job_traces import write_job
 from ui.mcp.clients import connected, connected_officially
@@ -52,6 +52,26 @@ def test_the_official_client_goes_from_a_slow_report_to_a_confirmed_fix():
         assert "list_reports" in client.error("findings", report="absent")
         assert {"breakdown", "memory", "what_if", "sql", "explain"} <= client.tools.keys()
         assert "record" not in client.tools
+
+
+def test_a_job_gets_its_own_verdict_and_notes(client):
+    report = unpacked("formats/torchrun_nccl.warpglass.gz").name
+    found = client.call("findings", report=report)
+    assert "A straggler limits the job" in found["verdict"]
+    assert "Communication limits" not in found["verdict"]
+    Path(write_job("part"), "rank3.json").unlink()
+    assert "3 of the job's 4 ranks" in str(client.call("findings", report="part")["caveats"])
+
+
+@pytest.mark.parametrize("term", ["floor", "Unexplained", "Of peak", "Late", "Bus Bandwidth"])
+def test_the_words_of_the_output_are_explained(client, term):
+    assert term.lower() in str(client.call("explain", term=term)).lower()
+
+
+@pytest.mark.parametrize(("case", "table"), [("pageable", "copies"), ("starved", "idle")])
+def test_diff_shows_the_table_that_changed_most(client, case, table):
+    before, after = (recording(name).name for name in (case, f"{case}-fixed"))
+    assert client.call("diff", before=before, after=after)["table"] == table
 
 
 def test_findings_and_questions_are_those_of_analyze(client):

@@ -55,7 +55,9 @@ export function Loaded<T>(props: {
 
 export function Link(props: WithChildren & { to: Changes; class?: string; title?: string }) {
   const follow = (event: MouseEvent) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    // In a notebook's cell the page has no address, and a new tab would open the notebook.
+    const hasAddress = location.protocol !== "about:";
+    if (hasAddress && (event.ctrlKey || event.metaKey || event.shiftKey)) return;
     event.preventDefault();
     event.stopPropagation();
     navigate(props.to);
