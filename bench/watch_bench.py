@@ -172,6 +172,11 @@ def bench_kernels(folder: Path) -> None:
 def bench_alarms(folder: Path, seconds: int) -> None:
     report = record("watch", folder / "steady.warpglass", STEADY, "seconds", str(seconds))
     alarms = query(report, "SELECT text FROM alarms")
+    (loop,) = query(report, "SELECT steps, median_ns, longest_ns FROM watched_totals")
+    print(
+        f"{loop['steps']:,} steps of {loop['median_ns'] / 1e6:.1f} ms, "
+        f"the longest {loop['longest_ns'] / 1e6:.0f} ms"
+    )
     print(f"Alarms in {seconds} s of a steady loop (none is the target): {len(alarms)}")
     for alarm in alarms:
         print(" ", alarm["text"])

@@ -14,6 +14,8 @@ constexpr double kLongQuantile = 0.995;
 constexpr double kSlowFactor = 1.5;
 // Any thread loses its core for tens of milliseconds now and then, and nobody wants to be told.
 constexpr int64_t kLeastLossNs = 100'000'000;
+// A wait that comes more often is among the loop's long steps, and so is usual.
+constexpr int64_t kLeastUnawaitedSteps = 8;
 
 constexpr int64_t kBlockNs = 5'000'000'000;
 constexpr int64_t kLeastBlockSteps = 8;
@@ -41,6 +43,21 @@ bool SlowStepJudge::add(int64_t step_ns) {
     long_ns_ = quantile(steps_ns, std::min(kLongQuantile, second_longest));
   }
   return is_slow;
+}
+
+bool CatchUpJudge::add(int64_t step_ns, std::optional<int64_t> blocked_ns) {
+  ++steps_;
+  steps_ns_ += step_ns;
+  if (!blocked_ns) {
+    return false;
+  }
+  const int64_t steps = std::exchange(steps_, 0);
+  const int64_t steps_ns = std::exchange(steps_ns_, 0);
+  if (steps < kLeastUnawaitedSteps) {
+    return false;
+  }
+  const std::optional<int64_t> usual_ns = std::exchange(pace_ns_, steps_ns / steps);
+  return 2 * *blocked_ns > step_ns && (!usual_ns || 2 * (steps_ns - steps * *usual_ns) < step_ns);
 }
 
 void DriftJudge::add_step(int64_t step_ns, bool is_slow) {

@@ -25,6 +25,20 @@ class SlowStepJudge {
   int64_t long_ns_ = 0;
 };
 
+// A host that seldom waits runs ahead of its GPU, so one wait lasts for many steps' work. Such a
+// step is judged with all those since the wait before.
+class CatchUpJudge {
+ public:
+  // Whether the step is long only because the GPU had earlier ones to finish. `blocked_ns` is empty
+  // if it did not wait.
+  bool add(int64_t step_ns, std::optional<int64_t> blocked_ns);
+
+ private:
+  int64_t steps_ = 0;  // These two are since the last wait.
+  int64_t steps_ns_ = 0;
+  std::optional<int64_t> pace_ns_;  // Between the last two waits that were far apart.
+};
+
 // Some time of a loop, and its pace then.
 struct Stretch {
   Usage usage;

@@ -24,6 +24,16 @@ CallRange calls_between(const std::deque<Call>& calls, int64_t start_ns, int64_t
           std::ranges::upper_bound(calls, end_ns, {}, &Call::end_ns)};
 }
 
+std::optional<int64_t> blocked_ns_of(const CallRange& calls) {
+  std::optional<int64_t> blocked_ns;
+  for (const Call& call : calls) {
+    if (call.is_blocking) {
+      blocked_ns = blocked_ns.value_or(0) + call.duration_ns();
+    }
+  }
+  return blocked_ns;
+}
+
 }  // namespace
 
 ProcessWatch::ProcessWatch(const Texts& texts, int64_t start_ns, int64_t hang_ns)
@@ -39,6 +49,7 @@ ProcessWatch::ProcessWatch(const Texts& texts, int64_t start_ns, int64_t hang_ns
           [this](int64_t ns) {
             history_.withdraw_steps_after(ns);
             slow_steps_ = {};
+            catching_up_ = {};
             drift_ = {};
           }});
 }
@@ -126,6 +137,7 @@ void ProcessWatch::end() {
 
 void ProcessWatch::excuse_steps(int64_t ns) {
   excused_ns_ = std::max(excused_ns_, ns);
+  catching_up_ = {};
   drift_ = {};
 }
 
@@ -145,9 +157,12 @@ void ProcessWatch::judge(const WatchedStepRecord& step) {
     return;
   }
   const int64_t usual_ns = slow_steps_.usual_ns();
-  const bool is_slow = slow_steps_.add(step.end_ns - step.start_ns);
-  drift_.add_step(step.end_ns - step.start_ns, is_slow);
-  if (!is_slow) {
+  const int64_t step_ns = step.end_ns - step.start_ns;
+  const bool is_slow = slow_steps_.add(step_ns);
+  drift_.add_step(step_ns, is_slow);
+  const bool catches_up = catching_up_.add(
+      step_ns, blocked_ns_of(calls_between(finder_->latest_calls(), step.start_ns, step.end_ns)));
+  if (!is_slow || catches_up) {
     ++usual_steps_since_slow_;
     return;
   }

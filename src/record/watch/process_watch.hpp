@@ -67,6 +67,7 @@ class ProcessWatch {
   std::deque<std::pair<int64_t, TimedLaunchRecord>> timings_;
 
   SlowStepJudge slow_steps_;
+  CatchUpJudge catching_up_;
   DriftJudge drift_;
   int64_t excused_ns_ = 0;
   int64_t last_slow_end_ns_ = 0;

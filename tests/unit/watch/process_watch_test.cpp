@@ -182,6 +182,39 @@ TEST_F(Watched, RaisesNoAlarmInTenMinutesOfASteadyLoop) {
   EXPECT_GT(step_count(), 18'000);
 }
 
+// The parameter is how many steps' launches the driver queues.
+class AheadOfItsGpu : public Watched, public testing::WithParamInterface<int64_t> {
+ protected:
+  // Steps of 10 ms on the GPU, of which only the last waits.
+  void steps_to_a_wait(int64_t extra_ns = 0) {
+    constexpr int kSteps = 300;
+    for (int done = 1; done <= kSteps; ++done) {
+      launch_layers();
+      gpu_free_ns_ = std::max(gpu_free_ns_, now_ns) + 10 * kMs;
+      const int64_t queued_ns = gpu_free_ns_ - now_ns - GetParam() * 10 * kMs;
+      call(kLaunch, std::max(4 * kUs, queued_ns), kUpdate);
+      if (done == kSteps) {
+        call(kWait, gpu_free_ns_ + extra_ns - now_ns);
+      }
+      pass(kMs);
+    }
+  }
+
+ private:
+  int64_t gpu_free_ns_ = 0;
+};
+
+TEST_P(AheadOfItsGpu, RaisesAnAlarmOnlyForAWaitThatLosesTime) {
+  for (int waits = 0; waits < 8; ++waits) {
+    steps_to_a_wait();
+  }
+  EXPECT_TRUE(alarms.empty()) << alarms[0].text;
+  steps_to_a_wait(5 * kS);
+  steps_to_a_wait();
+  EXPECT_SAYS(only_alarm(AlarmKind::kSlowStep), "Step 2,700 took");
+}
+INSTANTIATE_TEST_SUITE_P(Queues, AheadOfItsGpu, testing::Values(30, 1000));
+
 TEST_F(Watched, SaysThatASlowStepWasTheHosts) {
   steps(100);
   step(40 * kMs, 10 * kMs, [&] { pass(500 * kMs); });
