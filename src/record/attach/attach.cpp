@@ -114,7 +114,7 @@ class AttachRecorder {
       std::ranges::for_each(gpus_, &GpuProbe::poll);
       sweep();
     } while (!is_ready(std::chrono::milliseconds(kSweepPeriodMs)) && signals_.relay(0) == 0 &&
-             !journals_.has_failed() && !is_overdue());
+             journals_.failure().empty() && !is_overdue());
     sampling_->stop.request_stop();
     // Even if it is overdue, since we may have been suspended ourselves, as by Ctrl-Z.
     if (!is_ready(kSamplerPatience)) {

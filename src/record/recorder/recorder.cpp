@@ -183,11 +183,21 @@ class Recorder {
     outside.append(records_);
     outside.append(events);
     journals_->append(outside, drained);
-    if (journals_->has_failed()) {
+    if (!journals_->failure().empty()) {
+      give_up_windows();
+    }
+  }
+
+  // A session outlasts a full disk, since a later `start` may find room.
+  void give_up_windows() {
+    schedule_->abandon_round(journals_->failure());
+    while (!journals_->is_empty()) {
+      journals_->finish_oldest({.exit_status = -1}, "");
+    }
+    if (plan_.capture.starts_later) {
+      journals_->start_afresh();
+    } else {
       schedule_->end();
-      while (!journals_->is_empty()) {
-        journals_->finish_oldest({.exit_status = -1}, "");
-      }
     }
   }
 

@@ -24,13 +24,22 @@ WindowJournals::WindowJournals(const ControlPage& control, const JournalOutlet& 
       definitions_(std::move(definitions)),
       last_clocks_(read_clocks(control)) {}
 
+void WindowJournals::note_failure(std::string cause) {
+  failure_ = std::move(cause);
+  notice("{} Nothing more goes into this report, and the program runs on.", failure_);
+}
+
+void WindowJournals::start_afresh() {
+  failure_.clear();
+  generation_ = control_.capture_generation;
+}
+
 void WindowJournals::open_window(uint32_t number) {
   try {
     windows_.push_back(
         {number, first_journal_ ? std::move(first_journal_) : outlet_.create(number, pid_)});
   } catch (const Error& error) {
-    notice("{} The recording ends here, and the program runs on.", error.what());
-    has_failed_ = true;
+    note_failure(error.what());
     return;
   }
   const Ticks opened = control_.edge_ticks[generation_ % ControlPage::kGenerations];
@@ -47,7 +56,7 @@ void WindowJournals::open_window(uint32_t number) {
 }
 
 void WindowJournals::follow_edges() {
-  while (generation_ < control_.capture_generation && !has_failed_) {
+  while (generation_ < control_.capture_generation && failure_.empty()) {
     if (++generation_ % 2 == 1) {
       open_window(generation_ / 2 + 1);
       continue;
@@ -82,9 +91,7 @@ void WindowJournals::append(const BatchBuffer& records, const ClockRecord& drain
 void WindowJournals::check_written(Window& window, bool is_written) {
   if (!is_written) {
     window.failure = "the journal could not be written: " + system_error_text();
-    notice("{} ({}). The recording ends here, and the program runs on.", window.failure,
-           window.journal->path().string());
-    has_failed_ = true;
+    note_failure(text("{} ({}).", window.failure, window.journal->path().string()));
   }
 }
 

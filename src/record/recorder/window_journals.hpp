@@ -47,7 +47,11 @@ class WindowJournals {
   }
 
   bool is_empty() const { return windows_.empty(); }
-  bool has_failed() const { return has_failed_; }
+
+  // Why a journal could not be made or written, or "". No edge is followed after that, until
+  // `start_afresh`, which needs all windows closed and their journals finished.
+  const std::string& failure() const { return failure_; }
+  void start_afresh();
 
  private:
   struct Window {
@@ -60,6 +64,7 @@ class WindowJournals {
     std::string failure;
   };
 
+  void note_failure(std::string cause);
   void open_window(uint32_t number);
   void write_out(Window& window);
   void check_written(Window& window, bool is_written);
@@ -75,7 +80,7 @@ class WindowJournals {
   uint32_t generation_ = 0;
   std::deque<Window> windows_;
   int alarms_ = 0;
-  bool has_failed_ = false;
+  std::string failure_;
 };
 
 }  // namespace warpglass

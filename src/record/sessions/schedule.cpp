@@ -12,6 +12,7 @@ namespace {
 constexpr double kStartPatienceS = 1;
 // A watched one must load CUPTI first.
 constexpr double kLoadPatienceS = 10;
+constexpr double kBorrowerPatienceS = 5;
 
 }  // namespace
 
@@ -26,9 +27,23 @@ void Schedule::begin_round(double duration_s) {
   duration_s_ = duration_s;
   has_begun_ = true;
   opened_s_.reset();
+  renewed_s_.reset();
   round_generation_ = control_.capture_generation;
   control_.last_generation = round_generation_ + plan_.capture.windows * 2;
   control_.set_window(!plan_.capture.is_program_driven);
+}
+
+void Schedule::close_round() {
+  resumes_ = false;
+  renewed_s_.reset();
+  control_.close_for_good();
+}
+
+void Schedule::abandon_round(const std::string& reason) {
+  close_round();
+  if (const std::optional<SessionRequest> request = std::exchange(starting_, {})) {
+    request->answer({true, reason});
+  }
 }
 
 void Schedule::follow(const Progress& progress) {
@@ -52,8 +67,7 @@ void Schedule::follow(const Progress& progress) {
     resumes_ = true;
   }
   if (opened_s_ && duration_s_ > 0 && seconds_now() - *opened_s_ >= duration_s_) {
-    resumes_ = false;
-    control_.close_for_good();
+    close_round();
   }
   // What the user does once `start` has returned must be in the report.
   if (starting_ &&
@@ -66,11 +80,16 @@ void Schedule::follow(const Progress& progress) {
                             : "is recording, but a process or GPU sampler is stopped or busy, and "
                               "has not begun yet";
     starting_->answer({false, text("session {} {}.", plan_.session->name(), state)});
+    if (starting_->order == kBorrowOrder && !is_over()) {
+      renewed_s_ = seconds_now();
+    }
     starting_.reset();
   }
   // One at a time, so that each edge has its journal before the next order.
   if (auto request = plan_.session ? plan_.session->next_request() : std::nullopt) {
     serve(std::move(*request));
+  } else if (renewed_s_ && seconds_now() - *renewed_s_ > kBorrowerPatienceS) {
+    close_round();
   }
 }
 
@@ -88,22 +107,28 @@ const char* Schedule::state() const {
 void Schedule::serve(SessionRequest request) {
   const std::string& name = plan_.session->name();
   const bool is_open = control_.capture_generation % 2 == 1;
+  const bool asks_to_start = request.order == "start" || request.order == kBorrowOrder;
   if (request.order == "status") {
     const std::vector<std::string> fields = {
         state(), std::to_string(pid_), text("{:.0f}", seconds_now() - started_s_),
         std::to_string(control_.capture_generation / 2), stored_command(plan_.command)};
     request.answer({false, join(fields, {"\0", 1})});
-  } else if (request.order == "start" && (is_open || resumes_)) {
+  } else if (asks_to_start && (is_open || resumes_)) {
     request.answer({true, text("session {0} is recording already. `warpglass stop --session {0}` "
                                "writes its report.",
                                name)});
-  } else if (request.order == "start") {
+  } else if (asks_to_start) {
     begin_round(plan_.capture.duration_s);
     starting_ = std::move(request);
     starting_since_s_ = seconds_now();
+  } else if (request.order == kRenewOrder && renewed_s_) {
+    renewed_s_ = seconds_now();
+    request.answer({});
+  } else if (request.order == kRenewOrder) {
+    request.answer(
+        {true, text("the window has ended, and session {} has written its report.", name)});
   } else if (request.order == "stop" && (is_open || resumes_)) {
-    resumes_ = false;
-    control_.close_for_good();
+    close_round();
     plan_.session->answer_with_report(control_.capture_generation / 2, std::move(request));
   } else if (request.order == "stop" && plan_.standby) {
     plan_.standby->report(std::move(request));
@@ -119,8 +144,7 @@ void Schedule::serve(SessionRequest request) {
 void Schedule::end() {
   has_ended_ = true;
   has_begun_ = true;
-  resumes_ = false;
-  control_.close_for_good();
+  close_round();
   if (plan_.session) {
     plan_.session->stop_listening();
   }

@@ -21,6 +21,8 @@ class Schedule {
   };
   void follow(const Progress& progress);
 
+  // Closes the window, and gives the reason to a `start` that is under way.
+  void abandon_round(const std::string& reason);
   // Closes the window, and takes no more orders.
   void end();
 
@@ -33,6 +35,7 @@ class Schedule {
 
  private:
   void begin_round(double duration_s);
+  void close_round();
   void serve(SessionRequest request);
   const char* state() const;
 
@@ -48,6 +51,7 @@ class Schedule {
   bool resumes_ = false;   // Once an alarm's history is written.
   std::optional<SessionRequest> starting_;
   double starting_since_s_ = 0;
+  std::optional<double> renewed_s_;  // When the borrower of the window last spoke.
 };
 
 }  // namespace warpglass

@@ -18,8 +18,13 @@ struct SessionReply {
   std::string text;
 };
 
+// As `start`, but the window ends a few seconds after the last order to renew it. One that stayed
+// open after its borrower was killed would slow the program for good.
+constexpr const char* kBorrowOrder = "borrow";
+constexpr const char* kRenewOrder = "renew";
+
 struct SessionRequest {
-  std::string order;  // status, steps, start or stop.
+  std::string order;  // status, steps, start, stop, or one of those above.
   FileDescriptor connection;
 
   void answer(const SessionReply& reply) const;

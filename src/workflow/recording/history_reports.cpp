@@ -28,11 +28,13 @@ void HistoryReports::claim_next() {
 
 // The old journal stays until the new one is whole.
 void HistoryReports::save(std::string_view batches) {
+  // A job's script may have deleted the folder.
+  std::error_code ignored;
+  std::filesystem::create_directories(journal_path_.parent_path(), ignored);
   if (!journal_) {
     claim_next();
   }
   const Path partial = journal_path_.string() + ".partial";
-  std::error_code ignored;
   std::filesystem::remove(partial, ignored);
   auto journal = JournalWriter::create(partial, false);
   if (!journal || !journal->append(batches) ||

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <csignal>
 #include <thread>
@@ -58,9 +59,9 @@ class ReportBuilder {
   ReportBuilder& operator=(const ReportBuilder&) = delete;
   ~ReportBuilder() { finish(true); }
 
-  void add(const Path& journal) {
+  void add(uint32_t window, const Path& journal) {
     const std::lock_guard lock(mutex_);
-    journals_.push_back({HeldJournal(journal)});
+    journals_.push_back({window, HeldJournal(journal)});
     // Started here, it inherits the recorder's blocked signals.
     if (!thread_.joinable()) {
       thread_ = std::thread([this] { build_all(); });
@@ -70,8 +71,9 @@ class ReportBuilder {
 
   void end(uint32_t window, std::string failure, std::unique_ptr<JournalWriter> writer) {
     const std::lock_guard lock(mutex_);
-    journals_[window - 1].writer = std::move(writer);
-    journals_[window - 1].end = std::move(failure);
+    Journal& journal = *std::ranges::find(journals_, window, &Journal::window);
+    journal.writer = std::move(writer);
+    journal.end = std::move(failure);
     changed_.notify_all();
   }
 
@@ -91,6 +93,7 @@ class ReportBuilder {
 
  private:
   struct Journal {
+    uint32_t window;  // One whose journal could not be made is left out.
     HeldJournal file;
     std::optional<std::string> end;
     std::unique_ptr<JournalWriter> writer;  // Its lock keeps readers from building the report too.
@@ -182,7 +185,8 @@ class ReportBuilder {
 
   void tell_session(size_t index, const SessionReply& reply) {
     if (session_ != nullptr) {
-      session_->window_ended(index + 1, reply);
+      const std::lock_guard lock(mutex_);
+      session_->window_ended(journals_[index].window, reply);
     }
   }
 
@@ -212,7 +216,7 @@ Recorded record_reports(const RecordingPlan& plan, const ReportOutput& output,
             if (output.keeps_one_window && !first_report) {
               first_report = Path(journal->path()).replace_extension();
             }
-            builder.add(journal->path());
+            builder.add(window, journal->path());
             if (output.on_journal) {
               output.on_journal(journal->path());
             }

@@ -9,8 +9,7 @@
 namespace warpglass {
 namespace {
 
-// How late we notice that the session has ended.
-constexpr double kLookPeriodS = 0.5;
+constexpr double kRenewalPeriodS = 0.5;
 
 std::string give_order(const std::string& session, const std::string& order) {
   const std::optional<SessionReply> reply = ask_session(session, order);
@@ -26,18 +25,17 @@ std::string give_order(const std::string& session, const std::string& order) {
 }  // namespace
 
 Path record_session_window(const std::string& session, double duration_s) {
-  // A window that stayed open would slow the program for good.
   SignalRelay signals;
-  give_order(session, "start");
+  give_order(session, kBorrowOrder);
   notice("recording a window in session {}. Ctrl-C ends that, and the process runs on.", session);
   const int64_t start_ns = monotonic_now_ns();
   const auto left_s = [&] {
-    return duration_s > 0 ? duration_s - (monotonic_now_ns() - start_ns) / 1e9 : kLookPeriodS;
+    return duration_s > 0 ? duration_s - (monotonic_now_ns() - start_ns) / 1e9 : kRenewalPeriodS;
   };
   while (left_s() > 0 && signals.relay(0) == 0) {
     pollfd signal{.fd = signals.fd(), .events = POLLIN};
-    poll(&signal, 1, static_cast<int>(1000 * std::min(left_s(), kLookPeriodS)) + 1);
-    give_order(session, "status");
+    poll(&signal, 1, static_cast<int>(1000 * std::min(left_s(), kRenewalPeriodS)) + 1);
+    give_order(session, kRenewOrder);
   }
   return give_order(session, "stop");
 }

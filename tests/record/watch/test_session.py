@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -225,3 +226,38 @@ def test_attach_opens_a_window_on_a_watched_process():
         warpglass("attach", "--duration", 0.1, pid)
         assert state() == "watching" and Path("r.trace1.warpglass").exists()
         assert tell(program, "steps 1") == "done, with CUPTI\n"
+
+
+def test_the_window_of_a_killed_attach_ends():
+    with watching() as program:
+        tell(program, "steps 5")
+        with in_background("attach", "--duration", 0, wait_for(live_steps)[0]["pid"]) as attach:
+            wait_for(lambda: state() == "recording")
+            attach.kill()
+        wait_for(Path("r.trace1.warpglass").exists)
+        assert state() == "watching"
+
+
+def test_the_history_outlives_its_folder():
+    Path("out").mkdir()
+    with running("watch", "-o", "out/r", WATCHED, "lookup", env=TOOL) as program:
+        tell(program, "steps 30")
+        shutil.rmtree("out")
+    assert program.returncode == 0
+    assert scalar("out/r.warpglass", "SELECT launches FROM watched_totals") == 150
+
+
+@pytest.mark.parametrize("command", [["watch"], ["profile", "-Y"]])
+def test_a_session_outlives_a_window_that_cannot_be_written(command):
+    folder = Path("out")
+    folder.mkdir()
+    with running(*command, "-o", "out/r", "-s", "none", WATCHED, "lookup", env=TOOL) as program:
+        warpglass("start")
+        stop()
+        shutil.rmtree(folder)
+        assert "out/r" in warpglass("start", status=1).stderr
+        folder.mkdir()
+        warpglass("start")
+        tell(program, "steps 4")
+        assert scalar(folder / stop(), KERNEL_COUNT) == 20
+    assert program.returncode == 0
