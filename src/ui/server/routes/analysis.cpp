@@ -63,10 +63,9 @@ std::string analysis(Request& request) {
   ViewedReport& subject = viewed.focus();
   const int64_t zero_ns = job ? job->focus_zero_ns : 0;
   ViewedAnalysis& analysed = subject.analysis();
-  const Analysis& found = analysed.results();
-  Analysis with_job{.findings = found.findings, .combined_saving_ns = found.combined_saving_ns};
+  Analysis found = analysed.results();
   if (job != nullptr) {
-    add_job_findings(job->ranks, with_job);
+    add_job_findings(job->ranks, found);
   }
   // The ids of one rank's report mean other events on the joined timeline, but its times hold.
   const bool has_ids = &subject == &viewed;
@@ -99,9 +98,9 @@ std::string analysis(Request& request) {
           found.steps
               ? steps_json(*found.steps).set("typical", span_json(analysed.typical_step(), zero_ns))
               : Json())
-      .set("findings", json_list(with_job.findings, linked_finding_json))
-      .set("combined_saving_ns", with_job.findings.size() == found.findings.size()
-                                     ? with_job.combined_saving_ns
+      .set("findings", json_list(found.findings, linked_finding_json))
+      .set("combined_saving_ns", found.findings.size() == analysed.results().findings.size()
+                                     ? found.combined_saving_ns
                                      : std::nullopt)
       .set("leads", json_list(found.suggestions, suggestion_json))
       .set("kernels", json_list(found.kernels, kernel_json))
