@@ -22,8 +22,10 @@ inline bool is_recording() {
 }
 // The system's clocks read the time stamp counter too.
 inline Ticks now() {
-  const ControlPage& page = *control;
-  return page.uses_tsc != 0 || !is_sandboxed() ? page.now() : 0;
+  if (control->uses_tsc != 0) [[likely]] {
+    return read_cycle_counter();
+  }
+  return is_sandboxed() ? 0 : monotonic_now_ns();
 }
 
 // A value of RecordingPlan::settings, or empty. It is followed by a NUL.

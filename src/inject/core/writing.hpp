@@ -59,7 +59,7 @@ extern constinit ProcessState* this_process;
 // it first writes. Null if it cannot be recorded.
 Pool* attach();
 
-bool take_chunk(size_t size);
+[[gnu::cold]] bool take_chunk(size_t size);
 
 inline void commit(Cursor& cursor, size_t size) {
   cursor.used += size;

@@ -19,6 +19,15 @@ constinit std::atomic<uint32_t> shutters;
 constinit std::atomic<uint32_t> sleepers;
 constinit thread_local uint64_t own_part = 0;
 
+[[gnu::cold, gnu::noinline]] void stand_back_until(const std::atomic<int64_t>& deadline_ns) {
+  const KeepErrno keep;
+  while (shutters != 0 && monotonic_now_ns() < deadline_ns) {
+    inside -= kThread + kCall;
+    wait_until(deadline_ns - monotonic_now_ns(), [] { return shutters == 0; });
+    inside += kThread + kCall;
+  }
+}
+
 }  // namespace
 
 void enter_gate() {
@@ -34,10 +43,9 @@ void enter_gate() {
 }
 
 void enter_gate_by(const std::atomic<int64_t>& deadline_ns) {
-  while (inside += kThread + kCall, shutters != 0 && monotonic_now_ns() < deadline_ns) {
-    inside -= kThread + kCall;
-    const KeepErrno keep;
-    wait_until(deadline_ns - monotonic_now_ns(), [] { return shutters == 0; });
+  inside += kThread + kCall;
+  if (shutters != 0) [[unlikely]] {
+    stand_back_until(deadline_ns);
   }
   own_part = kThread + kCall;
 }

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <bit>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -20,14 +19,6 @@ extern "C" [[gnu::visibility("hidden")]] LibraryFunction __start_library_functio
     __stop_library_functions[];
 
 namespace {
-
-using Word = long;
-// cudnnBatchNormalizationBackwardEx, the longest, has 24 arguments on the stack.
-struct StackArguments {
-  std::array<Word, 24> words;
-};
-using Entry = Word (*)(Word, Word, Word, Word, Word, Word, double, double, double, double, double,
-                       double, double, StackArguments);
 
 LibraryFunction* row_named(const char* symbol) {
   for (LibraryFunction& row : std::span(__start_library_functions, __stop_library_functions)) {
@@ -119,20 +110,6 @@ void* find_once(const void* address, uint64_t number, const auto& find) {
   return find();
 }
 
-// Resolves once for each place that calls a function.
-void* real_function(const LibraryFunction& row, const void* caller) {
-  return find_once(caller, &row - __start_library_functions, [&] { return resolve(row, caller); });
-}
-
-// Its own frame keeps the buffers off the stack while the library runs.
-[[gnu::noinline]] bool begin_operator(const LibraryFunction& row, const CallArguments& arguments) {
-  const int saved_errno = errno;
-  const Signature signature(row.traced.name, row.sizes(arguments));
-  errno = saved_errno;
-  return warpglass_shim_hooks.begin_library_operator(&arguments, signature.data(),
-                                                     signature.size());
-}
-
 void* traced_dlsym(void* handle, const char* name) {
   LibraryFunction* row = row_named(name);
   // A library that shares out a GPU, or reaches a remote one, stands in for dlsym too.
@@ -146,6 +123,10 @@ void* traced_dlsym(void* handle, const char* name) {
 }
 
 }  // namespace
+
+void* find_real(const LibraryFunction& row, const void* caller) {
+  return find_once(caller, &row - __start_library_functions, [&] { return resolve(row, caller); });
+}
 
 bool has_row(const char* symbol) { return row_named(symbol) != nullptr; }
 
@@ -188,57 +169,6 @@ Lookup choose_lookup(void* /*handle*/, const char* name) {
   const bool is_ours = kLibrary.is_routed && &warpglass_shim_hooks != nullptr &&
                        warpglass_shim_hooks.is_inside_collector();
   return is_ours ? nullptr : traced_dlsym;
-}
-
-extern "C" Word warpglass_library_call(Word a, Word b, Word c, Word d, Word e, Word f, double x0,
-                                       double x1, double x2, double x3, double x4, double x5,
-                                       double x6, double tagged_row, StackArguments stack) {
-  const auto tagged = std::bit_cast<uintptr_t>(tagged_row);
-  auto& row = *reinterpret_cast<LibraryFunction*>(tagged & ~uintptr_t{1});
-  const void* caller = __builtin_return_address(0);
-  const bool has_collector = &warpglass_shim_hooks != nullptr;
-  void* routed = kLibrary.is_routed && has_collector
-                     ? warpglass_shim_hooks.route_cupti_call(row.traced)
-                     : nullptr;
-  const auto real = reinterpret_cast<Entry>(routed != nullptr   ? routed
-                                            : (tagged & 1) != 0 ? row.handed_real.load()
-                                                                : real_function(row, caller));
-  const bool is_seen = row.name_argument == kNoArgument && row.follow == nullptr &&
-                       !kLibrary.is_routed && has_collector;
-  const bool is_traced = is_seen && !kLibrary.is_watched;
-  const bool is_recorded = is_traced && warpglass_shim_hooks.enter_call(row.traced);
-  const std::array<Word, 6> in_registers = {a, b, c, d, e, f};
-  const CallArguments arguments{in_registers, stack.words, reinterpret_cast<void*>(real)};
-  const bool is_operator = is_traced && row.sizes != nullptr &&
-                           warpglass_shim_hooks.wants_library_operator() &&
-                           begin_operator(row, arguments);
-  const bool is_watched = is_seen && kLibrary.is_watched &&
-                          warpglass_shim_hooks.begin_driver_call(row.traced, arguments);
-  const Word result = real(a, b, c, d, e, f, x0, x1, x2, x3, x4, x5, x6, stack);
-
-  if (is_watched) {
-    warpglass_shim_hooks.end_driver_call(arguments, static_cast<int>(result));
-  }
-  if (is_operator) {
-    warpglass_shim_hooks.end_library_operator(&arguments);
-  }
-  if (row.follow != nullptr && static_cast<int>(result) == 0) {
-    row.follow(arguments);
-  }
-  if (row.name_argument != kNoArgument) {
-    const auto* name = reinterpret_cast<const char*>(arguments[row.name_argument]);
-    return reinterpret_cast<Word>(hand_out(name, reinterpret_cast<void*>(result)));
-  }
-  if (is_recorded) {
-    const auto status = static_cast<int>(result);
-    int64_t bytes = kNoValue;
-    if (row.count_argument != kNoArgument && status == 0) {
-      bytes = kLibrary.message_bytes(arguments[row.count_argument], arguments[row.type_argument],
-                                     reinterpret_cast<void*>(real));
-    }
-    warpglass_shim_hooks.exit_call(kLibrary.returns_status ? status : kNoValue, bytes);
-  }
-  return result;
 }
 
 }  // namespace warpglass

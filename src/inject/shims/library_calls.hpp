@@ -1,11 +1,13 @@
 // Tracing a library's functions from a table (libraries/*.cpp), with no need of its headers.
 //
 // A row makes two stubs. One has the function's name, and so takes the calls of whatever is linked
-// against the library. The other is handed out by dlsym and its like. Both lead to one function
-// that passes on every argument register and enough of the stack for any signature.
+// against the library. The other is handed out by dlsym and its like. Both lead to
+// warpglass_library_call, which passes on every argument register and enough of the stack for any
+// signature. It is that of recorded_call.cpp, unless the table has its own.
 #pragma once
 
 #include <atomic>
+#include <bit>
 
 #include "arch/stubs.hpp"
 #include "inject/shims/call_sizes.hpp"
@@ -26,8 +28,6 @@ struct Library {
   // What a call returns in a program that found our stub, as by a weak reference, and has not
   // loaded the library. With none, such a call is fatal.
   int absent_status = 0;
-  // Its calls are not recorded, but handed to the collector with their arguments.
-  bool is_watched = false;
 };
 extern const Library kLibrary;  // NOLINT(bugprone-dynamic-static-initializers): a constant.
 
@@ -58,6 +58,26 @@ struct alignas(128) LibraryFunction {
   void (*linked_stub)();
   void (*handed_stub)();
   std::atomic<void*> handed_real = nullptr;
+};
+
+// What the row's linked stub leads to. It is resolved once for each place that calls it.
+void* find_real(const LibraryFunction& row, const void* caller);
+
+using Word = long;
+
+// The stub that a call came through, as the eighth floating-point argument (arch/stubs.hpp).
+struct Stub {
+  double tagged_row;
+
+  LibraryFunction& row() const {
+    return *reinterpret_cast<LibraryFunction*>(std::bit_cast<uintptr_t>(tagged_row) & ~1UL);
+  }
+  void* real(const void* caller) const {
+    if ((std::bit_cast<uintptr_t>(tagged_row) & 1) != 0) [[likely]] {
+      return row().handed_real.load();
+    }
+    return find_real(row(), caller);
+  }
 };
 
 }  // namespace warpglass

@@ -45,12 +45,11 @@ struct CallFacts {
 
 struct OpenCall {
   CallFacts facts;
-  void* handle;  // Of the kernel or graph.
   TextId work;
-  std::optional<CUstream> captured_stream;
   bool is_open;
   bool is_inside_gate;
   bool is_timed;
+  std::optional<CUstream> captured_stream;  // Of a call that ends a capture.
   LaunchTiming timing;
 };
 
@@ -60,7 +59,7 @@ constinit std::atomic<uint32_t> watched_attachment;
 constinit std::atomic<int> open_captures;
 constinit thread_local OpenCall open_call{};
 
-[[gnu::cold, gnu::noinline]] CallFacts learn_facts(const char* symbol) {
+CallFacts learn_facts(const char* symbol) {
   struct Rule {
     std::string_view name;
     Effect effect;
@@ -102,12 +101,9 @@ constinit thread_local OpenCall open_call{};
           rule.stream_argument, uses_per_thread_stream(symbol), true};
 }
 
-CallFacts facts_of(TracedFunction& function) {
-  const std::atomic_ref kept(function.interned);
-  if (kept.load(std::memory_order_relaxed) == 0) [[unlikely]] {
-    guarded([&] { kept = std::bit_cast<uint64_t>(learn_facts(function.name)); });
-  }
-  return std::bit_cast<CallFacts>(kept.load(std::memory_order_relaxed));
+CallFacts known_facts(TracedFunction& function) {
+  return std::bit_cast<CallFacts>(
+      std::atomic_ref(function.interned).load(std::memory_order_relaxed));
 }
 
 bool is_launch(Effect effect) {
@@ -127,8 +123,12 @@ std::optional<CUstream> stream_of(const CallFacts& facts, const CallArguments& a
   return stream == nullptr && facts.has_per_thread_stream ? CU_STREAM_PER_THREAD : stream;
 }
 
-// For all but the usual call, whose path stays clear of it.
-[[gnu::cold, gnu::noinline]] void as_collector(const auto& body) {
+// Of the kernel or graph.
+void* launched_handle(Effect effect, const CallArguments& arguments) {
+  return arguments.pointer(effect == Effect::kConfiguredLaunch ? 1 : 0);
+}
+
+void as_collector(const auto& body) {
   if (const OwnSystemCalls allowed; allowed) {
     const KeepErrno keep;
     const InsideCollector inside;
@@ -136,15 +136,67 @@ std::optional<CUstream> stream_of(const CallFacts& facts, const CallArguments& a
   }
 }
 
+// Whether a call is to be seen, where that takes more than a glance.
+[[gnu::cold, gnu::noinline]] bool admit(TracedFunction& function, const CallArguments& arguments,
+                                        Watched what) {
+  if (!known_facts(function).is_known) {
+    guarded([&] {
+      std::atomic_ref(function.interned) = std::bit_cast<uint64_t>(learn_facts(function.name));
+    });
+  }
+  const CallFacts facts = known_facts(function);
+  if (!facts.is_known || (what == Watched::kCaptures && facts.effect != Effect::kBeginCapture &&
+                          facts.effect != Effect::kEndCapture)) {
+    return false;
+  }
+  const std::optional<CUstream> stream = stream_of(facts, arguments);
+  bool is_captured = false;
+  if (stream && is_any_capture_open()) {
+    as_collector([&] { is_captured = is_being_captured(*stream); });
+  }
+  if (facts.effect == Effect::kEndCapture) {
+    open_call.captured_stream = is_captured ? stream : std::nullopt;
+    return true;
+  }
+  if (facts.effect == Effect::kBeginCapture) {
+    as_collector(prepare_graph_labels);
+    ++open_captures;
+    as_collector(wait_while_cupti_loads);
+  }
+  // What is captured does not run.
+  return !is_captured;
+}
+
+[[gnu::cold, gnu::noinline]] void time_launch(OpenCall& call, const CallArguments& arguments,
+                                              float chance) {
+  if (const std::optional<CUstream> stream = stream_of(call.facts, arguments)) {
+    call.timing = {.stream = *stream, .record = {.work = call.work, .chance = chance}};
+    as_collector([&] { call.is_timed = begin_timing(call.timing); });
+  }
+}
+
 // A kernel's first launch may load its code, so it is never timed. A window has the true times.
-void consider_timing(OpenCall& call, CUstream stream) {
-  if (!call.is_inside_gate || call.work == 0 || is_recording() || is_any_capture_open()) {
+void consider_timing(OpenCall& call, const CallArguments& arguments) {
+  if (!call.is_inside_gate || call.work == 0 || is_recording() || is_any_capture_open())
+      [[unlikely]] {
     return;
   }
   if (const float chance = draw_launch(call.work); chance > 0) [[unlikely]] {
-    call.timing = {.stream = stream, .record = {.work = call.work, .chance = chance}};
-    as_collector([&] { call.is_timed = begin_timing(call.timing); });
+    time_launch(call, arguments, chance);
   }
+}
+
+[[gnu::cold, gnu::noinline]] void finish_timing(OpenCall& call, bool has_succeeded) {
+  call.is_timed = false;
+  as_collector([&] { end_timing(call.timing, has_succeeded); });
+}
+
+[[gnu::cold, gnu::noinline]] void name_work(OpenCall& call, const CallArguments& arguments) {
+  const Effect effect = call.facts.effect;
+  void* handle = launched_handle(effect, arguments);
+  as_collector([&] {
+    call.work = effect == Effect::kGraphLaunch ? name_graph(handle) : name_kernel(handle);
+  });
 }
 
 void note_ended_capture() {
@@ -194,80 +246,61 @@ void forget_ended_primary_context(CUdevice device, bool was_reset) {
 
 Watched what_is_watched() {
   const Watched what = watched.load(std::memory_order_acquire);
-  const bool holds = what != Watched::kNothing &&
-                     watched_attachment == this_process->attachment.load() &&
-                     control->recorder_pid != 0;
+  const bool holds =
+      watched_attachment == this_process->attachment.load() && control->recorder_pid != 0;
   return holds ? what : Watched::kNothing;
 }
 
 }  // namespace
 
-// A framework pushes this code out of the nearest cache between launches, so it is kept in one
-// piece.
+// A launch pushes this code out of the nearest caches, and its branches out of the predictor. So
+// the usual launch runs straight through one piece of code, with the parts from other files inlined
+// (inject/CMakeLists.txt), and all else is out of line.
 [[gnu::hot, gnu::flatten]] bool begin_driver_call(TracedFunction& function,
                                                   const CallArguments& arguments) {
   OpenCall& call = open_call;
   const Watched what = what_is_watched();
   // Another tool's wrapper, or the program's own, may lead one call through us twice.
-  if (call.is_open || this_thread.is_inside_collector || what == Watched::kNothing) {
+  if (call.is_open || this_thread.is_inside_collector || what == Watched::kNothing) [[unlikely]] {
     return false;
   }
-  const CallFacts facts = facts_of(function);
-  if (what == Watched::kCaptures && facts.effect != Effect::kBeginCapture &&
-      facts.effect != Effect::kEndCapture) {
-    return false;
+  if (!is_launch(known_facts(function).effect) || what == Watched::kCaptures ||
+      is_any_capture_open()) [[unlikely]] {
+    if (!admit(function, arguments, what)) {
+      return false;
+    }
   }
-  const std::optional<CUstream> stream = stream_of(facts, arguments);
-  // What is captured does not run.
-  bool is_captured = false;
-  if (stream && open_captures.load(std::memory_order_relaxed) > 0) [[unlikely]] {
-    as_collector([&] { is_captured = is_being_captured(*stream); });
-  }
-  if ((is_captured && facts.effect != Effect::kEndCapture) || !facts.is_known) {
-    return false;
-  }
-  if (facts.effect == Effect::kBeginCapture) [[unlikely]] {
-    as_collector(prepare_graph_labels);
-    ++open_captures;
-    as_collector(wait_while_cupti_loads);
-  }
-  call.facts = facts;
+  const CallFacts facts = call.facts = known_facts(function);
   call.work = 0;
-  call.captured_stream = is_captured ? stream : std::nullopt;
   call.is_open = true;
-  call.is_timed = false;
-  write(WatchedEnterRecord{.name = facts.name, .ticks = now()});
   // A thread that waits holds no lock of the driver's.
   call.is_inside_gate = what == Watched::kGpuTimes && facts.effect != Effect::kWait;
-  if (call.is_inside_gate) {
+  // Before the record, since an atomic change waits for all earlier stores.
+  if (call.is_inside_gate) [[likely]] {
     enter_gate_by(reading_deadline_ns);
   }
-  if (is_launch(facts.effect) && stream) {
-    call.handle = arguments.pointer(facts.effect == Effect::kConfiguredLaunch ? 1 : 0);
-    call.work = known_work_name(call.handle);
-    consider_timing(call, *stream);
+  write(WatchedEnterRecord{.name = facts.name, .ticks = now()});
+  if (is_launch(facts.effect)) [[likely]] {
+    call.work = known_work_name(launched_handle(facts.effect, arguments));
+    consider_timing(call, arguments);
   }
   return true;
 }
 
 [[gnu::hot, gnu::flatten]] void end_driver_call(const CallArguments& arguments, int status) {
   OpenCall& call = open_call;
-  const Effect effect = call.facts.effect;
   const bool has_succeeded = status == CUDA_SUCCESS;
   if (call.is_timed) [[unlikely]] {
-    as_collector([&] { end_timing(call.timing, has_succeeded); });
+    finish_timing(call, has_succeeded);
   }
-  if (call.is_inside_gate) {
+  if (call.is_inside_gate) [[likely]] {
     leave_gate();
   }
-  if (is_launch(effect) && has_succeeded && call.work == 0) [[unlikely]] {
-    as_collector([&] {
-      call.work =
-          effect == Effect::kGraphLaunch ? name_graph(call.handle) : name_kernel(call.handle);
-    });
+  if (call.work == 0 && is_launch(call.facts.effect) && has_succeeded) [[unlikely]] {
+    name_work(call, arguments);
   }
   write(WatchedExitRecord{.work = has_succeeded ? call.work : 0, .ticks = now()});
-  if (!is_launch(effect)) {
+  if (!is_launch(call.facts.effect)) [[unlikely]] {
     follow_up(call, arguments, has_succeeded);
   }
   call.is_open = false;

@@ -20,11 +20,17 @@ constexpr float kRememberedSamples = 8;
 // Kernels that share a place share their odds, which costs precision and adds no bias.
 constexpr size_t kPlaces = 1 << 14;
 
+constexpr double kRolls = 0x1p32;
+
 // Threads may overwrite each other's updates: any odds are right, as each sample carries its own.
 struct Odds {
-  std::atomic<float> one_in;    // 0 at first, which chooses the launch.
-  std::atomic<float> usual_ns;  // 0 until a time is known.
+  std::atomic<uint32_t> losing_rolls;  // 0 at first, which chooses the launch.
+  std::atomic<float> usual_ns;         // 0 until a time is known.
   std::atomic<bool> is_never_drawn;
+
+  void set(float one_in) {
+    losing_rolls = static_cast<uint32_t>(kRolls - kRolls / std::max(one_in, 1.0F));
+  }
 };
 
 constinit Odds all_odds[kPlaces];
@@ -33,11 +39,22 @@ constexpr uint64_t kSeedStep = 0x9e3779b97f4a7c15;
 constinit std::atomic<uint64_t> last_seed;
 constinit thread_local uint64_t dice = 0;
 
-// From 0 up to 1, by a linear congruential generator's upper bits.
-float roll() {
-  dice =
-      (dice != 0 ? dice : last_seed += kSeedStep) * 6364136223846793005ULL + 1442695040888963407ULL;
-  return static_cast<float>(dice >> 40) * 0x1p-24F;
+// A linear congruential generator's upper bits.
+uint32_t roll() {
+  if (dice == 0) [[unlikely]] {
+    dice = last_seed += kSeedStep;
+  }
+  dice = dice * 6364136223846793005ULL + 1442695040888963407ULL;
+  return dice >> 32;
+}
+
+[[gnu::cold, gnu::noinline]] float choose(Odds& odds, uint32_t losing_rolls) {
+  const auto chance = static_cast<float>(1 - losing_rolls / kRolls);
+  // The first time may be long in coming, behind a full queue, or never come.
+  if (odds.usual_ns == 0) {
+    odds.set(std::min(2 / chance, kLongestFirstOdds));
+  }
+  return odds.is_never_drawn ? 0 : chance;
 }
 
 // A launch that found the GPU idle counts by the share of the time in which it kept the GPU busy.
@@ -51,17 +68,13 @@ float counted_ns(const TimedLaunchRecord& launch) {
 
 }  // namespace
 
-[[gnu::hot]] float draw_launch(TextId work) {
+float draw_launch(TextId work) {
   Odds& odds = all_odds[work % kPlaces];
-  const float one_in = std::max(odds.one_in.load(std::memory_order_relaxed), 1.0F);
-  if (roll() * one_in >= 1 || odds.is_never_drawn) [[likely]] {
+  const uint32_t losing_rolls = odds.losing_rolls.load(std::memory_order_relaxed);
+  if (roll() < losing_rolls) [[likely]] {
     return 0;
   }
-  // The first time may be long in coming, behind a full queue, or never come.
-  if (odds.usual_ns == 0) {
-    odds.one_in = std::min(2 * one_in, kLongestFirstOdds);
-  }
-  return 1 / one_in;
+  return choose(odds, losing_rolls);
 }
 
 void note_launch_time(const TimedLaunchRecord& launch) {
@@ -71,7 +84,7 @@ void note_launch_time(const TimedLaunchRecord& launch) {
   const float usual_ns =
       before_ns == 0 ? sample_ns : before_ns + (sample_ns - before_ns) / kRememberedSamples;
   odds.usual_ns = usual_ns;
-  odds.one_in = std::min(kGpuNsPerSample / usual_ns, kLongestOdds);
+  odds.set(std::min(kGpuNsPerSample / usual_ns, kLongestOdds));
 }
 
 void never_draw(TextId work) { all_odds[work % kPlaces].is_never_drawn = true; }

@@ -40,7 +40,7 @@ struct ThreadNames {
   Slot& slot_of(const void* handle) const {
     for (uint64_t place = reinterpret_cast<uint64_t>(handle) * 0x9e3779b97f4a7c15 >> 40;; ++place) {
       Slot& slot = slots[place & (capacity - 1)];
-      if (slot.handle == handle || slot.name == 0) {
+      if (slot.handle == handle || slot.name == 0) [[likely]] {
         return slot;
       }
     }
@@ -111,11 +111,13 @@ TextId remember(const void* handle, TextId name) {
 
 }  // namespace
 
-[[gnu::hot]] TextId known_work_name(const void* handle) {
+TextId known_work_name(const void* handle) {
   const ThreadNames& names = thread_names;
-  const bool holds =
-      names.capacity != 0 && names.generation == code_generation.load(std::memory_order_relaxed);
-  return holds ? names.slot_of(handle).name : 0;
+  if (names.capacity == 0 || names.generation != code_generation.load(std::memory_order_relaxed))
+      [[unlikely]] {
+    return 0;
+  }
+  return names.slot_of(handle).name;
 }
 
 // The runtime launches a CUkernel in the place of a CUfunction, and only asking tells them apart.

@@ -17,6 +17,12 @@ constexpr long kPerThreadStreamFlag = 2;
 // The newest CUDA whose functions are known to take the arguments that the collector reads.
 constexpr int kNewestKnownVersion = 13999;
 
+// cuLaunchKernel, the longest, has five arguments on the stack.
+struct StackArguments {
+  std::array<Word, 5> words;
+};
+using Entry = Word (*)(Word, Word, Word, Word, Word, Word, StackArguments);
+
 // The newer form has one more argument, which the older one ignores.
 using GetProcAddress = int (*)(const char* name, void** address, int version, long flags,
                                void* status);
@@ -54,8 +60,26 @@ constexpr const char* kDomain = "driver";
 const Library kLibrary{.domain = kDomain,
                        .returns_status = true,
                        .has_rival_versions = false,
-                       .absent_status = kNotInitialized,
-                       .is_watched = true};
+                       .absent_status = kNotInitialized};
+
+// None of these functions takes a floating-point argument.
+extern "C" Word warpglass_library_call(Word a, Word b, Word c, Word d, Word e, Word f, double,
+                                       double, double, double, double, double, double, Stub stub,
+                                       StackArguments stack) {
+  LibraryFunction& row = stub.row();
+  const std::array<Word, 6> words = {a, b, c, d, e, f};
+  const CallArguments arguments{words, stack.words, stub.real(__builtin_return_address(0))};
+  const bool is_watched = row.follow == nullptr && &warpglass_shim_hooks != nullptr &&
+                          warpglass_shim_hooks.begin_driver_call(row.traced, arguments);
+  const Word result = reinterpret_cast<Entry>(const_cast<void*>(arguments.function))(
+      words[0], words[1], words[2], words[3], words[4], words[5], stack);
+  if (is_watched) [[likely]] {
+    warpglass_shim_hooks.end_driver_call(arguments, static_cast<int>(result));
+  } else if (row.follow != nullptr && static_cast<int>(result) == 0) {
+    row.follow(arguments);
+  }
+  return result;
+}
 
 // dlsym and each version that cuGetProcAddress is asked for may give different addresses.
 #define DRIVER_ROWS(symbol, follow) \
