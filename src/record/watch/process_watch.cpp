@@ -24,16 +24,6 @@ CallRange calls_between(const std::deque<Call>& calls, int64_t start_ns, int64_t
           std::ranges::upper_bound(calls, end_ns, {}, &Call::end_ns)};
 }
 
-std::optional<int64_t> blocked_ns_of(const CallRange& calls) {
-  std::optional<int64_t> blocked_ns;
-  for (const Call& call : calls) {
-    if (call.is_blocking) {
-      blocked_ns = blocked_ns.value_or(0) + call.duration_ns();
-    }
-  }
-  return blocked_ns;
-}
-
 }  // namespace
 
 ProcessWatch::ProcessWatch(const Texts& texts, int64_t start_ns, int64_t hang_ns)
@@ -44,7 +34,10 @@ ProcessWatch::ProcessWatch(const Texts& texts, int64_t start_ns, int64_t hang_ns
       hang_ns_(hang_ns),
       progress_ns_(start_ns) {
   finder_.emplace(StepFinder::Listener{
-      .step = [this](const WatchedStepRecord& step) { judge(history_.add_step(step)); },
+      .step =
+          [this](const WatchedStepRecord& step, std::optional<int64_t> blocked_ns) {
+            judge(history_.add_step(step), blocked_ns);
+          },
       .loop_changed =
           [this](int64_t ns) {
             history_.withdraw_steps_after(ns);
@@ -152,7 +145,7 @@ void ProcessWatch::note_unseen_calls(int64_t ns) {
   is_hung_ = false;
 }
 
-void ProcessWatch::judge(const WatchedStepRecord& step) {
+void ProcessWatch::judge(const WatchedStepRecord& step, std::optional<int64_t> blocked_ns) {
   if (step.start_ns < excused_ns_) {
     return;
   }
@@ -160,8 +153,7 @@ void ProcessWatch::judge(const WatchedStepRecord& step) {
   const int64_t step_ns = step.end_ns - step.start_ns;
   const bool is_slow = slow_steps_.add(step_ns);
   drift_.add_step(step_ns, is_slow);
-  const bool catches_up = catching_up_.add(
-      step_ns, blocked_ns_of(calls_between(finder_->latest_calls(), step.start_ns, step.end_ns)));
+  const bool catches_up = catching_up_.add(step_ns, blocked_ns);
   if (!is_slow || catches_up) {
     ++usual_steps_since_slow_;
     return;

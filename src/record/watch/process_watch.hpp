@@ -52,7 +52,7 @@ class ProcessWatch {
   void note_progress(int64_t ns);
   void end_periods_before(int64_t ns);
   void end_period(int64_t ns);
-  void judge(const WatchedStepRecord& step);
+  void judge(const WatchedStepRecord& step, std::optional<int64_t> blocked_ns);
   Usage usage_between(int64_t start_ns, int64_t end_ns) const;
   std::string describe_slow(const WatchedStepRecord& step, int64_t usual_ns) const;
   void look_for_hang();

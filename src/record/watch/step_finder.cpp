@@ -47,10 +47,12 @@ void StepFinder::cut(const Call& call) {
       end_step(call.start_ns);
     }
     step_ = {.first_work = call.work, .start_ns = call.start_ns};
-    step_blocks_ = false;
+    step_blocked_ns_.reset();
   }
   add_call(step_.calls, call);
-  step_blocks_ |= call.is_blocking;
+  if (call.is_blocking) {
+    step_blocked_ns_ = step_blocked_ns_.value_or(0) + call.duration_ns();
+  }
 }
 
 void StepFinder::end_step(int64_t ns) {
@@ -61,8 +63,8 @@ void StepFinder::end_step(int64_t ns) {
     share += ((holds ? 1 : 0) - share) / std::min<double>(loop_->steps, kRememberedSteps);
   };
   remember(regular_share_, is_about(launches_so_far(), loop_->step_launches));
-  remember(blocking_share_, step_blocks_);
-  listener_.step(step_);
+  remember(blocking_share_, step_blocked_ns_.has_value());
+  listener_.step(step_, step_blocked_ns_);
 }
 
 bool StepFinder::is_running() const {

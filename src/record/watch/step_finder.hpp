@@ -16,8 +16,9 @@ namespace warpglass {
 class StepFinder {
  public:
   struct Listener {
-    // Its `number` is not set.
-    std::function<void(const WatchedStepRecord&)> step;
+    // Its `number` is not set. The time that it was blocked is empty if it never waited for the
+    // GPU.
+    std::function<void(const WatchedStepRecord&, std::optional<int64_t> blocked_ns)> step;
     // Another loop's steps follow. Those given so far that end after this moment are withdrawn.
     std::function<void(int64_t)> loop_changed;
   };
@@ -56,7 +57,7 @@ class StepFinder {
 
   std::optional<RunningLoop> loop_;  // Its steps and length are those cut so far.
   WatchedStepRecord step_{};         // Its `first_work` is 0 until it has begun.
-  bool step_blocks_ = false;
+  std::optional<int64_t> step_blocked_ns_;
   // Of the latest steps.
   double regular_share_ = 0;
   double blocking_share_ = 0;
