@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, in_background, scalar, tuples, warpglass
+from harness import BUILD, ROOT, in_background, notices, scalar, tuples, wait_for, warpglass
 from record.live.running import running, tell
 
 pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no GPU")
@@ -66,6 +66,19 @@ def test_a_planted_slow_step_and_a_planted_hang():
     alarms = dict(tuples("r.warpglass", "SELECT kind, string_agg(text) FROM alarms GROUP BY 1"))
     assert "outside CUDA calls" in alarms["slow-step"]
     assert "cuCtxSynchronize" in alarms["hang"] and "wait_for_host" in alarms["hang"]
+
+
+def test_the_same_two_write_the_flight_recorders_history():
+    alarms = ("--keep-last", 3, "--write-on", "slow-step,hang", "--hang-after", 5)
+    with in_background("profile", "-o", "r", *alarms, STEADY, "planted") as program:
+        wait_for(Path("r.2.warpglass").exists)
+        program.communicate("\n")
+        assert program.returncode == 0
+    assert "because of a slow-step" in notices("r.warpglass")
+    gaps = "SELECT start_ns - lag(end_ns) OVER (ORDER BY start_ns) AS gap_ns FROM kernels"
+    assert scalar("r.warpglass", f"SELECT max(gap_ns) FROM ({gaps})") > 100e6
+    assert "because of a hang" in notices("r.2.warpglass")
+    assert "cuCtxSynchronize" in notices("r.2.warpglass")
 
 
 def test_a_hundred_windows_on_a_threaded_program_with_graphs(monkeypatch):

@@ -29,6 +29,8 @@ bool start_watching() {
   if (traces_late()) {
     watch_driver_calls(mode == kWatchAll ? Watched::kGpuTimes : Watched::kCaptures);
     trace_when_needed();
+  } else if (mode == kWatchCalls) {
+    watch_driver_calls(Watched::kCalls);
   }
   return traces_late();
 }

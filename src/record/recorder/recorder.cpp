@@ -70,8 +70,12 @@ class Recorder {
     if (plan.phases) {
       probes_.push_back(plan.phases);
     }
+    if (plan.lookout) {
+      plan.lookout->begin(control_);
+      probes_.push_back(plan.lookout);
+    }
     if (plan.standby) {
-      plan.standby->begin(control_, definitions_);
+      plan.standby->begin(definitions_);
       probes_.push_back(plan.standby);
     }
   }
@@ -83,6 +87,7 @@ class Recorder {
         pollfd signals{.fd = signals_.fd(), .events = POLLIN};
         poll(&signals, 1, records_.bytes().size() < kBusySweepBytes ? kSweepPeriodMs : 1);
         take_signals();
+        pass_on_alarm();
         schedule_->follow({.has_alarm = !ended_s_ && journals_->has_alarm(),
                            .is_all_written = journals_->is_empty(),
                            .is_all_on = processes_.have_flushed(control_.capture_generation) &&
@@ -154,6 +159,16 @@ class Recorder {
         end_.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         end_.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
       }
+    }
+  }
+
+  void pass_on_alarm() {
+    const std::optional<std::string> alarm =
+        plan_.lookout ? plan_.lookout->take_alarm() : std::nullopt;
+    if (alarm && plan_.flight) {
+      journals_->sound(*alarm);
+    } else if (alarm) {
+      schedule_->open_for_alarm();
     }
   }
 

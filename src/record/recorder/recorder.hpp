@@ -23,10 +23,15 @@ struct CapturePlan {
   uint32_t windows = 1;
   double delay_s = 0;
   bool starts_later =
-      false;              // At the session's `start`, which also repeats the plan once it is over.
-  double duration_s = 0;  // From the first window's start; 0 for no limit.
-  int kill_signal = 0;    // Sent to the program after the last window.
+      false;               // At the session's `start`, which also repeats the plan once it is over.
+  double duration_s = 0;   // From the first window's start; 0 for no limit.
+  double triggered_s = 5;  // Of a window that the lookout's alarm opens.
+  int kill_signal = 0;     // Sent to the program after the last window.
 };
+
+// How many reports the alarms of one run may cause, so that a loop which is always in trouble does
+// not fill the disk.
+constexpr int kMostAlarms = 10;
 
 // Holds each window's recent past in memory, and writes the journal only when the window closes.
 struct FlightPlan {
@@ -70,7 +75,8 @@ struct RecordingPlan {
   bool shows_output = true;
   KeptFiles kept_files = KeptFiles::kNone;
   std::shared_ptr<PhaseFollower> phases;  // For `diagnose`.
-  std::shared_ptr<Standby> standby;       // For `watch`.
+  std::shared_ptr<Lookout> lookout;
+  std::shared_ptr<Standby> standby;  // For `watch`.
   std::vector<std::shared_ptr<Probe>> probes;
 };
 

@@ -9,8 +9,6 @@ namespace {
 // What a killed recorder loses, against how well small blocks compress.
 constexpr int64_t kWritePeriodNs = 100'000'000;
 constexpr size_t kWriteBytes = 1 << 20;
-// A step that is always too slow must not fill the disk.
-constexpr int kMostAlarms = 10;
 
 }  // namespace
 
@@ -117,9 +115,19 @@ uint64_t WindowJournals::open_bytes() const {
                                                                 : 0;
 }
 
-bool WindowJournals::has_alarm() const {
+bool WindowJournals::heeds_alarms() const {
   return alarms_ < kMostAlarms && !windows_.empty() && windows_.back().history &&
-         windows_.back().closed_at_ns == 0 && !windows_.back().history->alarm().empty();
+         windows_.back().closed_at_ns == 0;
+}
+
+void WindowJournals::sound(const std::string& alarm) {
+  if (heeds_alarms()) {
+    windows_.back().history->sound("The history was written because of a " + alarm);
+  }
+}
+
+bool WindowJournals::has_alarm() const {
+  return heeds_alarms() && !windows_.back().history->alarm().empty();
 }
 
 void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut) {

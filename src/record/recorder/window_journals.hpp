@@ -35,6 +35,8 @@ class WindowJournals {
 
   void finish_oldest(const RunEndRecord& end, std::string_view cut);
 
+  // The lookout's, for the open window's history.
+  void sound(const std::string& alarm);
   // Whether the open window's history should be written now.
   bool has_alarm() const;
 
@@ -64,6 +66,7 @@ class WindowJournals {
     std::string failure;
   };
 
+  bool heeds_alarms() const;
   void note_failure(std::string cause);
   void open_window(uint32_t number);
   void write_out(Window& window);

@@ -17,7 +17,10 @@ class History {
   void append(std::string_view batches, const ClockRecord& drained);
   void close(Ticks ticks) { closed_ = ticks; }
 
-  const std::string& alarm() const { return open_work_.alarm(); }
+  // Why the history should be written, as sentences. Empty while all is well.
+  const std::string& alarm() const { return alarm_.empty() ? open_work_.alarm() : alarm_; }
+  // The first reason counts.
+  void sound(const std::string& reason) { alarm_ = alarm().empty() ? reason : alarm(); }
 
   // All of a journal but its last record. False, with errno set, if the disk took less.
   bool write_to(JournalWriter& journal, const BatchBuffer& definitions) const;
@@ -42,6 +45,7 @@ class History {
   std::deque<Segment> segments_;
   size_t bytes_ = 0;
   bool is_cut_for_room_ = false;
+  std::string alarm_;
   std::string scratch_;
 };
 

@@ -46,14 +46,20 @@ void Schedule::abandon_round(const std::string& reason) {
   }
 }
 
+void Schedule::open_for_alarm() {
+  if (has_ended_ || control_.capture_generation % 2 == 1 || alarms_ == kMostAlarms) {
+    return;
+  }
+  begin_round(plan_.capture.triggered_s);
+  if (++alarms_ == kMostAlarms) {
+    notice("after these {} windows, only `warpglass start` opens another.", kMostAlarms);
+  }
+}
+
 void Schedule::follow(const Progress& progress) {
   const CapturePlan& capture = plan_.capture;
   if (!has_begun_ && !capture.starts_later && seconds_now() - started_s_ >= capture.delay_s) {
     begin_round(plan_.capture.duration_s);
-  }
-  if (const double triggered_s = plan_.standby ? plan_.standby->take_trigger() : 0;
-      triggered_s > 0 && !has_ended_ && control_.capture_generation % 2 == 0) {
-    begin_round(triggered_s);
   }
   if (!opened_s_ && control_.capture_generation > round_generation_) {
     opened_s_ = seconds_now();

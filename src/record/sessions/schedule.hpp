@@ -1,5 +1,5 @@
 // When capture windows open and close: by the clock, by a session's orders, and by the alarms of
-// the flight recorder and the standby. A round is one pass through the capture plan, and `start`
+// the flight recorder and the lookout. A round is one pass through the capture plan, and `start`
 // begins another.
 #pragma once
 
@@ -20,6 +20,7 @@ class Schedule {
     bool is_all_on;       // Every process and sampler has caught up with the newest edge.
   };
   void follow(const Progress& progress);
+  void open_for_alarm();
 
   // Closes the window, and gives the reason to a `start` that is under way.
   void abandon_round(const std::string& reason);
@@ -45,6 +46,7 @@ class Schedule {
   double started_s_ = seconds_now();
   bool has_begun_ = false;
   bool has_ended_ = false;
+  int alarms_ = 0;
   uint32_t round_generation_ = 0;  // The last before this round.
   std::optional<double> opened_s_;
   double duration_s_ = 0;  // This round's, or 0 for no limit.

@@ -1,5 +1,4 @@
-// What keeps an eye on a program between a session's windows, as `watch` does (record/watch). A
-// session that has one writes no report of a window unless it opens.
+// What keeps an eye on a program beside a session's windows. Both are in record/watch.
 #pragma once
 
 #include "record/recorder/probe.hpp"
@@ -8,17 +7,26 @@
 
 namespace warpglass {
 
+// Follows the program's steps. Its alarms open a window, or write the flight recorder's history.
+class Lookout : public Probe {
+ public:
+  // Before the program starts. The page outlives all later calls.
+  virtual void begin(const ControlPage& control) = 0;
+
+  // What happened, in sentences, if an alarm of a chosen kind has come since the last call.
+  virtual std::optional<std::string> take_alarm() = 0;
+};
+
+// Reports what a lookout has seen. A session that has one writes no report of a window unless it
+// opens.
 class Standby : public Probe {
  public:
-  // Before the program starts. `run_definitions` grows, and both live until `conclude` returns.
-  virtual void begin(const ControlPage& control, const BatchBuffer& run_definitions) = 0;
-
-  // For how many seconds a window should open now, or 0.
-  virtual double take_trigger() = 0;
+  // After the lookout's. `run_definitions` grows, and lives until `conclude` returns.
+  virtual void begin(const BatchBuffer& run_definitions) = 0;
 
   virtual std::vector<LiveSteps> live_steps() const = 0;
 
-  // Answers with the path of a report of what it has seen, once that is written.
+  // Answers with the path of a report, once that is written.
   virtual void report(SessionRequest request) = 0;
 
   // After the run's last records. It returns once its last report is written.

@@ -1,22 +1,12 @@
-// The recorder's part in `watch`. It turns the calls that the collectors see (inject/watch) into
-// steps, GPU time by kernel and alarms, in memory that does not grow with the run.
+// The reports and the live figures of `watch`, made from what its lookout has seen.
 #pragma once
 
 #include <functional>
 #include <memory>
-#include <set>
 
-#include "record/sessions/standby.hpp"
-#include "record/watch/process_figures.hpp"
+#include "record/watch/step_lookout.hpp"
 
 namespace warpglass {
-
-struct WatchPlan {
-  double hang_s = 60;
-  // These alarms open a window of that length.
-  std::set<AlarmKind> triggers;
-  double triggered_s = 5;
-};
 
 // All are called on the recording thread. Only `drain` may keep it waiting.
 struct WatchOutlet {
@@ -31,6 +21,6 @@ struct WatchOutlet {
   std::function<void(const std::vector<ProcessFigures>&)> publish;
 };
 
-std::shared_ptr<Standby> make_watch(WatchPlan plan, WatchOutlet outlet);
+std::shared_ptr<Standby> make_watch(std::shared_ptr<StepLookout> lookout, WatchOutlet outlet);
 
 }  // namespace warpglass

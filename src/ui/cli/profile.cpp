@@ -63,7 +63,7 @@ int run_profile(Options& options) {
       "  warpglass profile ./app\n"
       "  warpglass profile -o train --delay 60 --duration 5 python train.py\n"
       "  warpglass profile --start-later --session-new server python serve.py\n"
-      "  warpglass profile --keep-last 10 --range-limit step=2 python train.py\n"
+      "  warpglass profile --keep-last 10 --write-on slow-step,hang python train.py\n"
       "  warpglass profile -c nvtx -p step --capture-range-end repeat:3 python train.py");
   options.parse();
 

@@ -50,6 +50,7 @@ void SessionOptions::declare(Options& options) {
   options.value("--keep-at-most", keep_megabytes, "Megabytes of memory for --keep-last");
   options.values("--range-limit", range_limits,
                  "RANGE=SECONDS: with --keep-last, also write when this NVTX range takes longer");
+  alarms.declare(options, "With --keep-last, also write on a slow-step, a drift or a hang");
 }
 
 void SessionOptions::add_to(RecordingPlan& plan) const {
@@ -57,16 +58,22 @@ void SessionOptions::add_to(RecordingPlan& plan) const {
     fail<UsageError>("--start-later and --delay both say when to start. Give one of them.");
   }
   plan.capture.starts_later = starts_later;
-  // A window that the program opens cannot wait for CUPTI to load.
-  if (starts_later && !plan.capture.is_program_driven &&
-      contains(split(plan.settings["trace"], ','), "cuda")) {
+  AlarmPlan alarm_plan = alarms.checked_plan();
+  if (!alarm_plan.triggers.empty()) {
+    alarm_plan.is_tracing_usual = true;
+    plan.lookout = std::make_shared<StepLookout>(alarm_plan);
+    plan_watching(plan, kWatchCalls);
+  } else if (starts_later && !plan.capture.is_program_driven &&
+             contains(split(plan.settings["trace"], ','), "cuda")) {
+    // A window that the program opens could not wait for CUPTI to load.
     plan_watching(plan, kWatchCaptures);
   }
   if (!keep_last_s.empty()) {
     plan.flight = plan_flight(*this);
     plan.settings["keep_last"] = plan.properties["keep_last"] = keep_last_s;
-  } else if (!range_limits.empty()) {
-    fail<UsageError>("--range-limit needs --keep-last SECONDS, the history that it writes.");
+  } else if (!range_limits.empty() || plan.lookout) {
+    fail<UsageError>("{} needs --keep-last SECONDS, the history that it writes.",
+                     plan.lookout ? alarms.trigger_option : "--range-limit");
   }
   try {
     plan.session = std::make_shared<SessionServer>(name.empty() ? text("profile-{}", getpid())

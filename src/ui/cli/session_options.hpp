@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/recorder/recorder.hpp"
-#include "ui/cli/options.hpp"
+#include "ui/cli/alarm_options.hpp"
 
 namespace warpglass {
 
@@ -12,6 +12,7 @@ struct SessionOptions {
   std::string keep_last_s;
   int64_t keep_megabytes = 256;
   Words range_limits;
+  AlarmOptions alarms{"--write-on"};
 
   void declare(Options& options);
   // Opens the session's socket.

@@ -2,6 +2,7 @@
 
 #include "analysis/timeline/report_steps.hpp"
 #include "base/error.hpp"
+#include "ui/cli/alarm_options.hpp"
 #include "ui/cli/capture_options.hpp"
 #include "ui/cli/command.hpp"
 #include "ui/cli/host_options.hpp"
@@ -12,38 +13,6 @@
 
 namespace warpglass {
 namespace {
-
-constexpr double kShortestS = 0.1;
-constexpr double kLongestS = 1e6;
-
-struct AlarmOptions {
-  WatchPlan plan;
-  Words triggers;
-
-  void declare(Options& options) {
-    options.value("--hang-after", plan.hang_s, "Seconds with no launch or copy that make a hang");
-    options.list("--trace-on", triggers, "Open a full window on a slow-step, a drift or a hang");
-    options.suggest("--trace-on", Words(kAlarmNames.begin(), kAlarmNames.end()));
-    options.value("--trace-for", plan.triggered_s, "Seconds that such a window lasts");
-  }
-
-  WatchPlan checked_plan() {
-    for (const double seconds : {plan.hang_s, plan.triggered_s}) {
-      if (!(seconds >= kShortestS && seconds <= kLongestS)) {
-        fail<UsageError>("--hang-after and --trace-for take {} to {} seconds.", kShortestS,
-                         kLongestS);
-      }
-    }
-    for (const std::string& word : triggers) {
-      const auto* name = std::ranges::find(kAlarmNames, word);
-      if (name == kAlarmNames.end()) {
-        fail<UsageError>("--trace-on takes slow-step, drift or hang, not {}.", word);
-      }
-      plan.triggers.insert(static_cast<AlarmKind>(name - kAlarmNames.begin()));
-    }
-    return plan;
-  }
-};
 
 void print_history(const Path& path) {
   if (const auto summary = summarize_watch(Report(path))) {
@@ -61,13 +30,15 @@ void print_window(const Path& path) {
 int run_watch(Options& options) {
   CaptureOptions capture;
   std::string session = "watch-%p";
-  AlarmOptions alarms;
+  AlarmOptions alarms{"--trace-on"};
+  double triggered_s = CapturePlan().triggered_s;
   MetricsExport metrics;
   // The shim for OS calls would cost time between windows too.
   HostOptions host{.trace = {"cuda", "nvtx"}};
   capture.declare_run(options);
   options.value("--session-new", session, "The name for `start` and `stop`");
-  alarms.declare(options);
+  alarms.declare(options, "Open a full window on a slow-step, a drift or a hang");
+  options.value("--trace-for", triggered_s, "Seconds that a window of --trace-on lasts");
   metrics.declare(options);
   host.declare(options);
   options.examples(
@@ -76,9 +47,11 @@ int run_watch(Options& options) {
       "  warpglass watch --trace-on slow-step,drift --python-backtrace python train.py");
   options.parse();
 
-  WatchPlan watch = alarms.checked_plan();
+  const auto lookout = std::make_shared<StepLookout>(alarms.checked_plan());
+  check_alarm_seconds(triggered_s, "--trace-for");
   RecordingPlan plan = capture.make_plan(host.checked_trace());
   plan.capture.starts_later = true;
+  plan.capture.triggered_s = triggered_s;
   plan_watching(plan, kWatchAll);
   host.add_to(plan);
   plan.session = std::make_shared<SessionServer>(expand_name(session, getpid(), 1));
@@ -90,7 +63,8 @@ int run_watch(Options& options) {
   if (metrics.open()) {
     outlet.publish = [&](const auto& figures) { metrics.publish(plan.session->name(), figures); };
   }
-  plan.standby = make_watch(std::move(watch), std::move(outlet));
+  plan.lookout = lookout;
+  plan.standby = make_watch(lookout, std::move(outlet));
   Recorded recorded =
       record_reports(plan, {.pattern = histories.window_pattern(), .on_report = print_window});
   recorded.lost_a_report |= histories.lost_a_report();

@@ -156,6 +156,9 @@ def test_a_hang_that_is_older_than_the_history():
         ["--keep-last", "5", "--range-limit", "step"],
         ["--keep-last", "5", "--keep-at-most", "0"],
         ["--range-limit", "step=1"],
+        ["--write-on", "hang"],
+        ["--keep-last", "5", "--write-on", "slow"],
+        ["--keep-last", "5", "--write-on", "hang", "--hang-after", "0"],
     ],
 )
 def test_bad_options(options):

@@ -120,6 +120,49 @@ def test_a_slow_step_is_reported_and_opens_a_window():
     )
 
 
+def keeping(*options):
+    return running(
+        "profile",
+        "-o",
+        "r",
+        "-s",
+        "none",
+        "--keep-last",
+        600,
+        *options,
+        WATCHED,
+        "lookup",
+        env=TOOL,
+    )
+
+
+def test_a_slow_step_writes_the_flight_recorders_history_with_that_step_in_it():
+    with keeping("--write-on", "slow-step") as program:
+        assert tell(program, "steps 220 20") == "done, with CUPTI\n"
+        pause_ms = 300
+        while "slow-step in process" not in log():
+            for order in (f"pause {pause_ms}", "steps 12 20"):
+                tell(program, order)
+            pause_ms *= 2
+        wait_for(Path("r.warpglass").exists)
+        wait_for(Path("r.2.warpglass.journal").exists)
+        assert state() == "keeping"
+    reason = r"written because of a slow-step in process \d+: Step \d+ took .*, against a usual"
+    assert re.search(reason, notices("r.warpglass"))
+    gaps = "SELECT start_ns - lag(start_ns) OVER (ORDER BY start_ns) AS gap_ns FROM kernels"
+    assert scalar("r.warpglass", f"SELECT max(gap_ns) FROM ({gaps})") > 100e6
+    assert sorted(map(str, Path().glob("r.*"))) == ["r.2.warpglass", "r.warpglass"]
+
+
+@pytest.mark.parametrize(("chosen", "writes"), [("hang", True), ("drift", False)])
+def test_only_the_chosen_alarms_write_the_flight_recorders_history(chosen, writes):
+    with keeping("--write-on", chosen, "--hang-after", 0.1) as program:
+        assert tell(program, "hang") == "hanging\n"
+        wait_for(lambda: "hang in process" in log())
+        stop()
+    assert ("has been in cuStreamSynchronize" in notices("r.warpglass")) == writes
+
+
 @functools.cache
 def alarms_in(journal):
     copy = Path(f"copy{len(journal)}.warpglass.journal")
