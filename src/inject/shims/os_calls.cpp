@@ -125,28 +125,41 @@ inline bool is_robust(Word mutex) {
   return (reinterpret_cast<const pthread_mutex_t*>(mutex)->__data.__kind & kRobust) != 0;
 }
 
+// A framework takes locks and memory thousands of times a step, so those usual paths are short and
+// lie together. The timed ones have the label that a compiler would give them, so that stacks show
+// them under libc's name.
+//
 // A lock that is free is taken by `attempt`, with no look at the clock.
-#define LOCK(name, attempt, may_try)                                                             \
-  DECLARE(name, name, "lock", nullptr)                                                           \
-  extern "C" WARPGLASS_VISIBLE Word shim_##name(Word a) asm(#name);                              \
-  Word shim_##name(Word a) {                                                                     \
-    if ((may_try) && static_cast<int>(real(libc_##attempt)(a, 0, 0, 0, 0, 0)) == 0) [[likely]] { \
-      return 0;                                                                                  \
-    }                                                                                            \
-    return timed(libc_##name, kStatus, kNoValue, a, 0, 0, 0, 0, 0);                              \
+#define LOCK(name, attempt, may_try)                                    \
+  DECLARE(name, name, "lock", nullptr)                                  \
+  [[gnu::noipa]] static Word timed_##name(Word a) asm(#name ".part.0"); \
+  static Word timed_##name(Word a) {                                    \
+    return timed(libc_##name, kStatus, kNoValue, a, 0, 0, 0, 0, 0);     \
+  }                                                                     \
+  extern "C" WARPGLASS_VISIBLE Word shim_##name(Word a) asm(#name);     \
+  [[gnu::hot]] Word shim_##name(Word a) {                               \
+    if ((may_try) && try_lock(libc_##attempt, a)) [[likely]] {          \
+      return 0;                                                         \
+    }                                                                   \
+    return timed_##name(a);                                             \
   }
 
-// The usual path is a comparison and a jump. The other has the label that a compiler would give it,
-// so that stacks show it under libc's name.
+[[gnu::always_inline]] inline bool try_lock(LibcFunction& attempt, Word lock) {
+  return reinterpret_cast<int (*)(Word)>(reinterpret_cast<void (*)()>(real(attempt)))(lock) == 0;
+}
+
+// The usual path is a comparison and a jump.
 #define MEMORY(name, size)                                                                \
   DECLARE(name, name, "memory", nullptr)                                                  \
   [[gnu::noipa]] static Word timed_##name(PARAMETERS) asm(#name ".part.0");               \
   static Word timed_##name(PARAMETERS) { return allocate(libc_##name, size, ARGUMENTS); } \
-  DEFINE(name) {                                                                          \
+  extern "C" WARPGLASS_VISIBLE Word shim_##name(PARAMETERS) asm(#name);                   \
+  [[gnu::hot]] Word shim_##name(PARAMETERS) {                                             \
     const Entry entry = libc_##name.real.load(std::memory_order_relaxed);                 \
-    return (entry != nullptr && static_cast<size_t>(size) < kSmallestTimedBlock           \
-                ? entry                                                                   \
-                : timed_##name)(ARGUMENTS);                                               \
+    if (entry != nullptr && static_cast<size_t>(size) < kSmallestTimedBlock) [[likely]] { \
+      return entry(ARGUMENTS);                                                            \
+    }                                                                                     \
+    return timed_##name(ARGUMENTS);                                                       \
   }
 
 [[gnu::always_inline]] inline Word allocate(LibcFunction& function, size_t size, PARAMETERS) {
@@ -166,9 +179,10 @@ bool uses_glibc_allocator = false;
 
 // glibc keeps it in the word before the block. Another allocator's frees are not timed.
 [[gnu::always_inline]] inline size_t size_of_block(Word block) {
-  return uses_glibc_allocator && block != 0
-             ? reinterpret_cast<const size_t*>(block)[-1] & ~size_t{7}
-             : 0;
+  if (uses_glibc_allocator && block != 0) [[likely]] {
+    return reinterpret_cast<const size_t*>(block)[-1] & ~size_t{7};
+  }
+  return 0;
 }
 
 }  // namespace
