@@ -12,7 +12,8 @@ foreach(folder IN LISTS folders)
   set_target_properties(${module}_test PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/unit")
 endforeach()
-target_sources(watch_test PRIVATE ../src/inject/watch/launch_odds.cpp)
+target_sources(watch_test PRIVATE ../src/inject/counters/gate.cpp
+  ../src/inject/watch/launch_odds.cpp ../src/inject/watch/reading_gate.cpp)
 target_link_libraries(watch_test PRIVATE wg_collector_headers)
 target_compile_definitions(text_test
   PRIVATE UNIT_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/ui/viewer/units.tsv")

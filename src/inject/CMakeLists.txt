@@ -14,7 +14,7 @@ target_compile_options(collector PRIVATE
   -ffunction-sections -fdata-sections -fno-plt -ftls-model=initial-exec)
 # What a watched launch runs through is optimized as one file.
 set_source_files_properties(counters/gate.cpp watch/driver_calls.cpp watch/launch_odds.cpp
-  watch/work_names.cpp PROPERTIES COMPILE_OPTIONS -flto)
+  watch/reading_gate.cpp watch/work_names.cpp PROPERTIES COMPILE_OPTIONS -flto)
 target_link_libraries(collector PRIVATE cuda_headers zstd Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(collector PRIVATE -static-libstdc++ -static-libgcc
   "LINKER:--strip-debug,--exclude-libs,ALL,--gc-sections,--no-undefined,-z,nodelete,-z,now"

@@ -5,13 +5,13 @@
 #include "inject/core/guest.hpp"
 #include "inject/core/texts.hpp"
 #include "inject/core/writing.hpp"
-#include "inject/counters/gate.hpp"
 #include "inject/cuda/launch_calls.hpp"
 #include "inject/shims/call_sizes.hpp"
 #include "inject/watch/driver.hpp"
 #include "inject/watch/late_tracing.hpp"
 #include "inject/watch/launch_odds.hpp"
 #include "inject/watch/launch_timing.hpp"
+#include "inject/watch/reading_gate.hpp"
 #include "inject/watch/work_names.hpp"
 #include "nvidia/cuda_calls.hpp"
 
@@ -277,7 +277,7 @@ Watched what_is_watched() {
   call.is_inside_gate = what == Watched::kGpuTimes && facts.effect != Effect::kWait;
   // Before the record, since an atomic change waits for all earlier stores.
   if (call.is_inside_gate) [[likely]] {
-    enter_gate_by(reading_deadline_ns);
+    enter_reading_gate();
   }
   write(WatchedEnterRecord{.name = facts.name, .ticks = now()});
   if (is_launch(facts.effect)) [[likely]] {
@@ -294,7 +294,7 @@ Watched what_is_watched() {
     finish_timing(call, has_succeeded);
   }
   if (call.is_inside_gate) [[likely]] {
-    leave_gate();
+    leave_reading_gate();
   }
   if (call.work == 0 && is_launch(call.facts.effect) && has_succeeded) [[unlikely]] {
     name_work(call, arguments);

@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "inject/core/guest.hpp"
-#include "inject/core/patience.hpp"
 #include "inject/core/writing.hpp"
-#include "inject/counters/gate.hpp"
 #include "inject/watch/driver.hpp"
 #include "inject/watch/driver_calls.hpp"
 #include "inject/watch/launch_odds.hpp"
+#include "inject/watch/reading_gate.hpp"
 
 namespace warpglass {
 namespace {
@@ -24,10 +23,6 @@ constexpr size_t kMostPairs = 256;
 constexpr size_t kSparePairs = 4;
 // Some ways of ending a context pass us by, so the oldest is given up.
 constexpr size_t kMostContexts = 64;
-// Long enough for other threads' launches to return, and no cost to speak of where one is blocked.
-constexpr int64_t kGatePatienceNs = 10'000;
-// Reading takes microseconds, so by then its thread is blocked or has lost its core.
-constexpr int64_t kLongestHoldNs = 100'000'000;
 // A program may wait far more often than it is worth asking.
 constexpr int64_t kCollectPeriodNs = 1'000'000;
 
@@ -48,7 +43,6 @@ struct ContextEvents {
 
 // Never held across a call that could block.
 constinit std::mutex contexts_mutex;
-constinit std::atomic<bool> is_reading;
 constinit std::atomic<bool> has_pending;
 constinit std::atomic<int64_t> next_collect_ns;
 
@@ -170,17 +164,12 @@ void read_and_replenish(ContextKey context, LaunchTiming* latest) {
 // a capture, since the driver does not promise that an event can be read once its stream is being
 // captured. In the relaxed mode, our calls cannot spoil one that begins all the same.
 void tend_between_calls(ContextKey context, LaunchTiming* latest) {
-  if (is_reading.exchange(true)) {
-    return;
-  }
-  reading_deadline_ns = monotonic_now_ns() + kLongestHoldNs;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-  if (const ShutGate gate; wait_until(kGatePatienceNs, is_no_call_open) && !is_any_capture_open() &&
-                           watch_driver.exchange_capture_mode(&mode) == CUDA_SUCCESS) {
+  if (const ReadingTurn turn;
+      turn && !is_any_capture_open() && watch_driver.exchange_capture_mode(&mode) == CUDA_SUCCESS) {
     guarded([&] { read_and_replenish(context, latest); });
     watch_driver.exchange_capture_mode(&mode);
   }
-  is_reading = false;
 }
 
 void forget_if(const auto& has_ended) {
@@ -190,8 +179,6 @@ void forget_if(const auto& has_ended) {
 }
 
 }  // namespace
-
-constinit std::atomic<int64_t> reading_deadline_ns;
 
 bool do_streams_share_queue() {
   static const bool do_share = [] {
@@ -229,7 +216,7 @@ void end_timing(LaunchTiming& timing, bool was_launched) {
       was_launched && timing.launch_start_ns != 0 &&
       watch_driver.record_event(timing.events.after, timing.stream) == CUDA_SUCCESS;
   timing.record.recording_ns = monotonic_now_ns() - timing.start_ns;
-  leave_gate();
+  leave_reading_gate();
   if (was_launched) {
     tend_between_calls(timing.context, &timing);
   }

@@ -9,7 +9,7 @@
 //   streams share one queue, nothing is.
 // - A stream that is being captured gets no event.
 // - A thread that blocks in a copy holds locks that making and reading events need. So both happen
-//   behind the shut gate (inject/counters/gate.hpp), and are put off while a call is open.
+//   behind the shut gate (reading_gate.hpp), and are put off while a call is open.
 // - Those calls may block all the same, as on a full queue. The gate then holds other threads only
 //   for a moment, and no lock of ours holds them at all.
 // - Where anything is in the way, the launch goes untimed.
@@ -17,14 +17,9 @@
 
 #include <cuda.h>
 
-#include <atomic>
-
 #include "journal/watch_records.hpp"
 
 namespace warpglass {
-
-// Until when a thread may be held at the gate.
-extern constinit std::atomic<int64_t> reading_deadline_ns;
 
 struct EventPair {
   CUevent before = nullptr;
