@@ -92,8 +92,9 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str)
         variants["samples"] = Variant([*PROFILE, "-t", "cuda,nvtx", *program])
     if "python" in parts:
         variants["python-stacks"] = Variant([*GPU_ONLY, "--python-backtrace=cuda", *program])
-        variants["proton"] = Variant([*program, "proton"])
         variants["proton-python"] = Variant([*program, "proton-python"])
+    if "python" in parts or "proton" in parts:
+        variants["proton"] = Variant([*program, "proton"])
     if "extras" in parts:
         variants |= {
             flag: Variant([*PROFILE, flag, *program])
@@ -105,15 +106,19 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str)
                 FULL_RATE,
             )
         }
-    for variant in variants.values():
-        variant.settling_turns = SETTLING_TURNS
+    for name, variant in variants.items():
+        if name in ("default", "samples") or name.startswith("--"):
+            variant.settling_turns = SETTLING_TURNS
     turns = take_turns(variants, copies, rounds, folder)
 
     def over(name: str, base: str, most: float | None = None) -> None:
         formula = functools.partial(percent_over, name, base, "step")
         show(turns, f"{name} over {base}, points", formula, most)
 
-    def share_of_proton(mean: Mean) -> float:
+    def share_of_proton(name: str, mean: Mean) -> float:
+        return added(name, "step", mean) / added("proton", "step", mean)
+
+    def share_of_proton_stacks(mean: Mean) -> float:
         ours = mean("python-stacks", "step") - mean("gpu-only", "step")
         return ours / (mean("proton-python", "step") - mean("proton", "step"))
 
@@ -127,29 +132,16 @@ def bench_torch(folder: Path, python: str, copies: int, rounds: int, parts: str)
     if "python" in parts:
         over("python-stacks", "gpu-only")
         over("proton-python", "proton")
-        show(turns, "added by Python stacks, over added by Proton's", share_of_proton, 0.5)
+        show(turns, "added by Python stacks, over added by Proton's", share_of_proton_stacks, 0.5)
+    if "proton" in parts:
+        over("default", "bare")
+        over("proton", "bare")
+        for name, most in (("gpu-only", None), ("default", 0.75)):
+            share = functools.partial(share_of_proton, name)
+            show(turns, f"added by {name}, over added by Proton", share, most)
     for name in variants:
         if name.startswith("--"):
             over(name, "default")
-
-
-def bench_proton(folder: Path, python: str, copies: int, rounds: int) -> None:
-    program = pinned_step(python)
-    variants = {
-        "bare": Variant(program),
-        "default": Variant([*PROFILE, *program], settling_turns=SETTLING_TURNS),
-        "proton": Variant([*program, "proton"]),
-    }
-    turns = take_turns(variants, copies, rounds, folder)
-
-    def share_of_proton(mean: Mean) -> float:
-        return added("default", "step", mean) / added("proton", "step", mean)
-
-    print("torch_step.py, beside Proton")
-    show(turns, "bare, ms", lambda mean: mean("bare", "step"), None)
-    for name in ("default", "proton"):
-        show(turns, f"added by {name}, ms", functools.partial(added, name, "step"), None)
-    show(turns, "added by the default, over added by Proton", share_of_proton, 0.75)
 
 
 def main(arguments: list[str]) -> None:
@@ -166,12 +158,11 @@ def main(arguments: list[str]) -> None:
             bench_libc(Path(scratch), options.copies, options.rounds)
         if "loops" in options.parts:
             bench_loops(Path(scratch), options.python, options.copies, options.rounds)
-        how = (Path(scratch), options.python, options.copies, options.rounds)
-        if not has_gpu():
-            if "torch" in options.parts or "proton" in options.parts:
-                print("torch_step.py skipped: no GPU")
+        if "torch" not in options.parts and "proton" not in options.parts:
             return
-        if "torch" in options.parts:
-            bench_torch(*how, options.parts)
-        if "proton" in options.parts:
-            bench_proton(*how)
+        if has_gpu():
+            bench_torch(
+                Path(scratch), options.python, options.copies, options.rounds, options.parts
+            )
+        else:
+            print("torch_step.py skipped: no GPU")
