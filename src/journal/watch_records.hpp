@@ -10,11 +10,12 @@
 
 namespace warpglass {
 
-// Its value is one of the next four. With the first two, CUPTI is loaded only once it is needed.
+// Its value is one of the next five. With the first three, CUPTI is loaded only once it is needed.
 constexpr const char* kWatchSetting = "watch";
 constexpr const char* kWatchAll = "all";
-constexpr const char* kWatchCaptures = "captures";  // All that an idle session needs.
-constexpr const char* kWatchCalls = "calls";  // Beside tracing, for the alarms of --keep-last.
+constexpr const char* kWatchCaptures = "captures";  // All that an idle session needs,
+constexpr const char* kWatchCalls = "calls";        // unless its history has a lookout.
+constexpr const char* kWatchTracedCalls = "traced-calls";
 constexpr const char* kWatchAfterPhases = "after-phases";
 // With any value, PyTorch's operators are to label a graph's kernels.
 constexpr const char* kOperatorsSetting = "operators";

@@ -92,7 +92,8 @@ void before_exit() {
 }  // namespace
 
 bool traces_late() {
-  return setting(kWatchSetting) == kWatchAll || setting(kWatchSetting) == kWatchCaptures;
+  const std::string_view mode = setting(kWatchSetting);
+  return mode == kWatchAll || mode == kWatchCaptures || mode == kWatchCalls;
 }
 
 void trace_when_needed() {

@@ -26,11 +26,13 @@ bool start_watching() {
         "Kernels were counted but not timed: with CUDA_DEVICE_MAX_CONNECTIONS=1, timing one would "
         "keep other streams from running beside it. `warpglass start` records their times.");
   }
+  if (mode != kWatchAfterPhases) {
+    watch_driver_calls(mode == kWatchAll        ? Watched::kGpuTimes
+                       : mode == kWatchCaptures ? Watched::kCaptures
+                                                : Watched::kCalls);
+  }
   if (traces_late()) {
-    watch_driver_calls(mode == kWatchAll ? Watched::kGpuTimes : Watched::kCaptures);
     trace_when_needed();
-  } else if (mode == kWatchCalls) {
-    watch_driver_calls(Watched::kCalls);
   }
   return traces_late();
 }

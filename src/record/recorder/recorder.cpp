@@ -43,7 +43,7 @@ Path short_local_folder() {
 
 // A history outlasts its length by a segment, and by the wait for the last GPU records.
 double remembered_s(const RecordingPlan& plan) {
-  return plan.flight ? plan.flight->seconds * 1.1 + 5 : 0;
+  return plan.flight ? plan.flight->seconds * 1.1 + plan.flight->longest_stall_s + 5 : 0;
 }
 
 std::string signal_name(int signal) { return text("signal {} ({})", signal, strsignal(signal)); }
@@ -87,8 +87,8 @@ class Recorder {
         pollfd signals{.fd = signals_.fd(), .events = POLLIN};
         poll(&signals, 1, records_.bytes().size() < kBusySweepBytes ? kSweepPeriodMs : 1);
         take_signals();
-        pass_on_alarm();
-        schedule_->follow({.has_alarm = !ended_s_ && journals_->has_alarm(),
+        pass_on_trigger();
+        schedule_->follow({.has_alarm = !is_ending() && journals_->has_alarm(),
                            .is_all_written = journals_->is_empty(),
                            .is_all_on = processes_.have_flushed(control_.capture_generation) &&
                                         std::ranges::none_of(samplers_, &GpuProbe::is_behind)});
@@ -162,12 +162,15 @@ class Recorder {
     }
   }
 
-  void pass_on_alarm() {
-    const std::optional<std::string> alarm =
-        plan_.lookout ? plan_.lookout->take_alarm() : std::nullopt;
-    if (alarm && plan_.flight) {
-      journals_->sound(*alarm);
-    } else if (alarm) {
+  // The program has ended, and the last report is about to be written. Where workers run on, it
+  // is not.
+  bool is_ending() const { return ended_s_ && (!has_said_waiting_ || plan_.phases); }
+
+  void pass_on_trigger() {
+    const auto trigger = plan_.lookout ? plan_.lookout->take_trigger() : std::nullopt;
+    if (trigger && plan_.flight) {
+      journals_->sound(*trigger);
+    } else if (trigger) {
       schedule_->open_for_alarm();
     }
   }
@@ -197,6 +200,9 @@ class Recorder {
     // A probe's definitions go first, since the program's records may refer to them.
     outside.append(records_);
     outside.append(events);
+    if (plan_.lookout) {
+      journals_->note_stall(plan_.lookout->stalled_since_ns());
+    }
     journals_->append(outside, drained);
     if (!journals_->failure().empty()) {
       give_up_windows();
@@ -218,7 +224,7 @@ class Recorder {
 
   void finish_closed_window() {
     const auto closing = journals_->oldest_closing();
-    if (closing.generation == 0 || ended_s_ ||
+    if (closing.generation == 0 || is_ending() ||
         (!processes_.have_flushed(closing.generation) && closing.age_ns < kFlushPatienceNs)) {
       return;
     }
@@ -240,7 +246,7 @@ class Recorder {
       control_.followed_up_generation = closing.generation;
     }
     if (!journals_->is_empty()) {
-      journals_->finish_oldest({.exit_status = -1}, "");
+      journals_->finish_oldest({.exit_status = ended_s_ ? end_.shell_status() : -1}, "");
     }
     if (schedule_->is_over() && closing.generation >= control_.last_generation) {
       shut_down();

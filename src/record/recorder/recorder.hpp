@@ -30,13 +30,16 @@ struct CapturePlan {
 };
 
 // How many reports the alarms of one run may cause, so that a loop which is always in trouble does
-// not fill the disk.
+// not fill the disk. A flight recorder has as many again for hangs, which matter most.
 constexpr int kMostAlarms = 10;
 
 // Holds each window's recent past in memory, and writes the journal only when the window closes.
 struct FlightPlan {
   double seconds = 0;
   size_t most_bytes = 0;
+  // A hang is noticed late, so the history stops ageing in a stall, for up to this long. It is 0
+  // unless a hang writes the history.
+  double longest_stall_s = 0;
   std::map<std::string, double, std::less<>> range_limits_s;
 };
 

@@ -95,7 +95,7 @@ void WindowJournals::check_written(Window& window, bool is_written) {
 
 void WindowJournals::write_out(Window& window) {
   if (window.history) {
-    window.history->append(window.unwritten.bytes(), drained_);
+    window.history->append(window.unwritten.bytes(), drained_, stalled_since_ns_);
   } else if (window.failure.empty()) {
     check_written(window, window.journal->append(window.unwritten.bytes()));
   }
@@ -115,19 +115,20 @@ uint64_t WindowJournals::open_bytes() const {
                                                                 : 0;
 }
 
-bool WindowJournals::heeds_alarms() const {
-  return alarms_ < kMostAlarms && !windows_.empty() && windows_.back().history &&
-         windows_.back().closed_at_ns == 0;
+bool WindowJournals::is_keeping() const {
+  return !windows_.empty() && windows_.back().history && windows_.back().closed_at_ns == 0;
 }
 
-void WindowJournals::sound(const std::string& alarm) {
-  if (heeds_alarms()) {
-    windows_.back().history->sound("The history was written because of a " + alarm);
+void WindowJournals::sound(const Trigger& trigger) {
+  if (is_keeping() && (trigger.is_hang ? hangs_++ : alarms_) < kMostAlarms) {
+    windows_.back().has_hang |= trigger.is_hang;
+    windows_.back().history->sound("The history was written because of a " + trigger.text);
   }
 }
 
 bool WindowJournals::has_alarm() const {
-  return heeds_alarms() && !windows_.back().history->alarm().empty();
+  return is_keeping() && (windows_.back().has_hang ||
+                          (alarms_ < kMostAlarms && !windows_.back().history->alarm().empty()));
 }
 
 void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut) {
@@ -137,9 +138,9 @@ void WindowJournals::finish_oldest(const RunEndRecord& end, std::string_view cut
     BatchBuffer definitions;
     definitions_(definitions);
     check_written(window, window.history->write_to(*window.journal, definitions));
-    if (!window.history->alarm().empty() && ++alarms_ == kMostAlarms) {
-      notice("after these {} reports, the history is written only on `stop` and at the end.",
-             kMostAlarms);
+    if (!window.history->alarm().empty() && !window.has_hang && ++alarms_ == kMostAlarms) {
+      notice("after these {} reports, the history is written only on `stop`{} and at the end.",
+             kMostAlarms, flight_->longest_stall_s > 0 ? ", on a hang" : "");
       flight_->range_limits_s.clear();
     }
     window.history.reset();

@@ -35,8 +35,9 @@ class WindowJournals {
 
   void finish_oldest(const RunEndRecord& end, std::string_view cut);
 
-  // The lookout's, for the open window's history.
-  void sound(const std::string& alarm);
+  // What the lookout says, for the open window's history.
+  void sound(const Trigger& trigger);
+  void note_stall(int64_t since_ns) { stalled_since_ns_ = since_ns; }
   // Whether the open window's history should be written now.
   bool has_alarm() const;
 
@@ -64,9 +65,10 @@ class WindowJournals {
     int64_t written_at_ns = 0;
     int64_t closed_at_ns = 0;
     std::string failure;
+    bool has_hang = false;
   };
 
-  bool heeds_alarms() const;
+  bool is_keeping() const;
   void note_failure(std::string cause);
   void open_window(uint32_t number);
   void write_out(Window& window);
@@ -82,7 +84,9 @@ class WindowJournals {
   ClockRecord drained_{};
   uint32_t generation_ = 0;
   std::deque<Window> windows_;
+  int64_t stalled_since_ns_ = INT64_MAX;
   int alarms_ = 0;
+  int hangs_ = 0;
   std::string failure_;
 };
 

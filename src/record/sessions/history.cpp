@@ -29,7 +29,8 @@ void History::begin_segment(const ClockRecord& before, const ClockRecord& now, T
   open_work_.repeat(segment.open_work, start);
 }
 
-void History::append(std::string_view batches, const ClockRecord& drained) {
+void History::append(std::string_view batches, const ClockRecord& drained,
+                     int64_t stalled_since_ns) {
   const auto passed_ns = static_cast<double>(drained.monotonic_ns - first_clocks_.monotonic_ns);
   const auto passed_ticks = static_cast<double>(drained.ticks - first_clocks_.ticks);
   open_work_.read(batches, closed_.value_or(drained.ticks),
@@ -50,7 +51,9 @@ void History::append(std::string_view batches, const ClockRecord& drained) {
     if (age_s >= plan_.seconds / kSegments || newest.bytes >= plan_.most_bytes / kSegments) {
       begin_segment(last_clocks_, drained, drained.ticks);
     }
-    drop_old(drained.monotonic_ns);
+    const auto longest_stall_ns = static_cast<int64_t>(1e9 * plan_.longest_stall_s);
+    drop_old(std::clamp(stalled_since_ns, drained.monotonic_ns - longest_stall_ns,
+                        drained.monotonic_ns));
   }
   last_clocks_ = drained;
 }

@@ -13,14 +13,13 @@ class History {
   History(const FlightPlan& plan, const ClockRecord& before, const ClockRecord& now, Ticks opened);
 
   // `batches` holds all that was committed by `drained`. Nothing is dropped once `close` was
-  // called.
-  void append(std::string_view batches, const ClockRecord& drained);
+  // called, nor for the time since a stall began.
+  void append(std::string_view batches, const ClockRecord& drained, int64_t stalled_since_ns);
   void close(Ticks ticks) { closed_ = ticks; }
 
   // Why the history should be written, as sentences. Empty while all is well.
   const std::string& alarm() const { return alarm_.empty() ? open_work_.alarm() : alarm_; }
-  // The first reason counts.
-  void sound(const std::string& reason) { alarm_ = alarm().empty() ? reason : alarm(); }
+  void sound(std::string reason) { alarm_ = std::move(reason); }
 
   // All of a journal but its last record. False, with errno set, if the disk took less.
   bool write_to(JournalWriter& journal, const BatchBuffer& definitions) const;

@@ -67,7 +67,8 @@ void Schedule::follow(const Progress& progress) {
   if (resumes_ && progress.is_all_written) {
     resumes_ = false;
     control_.last_generation += 2;
-    control_.set_window(!capture.is_program_driven);
+    // A program whose capture range has no end will not open another window.
+    control_.set_window(!capture.is_program_driven || plan_.settings.at("capture_end") == "none");
   }
   if (progress.has_alarm && control_.set_window(false)) {
     resumes_ = true;

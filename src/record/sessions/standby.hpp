@@ -7,14 +7,22 @@
 
 namespace warpglass {
 
+struct Trigger {
+  std::string text;  // What happened, in sentences.
+  bool is_hang = false;
+};
+
 // Follows the program's steps. Its alarms open a window, or write the flight recorder's history.
 class Lookout : public Probe {
  public:
   // Before the program starts. The page outlives all later calls.
   virtual void begin(const ControlPage& control) = 0;
 
-  // What happened, in sentences, if an alarm of a chosen kind has come since the last call.
-  virtual std::optional<std::string> take_alarm() = 0;
+  // An alarm of a chosen kind that has come since the last call.
+  virtual std::optional<Trigger> take_trigger() = 0;
+
+  // When the oldest silence began that may yet become such a hang, or INT64_MAX.
+  virtual int64_t stalled_since_ns() const = 0;
 };
 
 // Reports what a lookout has seen. A session that has one writes no report of a window unless it

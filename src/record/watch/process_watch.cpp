@@ -204,11 +204,20 @@ std::string ProcessWatch::describe_slow(const WatchedStepRecord& step, int64_t u
                                             step.end_ns, step_ns - usual_ns, texts_);
 }
 
+int64_t ProcessWatch::hang_limit_ns() const {
+  return std::max(hang_ns_, kHangFactor * slow_steps_.long_ns());
+}
+
+int64_t ProcessWatch::stalled_since_ns() const {
+  const bool is_under_way = unawaited_ns_ > unseen_ns_ || order_.oldest_open_call(unseen_ns_);
+  return is_under_way && now_ns_ - progress_ns_ < hang_limit_ns() ? progress_ns_ : INT64_MAX;
+}
+
 void ProcessWatch::look_for_hang() {
   if (is_hung_ && hung_call_ && !order_.is_open(*hung_call_)) {
     note_progress(now_ns_);
   }
-  const int64_t limit_ns = std::max(hang_ns_, kHangFactor * slow_steps_.long_ns());
+  const int64_t limit_ns = hang_limit_ns();
   if (is_hung_ || now_ns_ - progress_ns_ < limit_ns) {
     return;
   }

@@ -46,6 +46,8 @@ class ProcessWatch {
   const std::deque<Alarm>& latest_alarms() const { return alarms_; }
   int64_t alarms_of(AlarmKind kind) const { return alarm_counts_[static_cast<size_t>(kind)]; }
   bool is_hung() const { return is_hung_; }
+  // When a silence began that may yet become a hang, or INT64_MAX.
+  int64_t stalled_since_ns() const;
 
  private:
   void add_call(const Call& call);
@@ -55,6 +57,7 @@ class ProcessWatch {
   void judge(const WatchedStepRecord& step, std::optional<int64_t> blocked_ns);
   Usage usage_between(int64_t start_ns, int64_t end_ns) const;
   std::string describe_slow(const WatchedStepRecord& step, int64_t usual_ns) const;
+  int64_t hang_limit_ns() const;
   void look_for_hang();
   std::string describe_hang(const std::optional<OpenDriverCall>& call) const;
   void raise(AlarmKind kind, int64_t start_ns, int64_t end_ns, std::string text);

@@ -64,7 +64,12 @@ void StepLookout::excuse_disturbances(int64_t last_poll_ns) {
 }
 
 void StepLookout::advance(int64_t ns) {
+  stalled_since_ns_ = INT64_MAX;
   processes_.for_each_running([&](WatchedProcess& process) {
+    // Asked first, so that it still holds in the sweep that raises the alarm.
+    if (plan_.triggers.contains(AlarmKind::kHang)) {
+      stalled_since_ns_ = std::min(stalled_since_ns_, process.watch->stalled_since_ns());
+    }
     for (const Alarm& alarm : process.watch->advance(ns)) {
       sound(alarm, process);
     }
@@ -76,11 +81,15 @@ void StepLookout::sound(const Alarm& alarm, const WatchedProcess& process) {
   const std::string sentences =
       text("{} in process {}{}: {}", kAlarmNames[static_cast<size_t>(alarm.record.kind)],
            process.pid, process.rank ? text(" (rank {})", *process.rank) : "", alarm.text);
-  if (plan_.triggers.contains(alarm.record.kind) && is_in_usual_state() && !trigger_) {
-    trigger_ = sentences;
+  const bool is_hang = alarm.record.kind == AlarmKind::kHang;
+  // A job's processes stall one after another, and the first one's report shows them all.
+  const bool is_news = is_hang ? alarm.record.start_ns > last_hang_trigger_ns_ : !trigger_;
+  if (plan_.triggers.contains(alarm.record.kind) && is_in_usual_state() && is_news) {
+    trigger_ = {sentences, is_hang};
+    last_hang_trigger_ns_ = is_hang ? now_ns() : last_hang_trigger_ns_;
   }
   quiet_until_ns_ = std::max(quiet_until_ns_, now_ns() - kNoticesInARow * kNoticePeriodNs);
-  if (quiet_until_ns_ < now_ns() || alarm.record.kind == AlarmKind::kHang) {
+  if (quiet_until_ns_ < now_ns() || is_hang) {
     quiet_until_ns_ += kNoticePeriodNs;
     notice("{}", printable(sentences));
   }

@@ -11,7 +11,7 @@ namespace warpglass {
 
 struct AlarmPlan {
   double hang_s = 60;
-  std::set<AlarmKind> triggers;  // Those that `take_alarm` gives.
+  std::set<AlarmKind> triggers;  // Those that `take_trigger` gives.
   // Steps are judged only inside windows, and not only outside them.
   bool is_tracing_usual = false;
 };
@@ -23,7 +23,8 @@ class StepLookout : public Lookout {
   void begin(const ControlPage& control) override;
   void observe(Origin origin, int pid, std::string_view records) override;
   void poll() override;
-  std::optional<std::string> take_alarm() override { return std::exchange(trigger_, {}); }
+  std::optional<Trigger> take_trigger() override { return std::exchange(trigger_, {}); }
+  int64_t stalled_since_ns() const override { return stalled_since_ns_; }
 
   // After the run's last records.
   void catch_up();
@@ -48,7 +49,9 @@ class StepLookout : public Lookout {
   int64_t looked_for_ends_ns_ = 0;
   int64_t quiet_until_ns_ = INT64_MIN;
   int64_t alarms_ = 0;
-  std::optional<std::string> trigger_;
+  std::optional<Trigger> trigger_;
+  int64_t last_hang_trigger_ns_ = INT64_MIN;
+  int64_t stalled_since_ns_ = INT64_MAX;
 };
 
 }  // namespace warpglass

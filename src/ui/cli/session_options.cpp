@@ -14,6 +14,8 @@ namespace warpglass {
 namespace {
 
 constexpr int64_t kMostMegabytes = 1'000'000;
+// The limit for a hang rises where steps are long, and after one that has ended.
+constexpr double kLongestStallFactor = 10;
 
 double positive_seconds(const std::string& word, const char* option) {
   const double seconds = parse_number<double>(word).value_or(0);
@@ -40,6 +42,23 @@ FlightPlan plan_flight(const SessionOptions& options) {
   return flight;
 }
 
+void plan_lookout(AlarmPlan alarms, RecordingPlan& plan) {
+  if (alarms.triggers.empty()) {
+    if (alarms.hang_s != AlarmPlan().hang_s) {
+      fail<UsageError>("--hang-after needs --write-on hang.");
+    }
+    return;
+  }
+  if (!plan.flight) {
+    fail<UsageError>("--write-on needs --keep-last SECONDS, the history that it writes.");
+  }
+  if (alarms.triggers.contains(AlarmKind::kHang)) {
+    plan.flight->longest_stall_s = kLongestStallFactor * alarms.hang_s;
+  }
+  alarms.is_tracing_usual = true;
+  plan.lookout = std::make_shared<StepLookout>(std::move(alarms));
+}
+
 }  // namespace
 
 void SessionOptions::declare(Options& options) {
@@ -58,22 +77,19 @@ void SessionOptions::add_to(RecordingPlan& plan) const {
     fail<UsageError>("--start-later and --delay both say when to start. Give one of them.");
   }
   plan.capture.starts_later = starts_later;
-  AlarmPlan alarm_plan = alarms.checked_plan();
-  if (!alarm_plan.triggers.empty()) {
-    alarm_plan.is_tracing_usual = true;
-    plan.lookout = std::make_shared<StepLookout>(alarm_plan);
-    plan_watching(plan, kWatchCalls);
-  } else if (starts_later && !plan.capture.is_program_driven &&
-             contains(split(plan.settings["trace"], ','), "cuda")) {
-    // A window that the program opens could not wait for CUPTI to load.
-    plan_watching(plan, kWatchCaptures);
-  }
   if (!keep_last_s.empty()) {
     plan.flight = plan_flight(*this);
     plan.settings["keep_last"] = plan.properties["keep_last"] = keep_last_s;
-  } else if (!range_limits.empty() || plan.lookout) {
-    fail<UsageError>("{} needs --keep-last SECONDS, the history that it writes.",
-                     plan.lookout ? alarms.trigger_option : "--range-limit");
+  } else if (!range_limits.empty()) {
+    fail<UsageError>("--range-limit needs --keep-last SECONDS, the history that it writes.");
+  }
+  plan_lookout(alarms.checked_plan(), plan);
+  // A window that the program opens cannot wait for CUPTI to load.
+  if (starts_later && !plan.capture.is_program_driven &&
+      contains(split(plan.settings["trace"], ','), "cuda")) {
+    plan_watching(plan, plan.lookout ? kWatchCalls : kWatchCaptures);
+  } else if (plan.lookout) {
+    plan_watching(plan, kWatchTracedCalls);
   }
   try {
     plan.session = std::make_shared<SessionServer>(name.empty() ? text("profile-{}", getpid())

@@ -118,6 +118,27 @@ def test_a_range_past_its_limit_writes_it_once(slow):
     assert "later" in ranges("r.2.warpglass")
 
 
+def test_a_history_is_written_at_once_where_only_a_worker_is_left():
+    launcher = ("sh", "-c", 'exec 3<&0; "$0" <&3 &', SERVING)
+    with flight(EVERYTHING, "--range-limit", "step=0.05", *launcher) as program:
+        wait_for(lambda: "runs on" in Path("recorder.log").read_text())
+        tell(program, "range step 100")
+        wait_for(Path(REPORT).exists)
+        wait_for(lambda: state() == ("keeping", 1))
+        assert warpglass("stop").stdout.strip().endswith("r.2.warpglass")
+    assert "passed its limit" in notices(REPORT)
+
+
+def test_a_capture_range_with_no_end_gets_a_new_history():
+    capture = ("-c", "nvtx", "-p", "first", "--capture-range-end", "none")
+    with flight(EVERYTHING, "--range-limit", "step=0.05", *capture, SERVING) as program:
+        for line in ("range first", "range step 100"):
+            tell(program, line)
+        wait_for(Path("r.2.warpglass.journal").exists)
+        tell(program, "range later")
+    assert "later" in ranges("r.2.warpglass")
+
+
 def test_a_step_that_is_always_slow_writes_ten_reports():
     with flight(EVERYTHING, "--range-limit", "step=0.05", SERVING) as program:
         tell(program, "range step 100")
@@ -157,6 +178,7 @@ def test_a_hang_that_is_older_than_the_history():
         ["--keep-last", "5", "--keep-at-most", "0"],
         ["--range-limit", "step=1"],
         ["--write-on", "hang"],
+        ["--keep-last", "5", "--hang-after", "1"],
         ["--keep-last", "5", "--write-on", "slow"],
         ["--keep-last", "5", "--write-on", "hang", "--hang-after", "0"],
     ],

@@ -121,19 +121,8 @@ def test_a_slow_step_is_reported_and_opens_a_window():
 
 
 def keeping(*options):
-    return running(
-        "profile",
-        "-o",
-        "r",
-        "-s",
-        "none",
-        "--keep-last",
-        600,
-        *options,
-        WATCHED,
-        "lookup",
-        env=TOOL,
-    )
+    flight = ("--keep-last", 600, *options)
+    return running("profile", "-o", "r", "-s", "none", *flight, WATCHED, "lookup", env=TOOL)
 
 
 def test_a_slow_step_writes_the_flight_recorders_history_with_that_step_in_it():
@@ -161,6 +150,49 @@ def test_only_the_chosen_alarms_write_the_flight_recorders_history(chosen, write
         wait_for(lambda: "hang in process" in log())
         stop()
     assert ("has been in cuStreamSynchronize" in notices("r.warpglass")) == writes
+
+
+def test_the_history_of_a_hang_has_the_work_before_it():
+    program = (WATCHED, "lookup", "steps 30", "hang")
+    flight = ("--keep-last", 2, "--write-on", "hang", "--hang-after", 4)
+    with in_background("profile", "-o", "r", *flight, *program, env=TOOL) as recording:
+        wait_for(Path("r.warpglass").exists)
+        recording.communicate("\n")
+    assert scalar("r.warpglass", KERNEL_COUNT) >= 5
+
+
+def test_processes_that_stall_together_write_one_history():
+    one = 'cat fifo | "$0" lookup hang'
+    os.mkfifo("fifo")
+    flight = ("--keep-last", 600, "--write-on", "hang", "--hang-after", 5)
+    job = ("sh", "-c", f"{one} & sleep 1; {one}; wait", WATCHED)
+    with in_background("profile", "-o", "r", *flight, *job, env=TOOL) as recording:
+        with open("fifo", "w"):
+            hangs = 0
+            while hangs < 2:
+                assert (line := recording.stderr.readline())
+                hangs += "warpglass: hang in process" in line
+        recording.communicate()
+    assert "of a hang" in notices("r.warpglass") and "of a hang" not in notices("r.2.warpglass")
+
+
+def test_a_hang_is_written_after_ten_other_reports():
+    limit = ("--range-limit", "warm-up=1e-9")
+    with keeping("--write-on", "hang", "--hang-after", 2, *limit) as program:
+        wait_for(lambda: tell(program, "capture 1") and Path("r.11.warpglass.journal").exists())
+        assert tell(program, "hang") == "hanging\n"
+        wait_for(Path("r.11.warpglass").exists)
+    assert "of a hang" in notices("r.11.warpglass")
+
+
+def test_an_idle_flight_recorder_loads_cupti_at_its_first_window():
+    with keeping("-Y", "--write-on", "hang", "--hang-after", 0.1) as program:
+        assert tell(program, "steps 2") == "done\n"
+        warpglass("start")
+        assert tell(program, "steps 2") == "done, with CUPTI\n"
+        tell(program, "hang")
+        wait_for(Path("r.warpglass").exists)
+    assert scalar("r.warpglass", KERNEL_COUNT) >= 10 and "of a hang" in notices("r.warpglass")
 
 
 @functools.cache
