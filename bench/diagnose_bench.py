@@ -64,10 +64,11 @@ def timed(name: str, command: Command, steps: int) -> float:
     return time.perf_counter() - start
 
 
-def long_job(folder: Path, steps: int) -> None:
+def long_job(folder: Path, steps: int, shares_gpu: bool) -> None:
     """The two run side by side, since a shared host's pace drifts by more than the cost."""
     command: Command = [sys.executable, ROOT / "examples" / "torch_step.py"]
-    diagnose: Command = [WARPGLASS, "diagnose", "-f", "true", "-o", folder / "long", *command]
+    options = ["-f", "true", *(["--share-gpu"] if shares_gpu else [])]
+    diagnose: Command = [WARPGLASS, "diagnose", *options, "-o", folder / "long", *command]
     with ThreadPoolExecutor() as pool:
         bare_s, diagnosed_s = pool.map(
             timed, ("bare", "diagnose"), (command, diagnose), [steps] * 2
@@ -86,6 +87,7 @@ def main(arguments: list[str]) -> None:
         "--loops", default="resnet,encoder,graphed,jax_descent,cupy_waves,recurrent,heat"
     )
     parser.add_argument("--long-steps", type=int, default=4500)
+    parser.add_argument("--share-gpu", action="store_true", help="take counters in `long`")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args(arguments)
     if not has_gpu():
@@ -96,4 +98,4 @@ def main(arguments: list[str]) -> None:
         if "steps" in options.parts:
             steps(folder, options.loops.split(","))
         if "long" in options.parts:
-            long_job(folder, options.long_steps)
+            long_job(folder, options.long_steps, options.share_gpu)
