@@ -16,8 +16,7 @@ namespace warpglass {
 class StepFinder {
  public:
   struct Listener {
-    // Its `number` is not set. The time that it was blocked is empty if it never waited for the
-    // GPU.
+    // Its `number` is not set. `blocked_ns` is empty if it never waited for the GPU.
     std::function<void(const WatchedStepRecord&, std::optional<int64_t> blocked_ns)> step;
     // Another loop's steps follow. Those given so far that end after this moment are withdrawn.
     std::function<void(int64_t)> loop_changed;

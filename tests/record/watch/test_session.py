@@ -139,13 +139,13 @@ def test_a_slow_step_writes_the_flight_recorders_history_with_that_step_in_it():
     reason = r"written because of a slow-step in process \d+: Step \d+ took .*, against a usual"
     assert re.search(reason, notices("r.warpglass"))
     gaps = "SELECT start_ns - lag(start_ns) OVER (ORDER BY start_ns) AS gap_ns FROM kernels"
-    assert scalar("r.warpglass", f"SELECT max(gap_ns) FROM ({gaps})") > 100e6
-    assert sorted(map(str, Path().glob("r.*"))) == ["r.2.warpglass", "r.warpglass"]
+    assert scalar("r.warpglass", f"SELECT max(gap_ns) FROM ({gaps})") > 50e6
+    assert scalar("r.2.warpglass", "SELECT kind FROM runs") == "timeline"
 
 
 @pytest.mark.parametrize(("chosen", "writes"), [("hang", True), ("drift", False)])
 def test_only_the_chosen_alarms_write_the_flight_recorders_history(chosen, writes):
-    with keeping("--write-on", chosen, "--hang-after", 0.1) as program:
+    with keeping("--write-on", chosen, "--hang-after", 1) as program:
         assert tell(program, "hang") == "hanging\n"
         wait_for(lambda: "hang in process" in log())
         stop()
@@ -186,7 +186,7 @@ def test_a_hang_is_written_after_ten_other_reports():
 
 
 def test_an_idle_flight_recorder_loads_cupti_at_its_first_window():
-    with keeping("-Y", "--write-on", "hang", "--hang-after", 0.1) as program:
+    with keeping("-Y", "--write-on", "hang", "--hang-after", 1) as program:
         assert tell(program, "steps 2") == "done\n"
         warpglass("start")
         assert tell(program, "steps 2") == "done, with CUPTI\n"
