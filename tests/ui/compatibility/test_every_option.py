@@ -82,6 +82,7 @@ ELSEWHERE = {
     "record/live/test_flight_recorder.py": "--keep-at-most --range-limit",
     "record/live/test_remote.py": "--remote",
     "record/live/test_stepping.py": "kernels:--interactive",
+    "record/watch/test_session.py": "--write-on --hang-after",
     "report/estimates/test_stand_in.py": "kernels:--share-gpu",
     "analysis/kernel/test_metrics.py": "--section-folder",
     "analysis/kernel/test_details.py": "kernels:--format kernels:--print-source",
