@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,9 @@ WEB = ROOT / "web"
 # One empty file for each translation unit that clang-tidy has passed as it now stands.
 TIDY_PASSED = ROOT / ".deps" / "tidy-passed"
 PARSED_HEADERS = BUILD / "standard_headers.pch"
+# As clang-format lays them out.
+NAMESPACE = re.compile(r"namespace (?:([\w:]+) )?\{")
+TYPE = re.compile(r"(?:struct|class|union|enum(?: class)?) (?:alignas\S+ )?([\w:]+) (?:[:f].* )?\{")
 
 
 def run(*command: str | Path) -> bool:
@@ -76,6 +80,24 @@ def tidy(files: list[str]) -> bool:
         return all(list(pool.map(tidy_unit, units.values())))
 
 
+def check_type_names(files: list[str]) -> bool:
+    """The linker takes two types of one name for the same, and mixes up their inline code."""
+    places: dict[str, list[str]] = {}
+    for name in files:
+        scopes: list[str] = []
+        for line in (ROOT / name).read_text().splitlines():
+            if opened := NAMESPACE.fullmatch(line):
+                scopes.append(opened[1] or "")
+            elif line.startswith("}  // namespace"):
+                scopes.pop()
+            elif (defined := TYPE.match(line)) and all(scopes):
+                places.setdefault("::".join([*scopes, defined[1]]), []).append(name)
+    shared = {kind: names for kind, names in places.items() if len(names) > 1}
+    for kind, names in shared.items():
+        print(f"{kind} is defined in {' and '.join(names)}. Rename one.")
+    return not shared
+
+
 def check_web(files: list[str], fix: bool) -> bool:
     """Runs Prettier over these files of web/, and unless fixing also tsc and ESLint."""
     if not run(WEB / "install.sh"):
@@ -111,6 +133,7 @@ def main() -> int:
         results.append(run("clang-format", "-i", *cpp))
     elif cpp:
         results.append(run("clang-format", "--dry-run", "--Werror", *cpp))
+        results.append(check_type_names([name for name in cpp if name.startswith("src/")]))
         results.append(tidy(cpp))
     if python and arguments.fix:
         results.append(run("ruff", "check", "--quiet", "--fix-only", *python))

@@ -92,7 +92,7 @@ std::optional<ComputeComparison> compare_compute(std::span<const RankSummary> ra
   for (size_t i = 0; i < members.size(); ++i) {
     const auto scaled = [&](int64_t amount) -> int64_t { return std::llround(scales[i] * amount); };
     computes_ns.push_back(scaled(ranks[members[i]].whole.compute_ns));
-    for (const Activity& part : ranks[members[i]].compute_parts) {
+    for (const RankActivity& part : ranks[members[i]].compute_parts) {
       std::vector<RankShare>& shares = by_part[{part.kind, part.name}];
       // Names that differ only in bytes that are no UTF-8 are one name in a summary's file.
       if (shares.empty() || shares.back().rank != members[i]) {

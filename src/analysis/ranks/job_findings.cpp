@@ -30,7 +30,7 @@ struct LateCause {
 };
 
 struct Excess {
-  const Activity* activity = nullptr;
+  const RankActivity* activity = nullptr;
   int64_t extra_ns = 0;
   int64_t usual_count = 0;
 };
@@ -114,18 +114,18 @@ class Suspect {
   // The largest first.
   std::vector<Excess> excesses(std::string_view kind) const {
     std::vector<Excess> found;
-    for (const Activity& activity : rank_.activities) {
-      const auto on_peer = [&](int64_t Activity::* field) {
+    for (const RankActivity& activity : rank_.activities) {
+      const auto on_peer = [&](int64_t RankActivity::* field) {
         return usual([&](const RankSummary& peer) {
-          const auto same = std::ranges::find_if(peer.activities, [&](const Activity& other) {
+          const auto same = std::ranges::find_if(peer.activities, [&](const RankActivity& other) {
             return other.name == activity.name && other.kind == kind;
           });
           return same == peer.activities.end() ? 0 : *same.*field;
         });
       };
       if (activity.kind == kind) {
-        found.push_back({&activity, activity.total_ns - on_peer(&Activity::total_ns),
-                         on_peer(&Activity::count)});
+        found.push_back({&activity, activity.total_ns - on_peer(&RankActivity::total_ns),
+                         on_peer(&RankActivity::count)});
       }
     }
     std::ranges::stable_sort(found, std::greater(), &Excess::extra_ns);

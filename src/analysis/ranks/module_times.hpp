@@ -7,7 +7,7 @@ namespace warpglass {
 
 struct StreamModule {
   int64_t stream_id = 0;
-  Activity module;
+  RankActivity module;
 };
 
 // Layers that are alike have one name, as in a breakdown, so a stream may have a name many times.

@@ -52,15 +52,15 @@ struct RankInProgress {
   std::vector<Interval> compute;
   std::vector<Interval> copies;
   std::unordered_map<const Name*, Tally> tallies;
-  std::map<std::string, Activity> modules;
+  std::map<std::string, RankActivity> modules;
 };
 
 // Of each kind, in order of kind.
-std::vector<Activity> largest(std::vector<Activity> all, size_t most) {
-  std::ranges::sort(all, [](const Activity& a, const Activity& b) {
+std::vector<RankActivity> largest(std::vector<RankActivity> all, size_t most) {
+  std::ranges::sort(all, [](const RankActivity& a, const RankActivity& b) {
     return std::tie(a.kind, b.total_ns, a.name) < std::tie(b.kind, a.total_ns, b.name);
   });
-  std::vector<Activity> kept;
+  std::vector<RankActivity> kept;
   for (size_t i = 0; i < all.size(); ++i) {
     if (i < most || all[i - most].kind != all[i].kind) {
       kept.push_back(all[i]);
@@ -231,7 +231,7 @@ class Summarizer {
   void read_modules() {
     for (const auto& [stream_id, module] : read_module_times(report_)) {
       if (RankInProgress* rank = rank_of_stream_[stream_id]) {
-        Activity& total = rank->modules[module.name];
+        RankActivity& total = rank->modules[module.name];
         total = {module.kind, module.name, total.count + module.count,
                  total.total_ns + module.total_ns};
       }
@@ -313,8 +313,8 @@ class Summarizer {
   }
 
   static void total_up(RankInProgress& rank, JobSummary& job) {
-    std::vector<Activity> activities;
-    std::vector<Activity> compute_parts =
+    std::vector<RankActivity> activities;
+    std::vector<RankActivity> compute_parts =
         vector_of(rank.modules, [](const auto& named) { return named.second; });
     for (const auto& [name, tally] : rank.tallies) {
       const std::string kind(name->kind);

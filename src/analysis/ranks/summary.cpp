@@ -31,7 +31,7 @@ void from_json(const nlohmann::json& json, Collective& collective) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Durations, count, total_ns, min_ns, max_ns, buckets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CollectiveSeries, library, operation, communicator, size,
                                    counts_one_share, count, thinning, kept)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Activity, kind, name, count, total_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankActivity, kind, name, count, total_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankTime, start_ns, end_ns, compute_ns, exposed_ns, copy_ns)
 
 // Those that every summary has.
@@ -112,7 +112,7 @@ bool is_sound(const RankTime& time) {
          are_within({time.compute_ns, time.exposed_ns, time.copy_ns}, 0, kLongestNs);
 }
 
-bool is_sound(const Activity& activity) {
+bool is_sound(const RankActivity& activity) {
   return are_within({activity.count, activity.total_ns}, 0, kLongestNs);
 }
 

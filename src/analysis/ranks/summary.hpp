@@ -52,7 +52,7 @@ struct CollectiveSeries {
 bool keeps_index(int64_t index, int thinning);
 
 // Time that a rank spent on one thing.
-struct Activity {
+struct RankActivity {
   std::string kind;  // kernel, copy, call, range or module.
   std::string name;
   int64_t count = 0;
@@ -88,9 +88,9 @@ struct RankSummary {
 
   std::vector<CollectiveSeries> collectives;
   // The largest of each kind after its first collective, by when it has started up.
-  std::vector<Activity> activities;
+  std::vector<RankActivity> activities;
   // The largest modules and kernels of the whole of its compute.
-  std::vector<Activity> compute_parts;
+  std::vector<RankActivity> compute_parts;
 
   int64_t wall_ns() const { return whole.length_ns(); }
 };

@@ -54,17 +54,17 @@ class ActivityLoader {
         range_causes_(timeline.range_types.size()),
         range_names_(timeline.range_types.size(), kNone) {}
 
-  void load(std::vector<OsCall> os_calls) {
+  void load(std::vector<OsCallSpan> os_calls) {
     load_samples();
     std::vector<Layer> layers(timeline_.threads.size());
     std::vector<Interval> reads;
-    for (const OsCall& call : os_calls) {
+    for (const OsCallSpan& call : os_calls) {
       if (call.span.cause == Cause::kIo && !timeline_.is_sleep(call.span.name)) {
         reads.push_back(call.span.time);
       }
     }
     reading_ = IntervalSet(std::move(reads));
-    for (OsCall& call : os_calls) {
+    for (OsCallSpan& call : os_calls) {
       if (!timeline_.threads[call.thread].calls.empty()) {
         explain(call);
         layers[call.thread].push_back(call.span);
@@ -112,7 +112,7 @@ class ActivityLoader {
     std::ranges::stable_sort(timeline_.samples, {}, &CpuSample::time_ns);
   }
 
-  bool others_drive_gpu(const OsCall& wait) const {
+  bool others_drive_gpu(const OsCallSpan& wait) const {
     const auto start = [&](Index call) { return timeline_.calls[call].time.start_ns; };
     for (const Index other : timeline_.processes[timeline_.threads[wait.thread].process].threads) {
       const std::vector<Index>& calls = timeline_.threads[other].calls;
@@ -128,7 +128,7 @@ class ActivityLoader {
   }
 
   // A wait says little until it is known what the program's other threads did meanwhile.
-  void explain(OsCall& call) const {
+  void explain(OsCallSpan& call) const {
     HostSpan& span = call.span;
     const RepresentativeFrame* site = timeline_.site_of(span.stack);
     if (site != nullptr && site->cause && span.cause != Cause::kGil &&
@@ -145,7 +145,7 @@ class ActivityLoader {
     }
   }
 
-  void explain_by_workers(OsCall& call) const {
+  void explain_by_workers(OsCallSpan& call) const {
     HostSpan& span = call.span;
     int64_t here_ns = 0;
     int64_t in_other_processes_ns = 0;
@@ -310,7 +310,7 @@ std::optional<Cause> cause_of_os_call(std::string_view name, std::string_view ca
 }
 
 void load_host_activity(const EventSource& events, const IdMap& threads,
-                        std::vector<OsCall> os_calls, Timeline& timeline) {
+                        std::vector<OsCallSpan> os_calls, Timeline& timeline) {
   ActivityLoader(events, threads, timeline).load(std::move(os_calls));
 }
 

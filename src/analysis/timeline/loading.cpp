@@ -258,7 +258,7 @@ class Loader {
   IdMap calls_;                // To their places as loaded.
   std::vector<Index> places_;  // From those to their places in the end.
   std::pair<int64_t, int64_t> call_ids_{INT64_MAX, INT64_MIN};  // The lowest and the highest.
-  std::vector<OsCall> os_calls_;
+  std::vector<OsCallSpan> os_calls_;
   int64_t last_ns_ = 0;
 };
 

@@ -13,7 +13,7 @@ inline Interval interval_at(const Batch& batch, size_t row, int64_t last_ns) {
 }
 
 // A call of the operating system. One that waits has the cause kOtherThread until more is known.
-struct OsCall {
+struct OsCallSpan {
   HostSpan span;
   Index thread = 0;
 };
@@ -32,7 +32,7 @@ void forget_calls_beyond_the_end(Timeline& timeline);
 // `feeder` and `last_driven_ns` are as in Catalog.
 void mark_whole_run(Timeline& timeline, Index feeder, std::span<const int64_t> last_driven_ns);
 void mark_range(Timeline& timeline, const std::string& wanted);
-void mark_thread_births(Timeline& timeline, const std::vector<OsCall>& os_calls);
+void mark_thread_births(Timeline& timeline, const std::vector<OsCallSpan>& os_calls);
 
 // Empty for a call that does not block.
 std::optional<Cause> cause_of_os_call(std::string_view name, std::string_view category);
@@ -41,6 +41,6 @@ void load_sites(const Database& report, Timeline& timeline);
 
 // Fills in the samples, spans and profiler time of a timeline that is otherwise complete.
 void load_host_activity(const EventSource& events, const IdMap& threads,
-                        std::vector<OsCall> os_calls, Timeline& timeline);
+                        std::vector<OsCallSpan> os_calls, Timeline& timeline);
 
 }  // namespace warpglass

@@ -142,13 +142,13 @@ void mark_range(Timeline& timeline, const std::string& wanted) {
 }
 
 // A thread that blocks before its first CUDA call is placed by when it began to.
-void mark_thread_births(Timeline& timeline, const std::vector<OsCall>& os_calls) {
+void mark_thread_births(Timeline& timeline, const std::vector<OsCallSpan>& os_calls) {
   std::vector<int64_t> first_call_ns(timeline.threads.size(), INT64_MAX);
   for (const Call& call : timeline.calls) {
     first_call_ns[call.thread] = std::min(first_call_ns[call.thread], call.time.start_ns);
   }
   std::vector<int64_t> first_ns = first_call_ns;
-  for (const OsCall& call : os_calls) {
+  for (const OsCallSpan& call : os_calls) {
     first_ns[call.thread] = std::min(first_ns[call.thread], call.span.time.start_ns);
   }
   for (Index thread = 0; thread < count_of(timeline.threads); ++thread) {

@@ -5,14 +5,14 @@
 
 namespace warpglass {
 
-Role role_of(std::string_view name) {
-  using enum Role;
+CallRole role_of(std::string_view name) {
+  using enum CallRole;
   // As a prefix, it would stand for every copy.
   if (name == "cuMemcpy") {
     return kMayReadBack;
   }
   // The first match counts.
-  constexpr std::pair<std::string_view, Role> kRoles[] = {
+  constexpr std::pair<std::string_view, CallRole> kRoles[] = {
       {"cuLaunchKernel", kLaunch},
       {"cuLaunchCooperativeKernelMultiDevice", kOldLaunch},
       {"cuLaunchCooperativeKernel", kLaunch},

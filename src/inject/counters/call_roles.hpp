@@ -6,7 +6,7 @@
 
 namespace warpglass {
 
-enum class Role : uint8_t {
+enum class CallRole : uint8_t {
   kNone,
   // These pass the gate of gate.hpp.
   kLaunch,
@@ -31,12 +31,14 @@ enum class Role : uint8_t {
   kProfilerStop,
 };
 
-inline bool passes_gate(Role role) { return role >= Role::kLaunch && role <= Role::kBeginCapture; }
-inline bool may_enqueue_waiter(Role role) {
-  return role >= Role::kLaunch && role <= Role::kWaitsForOutside;
+inline bool passes_gate(CallRole role) {
+  return role >= CallRole::kLaunch && role <= CallRole::kBeginCapture;
+}
+inline bool may_enqueue_waiter(CallRole role) {
+  return role >= CallRole::kLaunch && role <= CallRole::kWaitsForOutside;
 }
 
 // By CUPTI's name for the call.
-Role role_of(std::string_view name);
+CallRole role_of(std::string_view name);
 
 }  // namespace warpglass

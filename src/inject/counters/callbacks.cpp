@@ -19,7 +19,7 @@
 namespace warpglass {
 namespace {
 
-constinit Role roles[kMostIds];
+constinit CallRole roles[kMostIds];
 constinit pid_t measuring_pid = 0;
 constinit std::atomic<bool> has_exit_handler;
 
@@ -119,24 +119,25 @@ void wait_before_read_back(const CUpti_CallbackData& data, bool is_async) {
   }
 }
 
-void enter(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
-  if (role == Role::kLoadModule) {
+void enter(CallRole role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  if (role == CallRole::kLoadModule) {
     note_loading_module();
-  } else if (role == Role::kDestroyStream) {
+  } else if (role == CallRole::kDestroyStream) {
     note_stream_ending();
   }
   if (!passes_gate(role) || open_call.is_open) {
     return;
   }
-  if (role == Role::kBeginCapture) {
+  if (role == CallRole::kBeginCapture) {
     note_capture_begun();
   } else if (may_enqueue_waiter(role) && (has_let_go() || holds_shared_gpu())) {
     rest_devices_if_quiet();
   }
   enter_gate();
   open_call = {.correlation = data.correlationId, .is_open = true};
-  if (holds_instruments() && (role == Role::kMayReadBack || role == Role::kMayReadBackAsync)) {
-    wait_before_read_back(data, role == Role::kMayReadBackAsync);
+  if (holds_instruments() &&
+      (role == CallRole::kMayReadBack || role == CallRole::kMayReadBackAsync)) {
+    wait_before_read_back(data, role == CallRole::kMayReadBackAsync);
   }
   if (!may_enqueue_waiter(role) || data.context == nullptr) {
     return;
@@ -161,9 +162,9 @@ void enter(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
     if (measures) {
       measure_kernel(*launch, data.context);
     }
-  } else if (role == Role::kWaits || role == Role::kWaitsForOutside) {
+  } else if (role == CallRole::kWaits || role == CallRole::kWaitsForOutside) {
     const auto* arguments = static_cast<const CUstream*>(data.functionParams);
-    open_call.stream = explicit_stream(arguments[role == Role::kWaits ? 0 : 3], data);
+    open_call.stream = explicit_stream(arguments[role == CallRole::kWaits ? 0 : 3], data);
   }
 }
 
@@ -174,37 +175,38 @@ void note_graph(CUgraphExec handle, CUgraph source, CUcontext context) {
   attempt([&] { note_graph_kernels(handle, source, context); });
 }
 
-void note_success(Role role, const CUpti_CallbackData& data) {
+void note_success(CallRole role, const CUpti_CallbackData& data) {
   // Each family of calls starts with the same handles in all its versions.
   const auto* words = static_cast<void* const*>(data.functionParams);
-  if (role == Role::kInstantiate) {
+  if (role == CallRole::kInstantiate) {
     note_graph(*static_cast<CUgraphExec*>(words[0]), static_cast<CUgraph>(words[1]), data.context);
-  } else if (role == Role::kUpdateGraph) {
+  } else if (role == CallRole::kUpdateGraph) {
     note_graph(static_cast<CUgraphExec>(words[0]), static_cast<CUgraph>(words[1]), data.context);
-  } else if (role == Role::kChangeGraph) {
+  } else if (role == CallRole::kChangeGraph) {
     leave_graph_out(static_cast<CUgraphExec>(words[0]),
                     "single nodes of it were changed after it was instantiated");
     forget_graph_kernels(static_cast<CUgraphExec>(words[0]));
-  } else if (role == Role::kDestroyGraph) {
+  } else if (role == CallRole::kDestroyGraph) {
     forget_graph(static_cast<CUgraphExec>(words[0]));
     forget_graph_kernels(static_cast<CUgraphExec>(words[0]));
-  } else if (role == Role::kLoadModule) {
+  } else if (role == CallRole::kLoadModule) {
     note_loaded_module(*static_cast<CUmodule*>(words[0]));
-  } else if (role == Role::kGetFunction) {
+  } else if (role == CallRole::kGetFunction) {
     const auto& params = *static_cast<const cuModuleGetFunction_params*>(data.functionParams);
     note_function(*params.hfunc, params.hmod, params.name);
-  } else if (role == Role::kProfilerStart || role == Role::kProfilerStop) {
-    set_profiler_started(role == Role::kProfilerStart);
+  } else if (role == CallRole::kProfilerStart || role == CallRole::kProfilerStop) {
+    set_profiler_started(role == CallRole::kProfilerStart);
   }
 }
 
-void leave(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+void leave(CallRole role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
   const bool succeeded = result == CUDA_SUCCESS;
   // Ending a spoilt capture fails, and still ends it.
-  if ((role == Role::kEndCapture && (succeeded || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-                                     result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)) ||
-      (role == Role::kBeginCapture && !succeeded)) {
+  if ((role == CallRole::kEndCapture &&
+       (succeeded || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+        result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)) ||
+      (role == CallRole::kBeginCapture && !succeeded)) {
     note_capture_ended();
   }
   if (succeeded && data.context != nullptr && may_still_measure()) {
@@ -258,9 +260,10 @@ void on_callback(uint32_t domain, uint32_t id, const void* data) {
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
   }
-  const Role role = domain == CUPTI_CB_DOMAIN_DRIVER_API ? roles[id % kMostIds] : Role::kNone;
+  const CallRole role =
+      domain == CUPTI_CB_DOMAIN_DRIVER_API ? roles[id % kMostIds] : CallRole::kNone;
   // A callback that threads have shared stays on after it is released.
-  if (role == Role::kNone || this_thread.is_inside_collector ||
+  if (role == CallRole::kNone || this_thread.is_inside_collector ||
       (!may_still_measure() && !open_call.is_open)) {
     return;
   }
@@ -279,8 +282,8 @@ bool start() {
   measuring_pid = getpid();
   control->cuda_pids[control->cuda_starts++ % std::size(control->cuda_pids)] = measuring_pid;
   for_each_named_call([](CUpti_CallbackDomain domain, CUpti_CallbackId id, const char* name) {
-    const Role role = domain == CUPTI_CB_DOMAIN_DRIVER_API ? role_of(name) : Role::kNone;
-    if (role != Role::kNone) {
+    const CallRole role = domain == CUPTI_CB_DOMAIN_DRIVER_API ? role_of(name) : CallRole::kNone;
+    if (role != CallRole::kNone) {
       roles[id] = role;
       keep_callback(domain, id);
     }

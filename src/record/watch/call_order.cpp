@@ -48,12 +48,12 @@ void CallOrder::skip(uint32_t tid) {
 }
 
 void CallOrder::sort_ended() {
-  if (!std::ranges::is_sorted(ended_, {}, &Call::end_ns)) {
-    std::ranges::stable_sort(ended_, {}, &Call::end_ns);
+  if (!std::ranges::is_sorted(ended_, {}, &DriverCall::end_ns)) {
+    std::ranges::stable_sort(ended_, {}, &DriverCall::end_ns);
   }
 }
 
-std::vector<Call> CallOrder::take_backlog() {
+std::vector<DriverCall> CallOrder::take_backlog() {
   if (ended_.size() < kMostWaitingCalls) {
     return {};
   }
@@ -61,15 +61,15 @@ std::vector<Call> CallOrder::take_backlog() {
   return take_before(ended_[ended_.size() / 2].end_ns);
 }
 
-std::vector<Call> CallOrder::take_before(int64_t ns) {
+std::vector<DriverCall> CallOrder::take_before(int64_t ns) {
   if (threads_.size() > kMostThreads) {
     std::erase_if(threads_, [](const auto& entry) { return !entry.second.open; });
   }
   sort_ended();
-  const auto later = std::ranges::lower_bound(ended_, ns, {}, &Call::end_ns);
-  std::vector<Call> calls(ended_.begin(), later);
+  const auto later = std::ranges::lower_bound(ended_, ns, {}, &DriverCall::end_ns);
+  std::vector<DriverCall> calls(ended_.begin(), later);
   ended_.erase(ended_.begin(), later);
-  for (Call& call : calls) {
+  for (DriverCall& call : calls) {
     const bool takes_time = call.duration_ns() > 0;
     // A thread may lose its core between reading the clock and writing the record.
     call.end_ns = last_end_ns_ = std::max(call.end_ns, last_end_ns_);

@@ -25,9 +25,9 @@ class CallOrder {
 
   // The calls that ended before `ns`, by their ends. They are cut so that none overlap, and those
   // of threads that have never launched take no time: such a thread may wait all day beside a loop.
-  std::vector<Call> take_before(int64_t ns);
+  std::vector<DriverCall> take_before(int64_t ns);
   // The same for the older half, if so many wait that their memory matters.
-  std::vector<Call> take_backlog();
+  std::vector<DriverCall> take_backlog();
 
   // Of those that began after `ns`.
   std::optional<OpenDriverCall> oldest_open_call(int64_t ns) const;
@@ -45,7 +45,7 @@ class CallOrder {
 
   const Texts& texts_;
   std::unordered_map<uint32_t, Thread> threads_;
-  std::vector<Call> ended_;
+  std::vector<DriverCall> ended_;
   int64_t last_end_ns_ = 0;
   int64_t covered_ns_ = 0;
 };

@@ -16,7 +16,7 @@ constexpr double kLeastCountChange = 0.9;
 constexpr double kLeastCountShare = 0.1;
 
 // `sum` is over the whole stretch.
-double per_step(const Stretch& stretch, int64_t sum) {
+double per_step(const Pace& stretch, int64_t sum) {
   return static_cast<double>(sum) * stretch.step_ns /
          static_cast<double>(std::max<int64_t>(stretch.usage.length_ns, 1));
 }
@@ -45,7 +45,7 @@ std::string sentence_of(std::string_view opening, Ranked items, size_t most) {
   return items.empty() ? "" : sentence + '.';
 }
 
-std::string host_time(const Stretch& usual, const Stretch& now) {
+std::string host_time(const Pace& usual, const Pace& now) {
   constexpr std::pair<int64_t CallTotals::*, const char*> kParts[] = {
       {&CallTotals::wait_ns, "waiting for the GPU"},
       {&CallTotals::copy_ns, "in copies, which may wait for the GPU"},
@@ -69,13 +69,13 @@ std::string host_time(const Stretch& usual, const Stretch& now) {
   return sentence_of("The host spent", parts, parts.size());
 }
 
-const KernelUsage& kernel_in(const Stretch& stretch, TextId work) {
+const KernelUsage& kernel_in(const Pace& stretch, TextId work) {
   static const KernelUsage kUnused;
   const auto found = stretch.usage.kernels.find(work);
   return found != stretch.usage.kernels.end() ? found->second : kUnused;
 }
 
-std::string other_counts(const Stretch& usual, const Stretch& now, const Texts& texts) {
+std::string other_counts(const Pace& usual, const Pace& now, const Texts& texts) {
   Ranked counts;
   const auto add = [&](std::string_view name, int64_t count_now, int64_t usual_count) {
     const double count = per_step(now, count_now);
@@ -95,7 +95,7 @@ std::string other_counts(const Stretch& usual, const Stretch& now, const Texts& 
   return sentence_of("Counts in a step:", counts, kNamedKernels);
 }
 
-std::string slower_kernels(const Stretch& usual, const Stretch& now, const Texts& texts) {
+std::string slower_kernels(const Pace& usual, const Pace& now, const Texts& texts) {
   Ranked kernels;
   double more_in_all_ns = 0;
   for (const auto& [work, kernel] : now.usage.kernels) {
@@ -124,7 +124,7 @@ std::string slower_kernels(const Stretch& usual, const Stretch& now, const Texts
 
 }  // namespace
 
-std::string describe_differences(const Stretch& usual, const Stretch& now, const Texts& texts) {
+std::string describe_differences(const Pace& usual, const Pace& now, const Texts& texts) {
   return host_time(usual, now) + slower_kernels(usual, now, texts) +
          other_counts(usual, now, texts);
 }
@@ -141,7 +141,7 @@ std::string describe_longest_delay(CallRange calls, int64_t end_ns, int64_t lost
   const auto consider = [&](int64_t ns, TextId call) {
     longest = ns > longest.ns ? Delay{ns, call, last_work} : longest;
   };
-  for (const Call& call : calls) {
+  for (const DriverCall& call : calls) {
     if (call.duration_ns() > 0) {
       consider(call.start_ns - std::exchange(last_end_ns, call.end_ns), 0);
       consider(call.duration_ns(), call.name);

@@ -9,9 +9,9 @@ namespace warpglass {
 
 // Where the host's extra time went, which kernels ran more or less often, and which took longer.
 // Each sentence has a space before it.
-std::string describe_differences(const Stretch& usual, const Stretch& now, const Texts& texts);
+std::string describe_differences(const Pace& usual, const Pace& now, const Texts& texts);
 
-using CallRange = std::ranges::subrange<std::deque<Call>::const_iterator>;
+using CallRange = std::ranges::subrange<std::deque<DriverCall>::const_iterator>;
 
 // The longest call of a step that ends at `end_ns`, or pause between two, if it explains much of
 // `lost_ns`.

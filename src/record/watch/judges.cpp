@@ -82,7 +82,7 @@ std::optional<Drift> DriftJudge::add_period(const Usage& usage) {
   return latest_.size() == kComparedBlocks ? compare() : std::nullopt;
 }
 
-Stretch DriftJudge::sum_of(const std::deque<Block>& blocks) {
+Pace DriftJudge::sum_of(const std::deque<Block>& blocks) {
   Block sum;
   for (const Block& block : blocks) {
     sum.usage.add(block.usage);

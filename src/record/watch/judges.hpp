@@ -40,14 +40,14 @@ class CatchUpJudge {
 };
 
 // Some time of a loop, and its pace then.
-struct Stretch {
+struct Pace {
   Usage usage;
   double step_ns = 0;
 };
 
 struct Drift {
-  Stretch before;
-  Stretch now;
+  Pace before;
+  Pace now;
 };
 
 // Compares the latest blocks of steps with the first. After a drift, or once the loop has become
@@ -68,7 +68,7 @@ class DriftJudge {
 
     double step_ns() const { return static_cast<double>(steps_ns) / static_cast<double>(steps); }
   };
-  static Stretch sum_of(const std::deque<Block>& blocks);
+  static Pace sum_of(const std::deque<Block>& blocks);
   std::optional<Drift> compare();
 
   // The first has only a part of its steps' calls.

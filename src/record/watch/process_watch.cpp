@@ -19,9 +19,9 @@ constexpr int64_t kHangFactor = 3;
 
 std::string duration(int64_t ns) { return format_duration(static_cast<double>(ns)); }
 
-CallRange calls_between(const std::deque<Call>& calls, int64_t start_ns, int64_t end_ns) {
-  return {std::ranges::upper_bound(calls, start_ns, {}, &Call::end_ns),
-          std::ranges::upper_bound(calls, end_ns, {}, &Call::end_ns)};
+CallRange calls_between(const std::deque<DriverCall>& calls, int64_t start_ns, int64_t end_ns) {
+  return {std::ranges::upper_bound(calls, start_ns, {}, &DriverCall::end_ns),
+          std::ranges::upper_bound(calls, end_ns, {}, &DriverCall::end_ns)};
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ void ProcessWatch::add_timing(const TimedLaunchRecord& launch, int64_t ns) {
 std::vector<Alarm> ProcessWatch::advance(int64_t ns) {
   if (finder_) {
     now_ns_ = std::max(now_ns_, ns);
-    for (const Call& call : order_.take_before(ns)) {
+    for (const DriverCall& call : order_.take_before(ns)) {
       add_call(call);
     }
     end_periods_before(now_ns_);
@@ -68,12 +68,12 @@ std::vector<Alarm> ProcessWatch::advance(int64_t ns) {
 }
 
 void ProcessWatch::take_backlog() {
-  for (const Call& call : order_.take_backlog()) {
+  for (const DriverCall& call : order_.take_backlog()) {
     add_call(call);
   }
 }
 
-void ProcessWatch::add_call(const Call& call) {
+void ProcessWatch::add_call(const DriverCall& call) {
   end_periods_before(call.end_ns);
   history_.usage().add(call);
   if (call.work != 0 || call.category == CallCategory::kCopy) {
@@ -168,7 +168,7 @@ void ProcessWatch::judge(const WatchedStepRecord& step, std::optional<int64_t> b
 
 Usage ProcessWatch::usage_between(int64_t start_ns, int64_t end_ns) const {
   Usage usage{.length_ns = end_ns - start_ns};
-  for (const Call& call : calls_between(finder_->latest_calls(), start_ns, end_ns)) {
+  for (const DriverCall& call : calls_between(finder_->latest_calls(), start_ns, end_ns)) {
     usage.add(call);
   }
   for (const auto& [ns, launch] : timings_) {
@@ -183,13 +183,13 @@ std::string ProcessWatch::describe_slow(const WatchedStepRecord& step, int64_t u
   const int64_t step_ns = step.end_ns - step.start_ns;
   std::string sentences = text("Step {} took {}, against a usual {}.", format_count(step.number),
                                duration(step_ns), duration(usual_ns));
-  const std::deque<Call>& calls = finder_->latest_calls();
+  const std::deque<DriverCall>& calls = finder_->latest_calls();
   const std::deque<WatchedStepRecord>& steps = history_.steps();
   const auto first = std::ranges::lower_bound(
       steps.end() - 1 - std::min(kComparedSteps, std::ssize(steps) - 1), steps.end() - 1,
       calls.front().start_ns, {}, &WatchedStepRecord::start_ns);
   if (const ptrdiff_t compared = steps.end() - 1 - first; compared > 0) {
-    Stretch usual{usage_between(first->start_ns, step.start_ns)};
+    Pace usual{usage_between(first->start_ns, step.start_ns)};
     usual.step_ns = static_cast<double>(usual.usage.length_ns) / static_cast<double>(compared);
     for (const auto& [work, total] : history_.kernels()) {
       // Few of those steps' launches were timed.
@@ -197,7 +197,7 @@ std::string ProcessWatch::describe_slow(const WatchedStepRecord& step, int64_t u
         gpu = total.gpu;
       }
     }
-    const Stretch slow{usage_between(step.start_ns, step.end_ns), static_cast<double>(step_ns)};
+    const Pace slow{usage_between(step.start_ns, step.end_ns), static_cast<double>(step_ns)};
     sentences += describe_differences(usual, slow, texts_);
   }
   return sentences + describe_longest_delay(calls_between(calls, step.start_ns, step.end_ns),

@@ -50,7 +50,7 @@ class ProcessWatch {
   int64_t stalled_since_ns() const;
 
  private:
-  void add_call(const Call& call);
+  void add_call(const DriverCall& call);
   void note_progress(int64_t ns);
   void end_periods_before(int64_t ns);
   void end_period(int64_t ns);

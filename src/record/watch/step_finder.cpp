@@ -20,7 +20,7 @@ bool is_most(double share) { return share >= 0.5; }
 
 }  // namespace
 
-void StepFinder::add(const Call& call) {
+void StepFinder::add(const DriverCall& call) {
   if (calls_.size() == kKeptCalls) {
     calls_.pop_front();
   }
@@ -37,7 +37,7 @@ void StepFinder::add(const Call& call) {
   }
 }
 
-void StepFinder::cut(const Call& call) {
+void StepFinder::cut(const DriverCall& call) {
   // What spans lost calls may be any number of steps.
   if (call.follows_gap) {
     step_ = {};
@@ -116,8 +116,8 @@ void StepFinder::look_for_loop() {
 }
 
 // The search takes the first stretch that the loop fills, which may have begun earlier.
-std::deque<Call>::const_iterator StepFinder::first_call_of(const RunningLoop& loop) const {
-  auto first = std::ranges::lower_bound(calls_, loop.start_ns, {}, &Call::end_ns);
+std::deque<DriverCall>::const_iterator StepFinder::first_call_of(const RunningLoop& loop) const {
+  auto first = std::ranges::lower_bound(calls_, loop.start_ns, {}, &DriverCall::end_ns);
   int64_t launches = 0;
   for (auto call = first; call != calls_.begin() && launches <= 2 * loop.step_launches;) {
     launches += (--call)->work != 0 ? 1 : 0;
@@ -136,7 +136,7 @@ void StepFinder::follow(const RunningLoop& loop) {
   loop_ = {.kernel = loop.kernel, .step_launches = loop.step_launches, .start_ns = first->start_ns};
   step_ = {};
   regular_share_ = 1;
-  std::for_each(first, calls_.cend(), [&](const Call& call) { cut(call); });
+  std::for_each(first, calls_.cend(), [&](const DriverCall& call) { cut(call); });
 }
 
 }  // namespace warpglass

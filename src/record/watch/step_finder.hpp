@@ -23,7 +23,7 @@ class StepFinder {
   };
   explicit StepFinder(Listener listener) : listener_(std::move(listener)) {}
 
-  void add(const Call& call);
+  void add(const DriverCall& call);
   // It looks by itself now and then. This brings the steps up to date.
   void look_for_loop();
 
@@ -35,12 +35,12 @@ class StepFinder {
   int64_t launches_so_far() const { return step_.calls.launches + step_.calls.graph_launches; }
   int64_t step_launches() const { return loop_ ? loop_->step_launches : 0; }
 
-  const std::deque<Call>& latest_calls() const { return calls_; }
+  const std::deque<DriverCall>& latest_calls() const { return calls_; }
 
  private:
-  void cut(const Call& call);
+  void cut(const DriverCall& call);
   void end_step(int64_t ns);
-  std::deque<Call>::const_iterator first_call_of(const RunningLoop& loop) const;
+  std::deque<DriverCall>::const_iterator first_call_of(const RunningLoop& loop) const;
   void follow(const RunningLoop& loop);
   bool is_running() const;
   bool has_lasted() const;
@@ -49,7 +49,7 @@ class StepFinder {
 
   Listener listener_;
   LaunchHistory history_;
-  std::deque<Call> calls_;
+  std::deque<DriverCall> calls_;
   int64_t launches_ = 0;
   int64_t looked_at_launch_ = 0;
   int64_t looked_at_ns_ = 0;

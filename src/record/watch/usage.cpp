@@ -22,7 +22,7 @@ const Texts::Entry& Texts::find(TextId id) const {
   return found != entries_.end() ? found->second : kLost;
 }
 
-void add_call(CallTotals& totals, const Call& call) {
+void add_call(CallTotals& totals, const DriverCall& call) {
   using enum CallCategory;
   switch (call.category) {
     case kLaunch:
@@ -54,7 +54,7 @@ void add_totals(CallTotals& totals, const CallTotals& more) {
   }
 }
 
-void Usage::add(const Call& call) {
+void Usage::add(const DriverCall& call) {
   add_call(calls, call);
   if (call.work != 0) {
     ++kernels[call.work].launches;

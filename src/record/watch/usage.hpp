@@ -33,7 +33,7 @@ class Texts {
 };
 
 // One that has returned. Moments are by CLOCK_MONOTONIC.
-struct Call {
+struct DriverCall {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
   TextId name = 0;
@@ -45,7 +45,7 @@ struct Call {
   int64_t duration_ns() const { return end_ns - start_ns; }
 };
 
-void add_call(CallTotals& totals, const Call& call);
+void add_call(CallTotals& totals, const DriverCall& call);
 void add_totals(CallTotals& totals, const CallTotals& more);
 
 struct KernelUsage {
@@ -58,7 +58,7 @@ struct Usage {
   CallTotals calls{};
   std::unordered_map<TextId, KernelUsage> kernels;
 
-  void add(const Call& call);
+  void add(const DriverCall& call);
   void add(const Usage& other);
 };
 

@@ -128,7 +128,7 @@ std::vector<OperatorInput> parse_inputs(const PrintedInputs& printed) {
   return inputs;
 }
 
-uint32_t OperatorTexts::pytorch_operator(std::string_view name, const PrintedInputs& inputs) {
+uint32_t OperatorTextReader::pytorch_operator(std::string_view name, const PrintedInputs& inputs) {
   const bool has_work = has_work_.find(name, [&] {
     return !fused_operators(name).empty() || work_of({std::string(name)}).has_value();
   });
@@ -141,20 +141,20 @@ uint32_t OperatorTexts::pytorch_operator(std::string_view name, const PrintedInp
   });
 }
 
-uint32_t OperatorTexts::pytorch_annotation(std::string_view name) {
+uint32_t OperatorTextReader::pytorch_annotation(std::string_view name) {
   return annotations_.find(name, [&] {
     const StoredSignature signature = timeline_.operator_writer.add_signature({std::string(name)});
     return signature.phase.empty() ? 0 : add({signature});
   });
 }
 
-uint32_t OperatorTexts::xla_instruction(std::string_view path, std::string_view hlo_op) {
+uint32_t OperatorTextReader::xla_instruction(std::string_view path, std::string_view hlo_op) {
   return instructions_.find(key_of({path, hlo_op}), [&] {
     return hlo_op.empty() ? 0 : add_xla(xla_operator(path, hlo_op));
   });
 }
 
-uint32_t OperatorTexts::nvtx_range(std::string_view domain, std::string_view name) {
+uint32_t OperatorTextReader::nvtx_range(std::string_view domain, std::string_view name) {
   if (domain == kXlaDomain) {
     return thunks_.find(name, [&] {
       const std::optional<XlaOperator> found = xla_operator_of_range(name);
@@ -176,17 +176,17 @@ uint32_t OperatorTexts::nvtx_range(std::string_view domain, std::string_view nam
   return pytorch_operator(plain, {sizes.substr(0, sizes.find(", input_op_ids"))});
 }
 
-uint32_t OperatorTexts::add(const OperatorStart& kind) {
+uint32_t OperatorTextReader::add(const OperatorStart& kind) {
   timeline_.operator_kinds.push_back(kind);
   return timeline_.operator_kinds.size() - 1;
 }
 
-uint32_t OperatorTexts::add_xla(const XlaOperator& found) {
+uint32_t OperatorTextReader::add_xla(const XlaOperator& found) {
   OperatorWriter& writer = timeline_.operator_writer;
   return add({writer.add_signature(found.signature), writer.origin(found.origin), found.phase});
 }
 
-std::string_view OperatorTexts::key_of(std::initializer_list<std::string_view> texts) {
+std::string_view OperatorTextReader::key_of(std::initializer_list<std::string_view> texts) {
   key_.clear();
   for (const std::string_view text : texts) {
     key_.append(text).push_back('\0');

@@ -18,9 +18,9 @@ struct PrintedInputs {
 
 std::vector<OperatorInput> parse_inputs(const PrintedInputs& printed);
 
-class OperatorTexts {
+class OperatorTextReader {
  public:
-  explicit OperatorTexts(ImportedTimeline& timeline) : timeline_(timeline) {}
+  explicit OperatorTextReader(ImportedTimeline& timeline) : timeline_(timeline) {}
 
   uint32_t pytorch_operator(std::string_view name, const PrintedInputs& inputs);
   // An annotation counts only where it marks a phase, as "Optimizer.step#SGD.step" does.

@@ -93,7 +93,7 @@ int run_view(Options& options) {
   const ScratchFolder scratch;
   setenv("TMPDIR", scratch.path().c_str(), 1);
 
-  Catalog catalog(view_options);
+  ReportCatalog catalog(view_options);
   catalog.add_runs(reports);
   if (reports.empty()) {
     catalog.watch(files_here);

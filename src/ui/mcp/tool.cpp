@@ -16,24 +16,25 @@ constexpr size_t kMostReplyBytes = 60'000;
 // Parsed, this takes ten times as much.
 constexpr size_t kMostCommandBytes = 100'000'000;
 
-std::vector<Parameter> parameters_of(const Tool& tool) {
-  std::vector<Parameter> parameters = tool.parameters;
+std::vector<ToolParameter> parameters_of(const Tool& tool) {
+  std::vector<ToolParameter> parameters = tool.parameters;
   if (!tool.runs_programs) {
-    parameters.push_back({.name = "offset", .type = Parameter::kCount});
-    parameters.push_back({.name = "limit", .description = "Rows", .type = Parameter::kPositive});
+    parameters.push_back({.name = "offset", .type = ToolParameter::kCount});
+    parameters.push_back(
+        {.name = "limit", .description = "Rows", .type = ToolParameter::kPositive});
   }
   return parameters;
 }
 
-Document schema_of(const Parameter& parameter) {
+Document schema_of(const ToolParameter& parameter) {
   constexpr std::array kTypes = {"string", "integer", "integer", "boolean", "array"};
   Document schema = {{"type", kTypes[parameter.type]},
                      {"description", parameter.description},
                      {"enum", parameter.choices}};
-  if (parameter.type == Parameter::kTexts) {
+  if (parameter.type == ToolParameter::kTexts) {
     schema["items"]["type"] = "string";
   }
-  if (parameter.type == Parameter::kPositive) {
+  if (parameter.type == ToolParameter::kPositive) {
     schema["minimum"] = 1;
   }
   return tidy(schema);
@@ -41,7 +42,7 @@ Document schema_of(const Parameter& parameter) {
 
 Document definition_of(const Tool& tool) {
   Document schema = {{"type", "object"}, {"additionalProperties", false}};
-  for (const Parameter& parameter : parameters_of(tool)) {
+  for (const ToolParameter& parameter : parameters_of(tool)) {
     schema["properties"][parameter.name] = schema_of(parameter);
     if (parameter.is_required) {
       schema["required"].push_back(parameter.name);
@@ -59,30 +60,30 @@ bool is_word(const Document& value) {
   return value.is_string() && value.get_ref<const std::string&>().find('\0') == std::string::npos;
 }
 
-void check_value(const Parameter& parameter, const Document& value) {
+void check_value(const ToolParameter& parameter, const Document& value) {
   const auto require = [&](bool fits, std::string_view what) {
     if (!fits) {
       fail("`{}` takes {}.", parameter.name, what);
     }
   };
   switch (parameter.type) {
-    case Parameter::kText:
+    case ToolParameter::kText:
       require(is_word(value), "a string");
       require(parameter.choices.empty() ||
                   std::ranges::count(parameter.choices, value.get<std::string>()) > 0,
               "one of " + join(parameter.choices, ", "));
       break;
-    case Parameter::kCount:
-    case Parameter::kPositive: {
-      const uint64_t least = parameter.type == Parameter::kPositive ? 1 : 0;
+    case ToolParameter::kCount:
+    case ToolParameter::kPositive: {
+      const uint64_t least = parameter.type == ToolParameter::kPositive ? 1 : 0;
       require(value.is_number_unsigned() && std::clamp<uint64_t>(value, least, INT32_MAX) == value,
               text("a whole number from {} up", least));
       break;
     }
-    case Parameter::kTruth:
+    case ToolParameter::kTruth:
       require(value.is_boolean(), "true or false");
       break;
-    case Parameter::kTexts:
+    case ToolParameter::kTexts:
       require(
           value.is_array() && !value.empty() && std::all_of(value.begin(), value.end(), is_word),
           "a list of one or more strings");
@@ -94,20 +95,20 @@ Document checked_arguments(const Tool& tool, const Document& given) {
   if (!given.is_object() && !given.is_null()) {
     fail("give the arguments as an object.");
   }
-  const std::vector<Parameter> parameters = parameters_of(tool);
+  const std::vector<ToolParameter> parameters = parameters_of(tool);
   Document arguments = Document::object();
   for (const auto& [name, value] : given.items()) {
-    const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
+    const auto parameter = std::ranges::find(parameters, name, &ToolParameter::name);
     if (parameter == parameters.end()) {
       fail("`{}` has no argument `{}`. It takes {}.", tool.name, name,
-           join(vector_of(parameters, &Parameter::name), ", "));
+           join(vector_of(parameters, &ToolParameter::name), ", "));
     }
     if (!value.is_null() && value != Document("")) {
       check_value(*parameter, value);
       arguments[name] = value;
     }
   }
-  for (const Parameter& parameter : parameters) {
+  for (const ToolParameter& parameter : parameters) {
     if (parameter.is_required && !arguments.contains(parameter.name)) {
       fail("give `{}`: {}.", parameter.name, parameter.description);
     }
@@ -136,9 +137,9 @@ const Tool* find_tool(const std::string& name) {
   return tool != all_tools().end() ? &*tool : nullptr;
 }
 
-Words Call::with_options(Words command) const {
+Words ToolCall::with_options(Words command) const {
   command.emplace_back("--format=json");
-  for (const Parameter& parameter : tool.parameters) {
+  for (const ToolParameter& parameter : tool.parameters) {
     if (!parameter.option.empty() && arguments.contains(parameter.name)) {
       // A value that is no list counts as a list of itself.
       for (const Document& value : arguments[parameter.name]) {
@@ -150,7 +151,7 @@ Words Call::with_options(Words command) const {
   return command;
 }
 
-Document Call::read(const Words& command, const Words& report_parameters) {
+Document ToolCall::read(const Words& command, const Words& report_parameters) {
   Words words = with_options(command);
   for (const std::string& parameter : report_parameters) {
     // `diff` has this word between its two sides.
@@ -162,7 +163,7 @@ Document Call::read(const Words& command, const Words& report_parameters) {
   return Document::parse(run(words));
 }
 
-std::string Call::run(const Words& words) {
+std::string ToolCall::run(const Words& words) {
   ChildEnd end = run_child(words, reports.conversions(), {kMostCommandBytes}, is_abandoned);
   const Words messages = messages_in(reports.in_given_names(end.errors));
   if (end.is_cut) {
@@ -221,7 +222,7 @@ Document Toolbox::answer(const Tool& tool, Document arguments,
   arguments.erase("limit");
   Document question = {{tool.name, arguments}};
   if (page.offset == 0 || question != last_question_) {
-    Call call(tool, arguments, reports_, is_abandoned);
+    ToolCall call(tool, arguments, reports_, is_abandoned);
     last_answer_ = tool.answer(call);
     last_question_ = std::move(question);
     if (!call.notices.empty()) {

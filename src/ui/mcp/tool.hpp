@@ -7,7 +7,7 @@
 
 namespace warpglass {
 
-struct Parameter {
+struct ToolParameter {
   enum Type { kText, kCount, kPositive, kTruth, kTexts };
 
   std::string name;
@@ -18,14 +18,14 @@ struct Parameter {
   bool is_required = false;
 };
 
-class Call;
+class ToolCall;
 
 struct Tool {
   std::string name;
   std::string description;
-  std::vector<Parameter> parameters;  // `offset` and `limit` are added.
+  std::vector<ToolParameter> parameters;  // `offset` and `limit` are added.
   // All of the reply, with every row. It throws Error with a message that says what to do next.
-  Document (*answer)(Call& call) = nullptr;
+  Document (*answer)(ToolCall& call) = nullptr;
   // The key of the list that is paged, and its rows on a page unless `limit` is given.
   std::string paged;
   size_t rows = 10;
@@ -39,10 +39,10 @@ const std::vector<Tool>& all_tools();
 const Tool* find_tool(const std::string& name);
 
 // A tool's arguments, which have been checked, and its way to the commands.
-class Call {
+class ToolCall {
  public:
-  Call(const Tool& tool, const Document& arguments, NamedReports& reports,
-       const std::function<bool()>& is_abandoned)
+  ToolCall(const Tool& tool, const Document& arguments, NamedReports& reports,
+           const std::function<bool()>& is_abandoned)
       : tool(tool), arguments(arguments), reports(reports), is_abandoned(is_abandoned) {}
 
   // Empty where it was not given.

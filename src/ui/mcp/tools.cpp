@@ -29,7 +29,7 @@ std::string kernel_label(const std::string& name) {
   return display_name(name, short_kernel_name(name));
 }
 
-Document list_reports(Call& call) {
+Document list_reports(ToolCall& call) {
   const Path folder = call.word("folder").empty() ? "." : call.word("folder");
   const Words reports =
       vector_of(reports_in(folder), [](const Path& path) { return path.string(); });
@@ -73,7 +73,7 @@ Document findings_of(const Document& analysis, Document head = Document::object(
   return reply_of(head, "findings", analysis.at("findings"));
 }
 
-Document findings(Call& call) { return findings_of(call.read({"analyze", "--brief"})); }
+Document findings(ToolCall& call) { return findings_of(call.read({"analyze", "--brief"})); }
 
 Document finding_row(const Document& finding) {
   Document row =
@@ -85,7 +85,7 @@ Document finding_row(const Document& finding) {
   return tidy(row);
 }
 
-Document what_if(Call& call) {
+Document what_if(ToolCall& call) {
   const Document analysis = call.read({"analyze", "--brief"});
   return reply_of(pick(analysis, {"time_of", "time_ns", "caveats"}), "answers",
                   analysis.at("what_if"));
@@ -95,7 +95,7 @@ Document answer_row(const Document& answer) {
   return tidy(pick(answer, {"question", "gain", "time_after_ns", "speedup", "assumes"}));
 }
 
-Document breakdown(Call& call) {
+Document breakdown(ToolCall& call) {
   // With every key, a page has room for the top of each.
   const Document account =
       call.read({"breakdown", call.word("by").empty() ? "--top=2" : "--top=0"});
@@ -114,7 +114,7 @@ Document breakdown_row(const Document& row) {
                          "file", "line"}));
 }
 
-Document memory(Call& call) {
+Document memory(ToolCall& call) {
   Document use = call.read({"memory", call.word("by").empty() ? "--top=3" : "--top=0"});
   Document owners = std::exchange(use.at("peak").at("owners"), {});
   use["finding"] = pick(use["finding"], {"rule", "title", "location", "detail", "advice"});
@@ -123,7 +123,7 @@ Document memory(Call& call) {
                   "owners", std::move(owners));
 }
 
-Document kernels(Call& call) {
+Document kernels(ToolCall& call) {
   const Document analysis = call.read({"analyze"});
   return reply_of(pick(analysis, {"steady_ns"}), "kernels", analysis.at("kernels"));
 }
@@ -153,7 +153,7 @@ Document section_of(const Document& section) {
   return shown;
 }
 
-Document kernel_details(Call& call) {
+Document kernel_details(ToolCall& call) {
   const bool has_section = !call.word("section").empty();
   // Each takes milliseconds to explain, and a report may have thousands.
   const Document measured = call.read({"details", "--top=40"});
@@ -174,7 +174,7 @@ Document kernel_details(Call& call) {
   return {{"measurements", std::move(rows)}};
 }
 
-Document hot_lines(Call& call) {
+Document hot_lines(ToolCall& call) {
   const Document measured = call.read({"details", "--page=source", "--top=1"});
   const Document& kernel = measured.at("kernels").at(0);
   const bool by_line = !kernel.at("lines").empty() && !call.arguments.value("sass", false);
@@ -216,7 +216,7 @@ std::string most_changed_table(const Document& comparison) {
   });
 }
 
-Document diff(Call& call) {
+Document diff(ToolCall& call) {
   if (!call.word("by").empty() && !call.word("table").empty()) {
     fail("give `by` or `table`, not both.");
   }
@@ -232,7 +232,7 @@ Document diff(Call& call) {
   return reply_of(head, "changes", comparison.value(table, Document::array()));
 }
 
-Document sql(Call& call) {
+Document sql(ToolCall& call) {
   const Path report =
       call.run({kReportFileArgument, call.reports.argument_for(call.word("report"))});
   Document result;
@@ -259,7 +259,7 @@ Document sql(Call& call) {
 // Its values are exact, and each keeps its place.
 Document sql_row(const Document& row) { return with_plain_texts(row); }
 
-Document explain(Call& call) {
+Document explain(ToolCall& call) {
   const std::string term = call.word("term");
   Words words = {"explain"};
   if (!term.empty()) {
@@ -289,7 +289,7 @@ std::string advice_on_remains(const std::string& report, const FileVersion& repl
              : "It left no report.";
 }
 
-Document record(Call& call) {
+Document record(ToolCall& call) {
   constexpr size_t kKeptBytes = 4'000'000;  // The findings come at the end of the program's output.
   constexpr int64_t kDefaultSeconds = 600;
   constexpr size_t kLinesOfSuccess = 5;
@@ -330,22 +330,25 @@ Document record(Call& call) {
                                 {"stderr_tail", last_lines(end.errors, lines)}});
 }
 
-Parameter required(Parameter parameter) {
+ToolParameter required(ToolParameter parameter) {
   parameter.is_required = true;
   return parameter;
 }
 
 std::vector<Tool> make_tools() {
-  using enum Parameter::Type;
-  const Parameter report{"report", "A report, a trace or a job's folder. By default the newest"};
-  const Parameter steps{"steps", "Only these: steady, N or N:M", "--steps"};
-  const Parameter time{"time", "Only START:END, in seconds", "--time"};
-  const Parameter range{"range", "Only this NVTX range", "--range"};
-  const Parameter by{"by", "", "--by", kText, Words(kBreakdownKeys.begin(), kBreakdownKeys.end())};
-  const Parameter kernel{"kernel", "As another reply gave it, or regex:PATTERN", "--kernel-name"};
-  const Parameter id{"id", "Only this measurement", "--id", kCount};
+  using enum ToolParameter::Type;
+  const ToolParameter report{"report",
+                             "A report, a trace or a job's folder. By default the newest"};
+  const ToolParameter steps{"steps", "Only these: steady, N or N:M", "--steps"};
+  const ToolParameter time{"time", "Only START:END, in seconds", "--time"};
+  const ToolParameter range{"range", "Only this NVTX range", "--range"};
+  const ToolParameter by{"by", "", "--by", kText,
+                         Words(kBreakdownKeys.begin(), kBreakdownKeys.end())};
+  const ToolParameter kernel{"kernel", "As another reply gave it, or regex:PATTERN",
+                             "--kernel-name"};
+  const ToolParameter id{"id", "Only this measurement", "--id", kCount};
 
-  std::vector<Parameter> of_breakdown = {report, by};
+  std::vector<ToolParameter> of_breakdown = {report, by};
   for (const std::string_view key : kBreakdownKeys) {
     of_breakdown.push_back({std::string(key), "", text("--{}", key)});
   }

@@ -59,7 +59,7 @@ std::string distinct_name(const Run& run, const std::vector<Run>& runs) {
 
 }  // namespace
 
-std::string Catalog::add(const std::string& name, const Words& sources) {
+std::string ReportCatalog::add(const std::string& name, const Words& sources) {
   const std::lock_guard lock(mutex_);
   const auto known =
       std::ranges::find(slots_, sources, [](auto& slot) { return slot.entry.sources; });
@@ -76,7 +76,7 @@ std::string Catalog::add(const std::string& name, const Words& sources) {
   return key;
 }
 
-void Catalog::add_runs(const Words& arguments) {
+void ReportCatalog::add_runs(const Words& arguments) {
   Words files;
   std::ranges::remove_copy_if(arguments, std::back_inserter(files), names_a_folder);
   std::vector<Run> runs = runs_in(files);
@@ -91,19 +91,19 @@ void Catalog::add_runs(const Words& arguments) {
   }
 }
 
-std::string Catalog::add_opened(const Path& name, const Words& sources,
-                                std::unique_ptr<Report> report) {
+std::string ReportCatalog::add_opened(const Path& name, const Words& sources,
+                                      std::unique_ptr<Report> report) {
   std::string key = add(ending_of(name), sources);
   keep_open(key, version_of(sources), std::move(report));
   return key;
 }
 
-void Catalog::remove(const std::string& key) {
+void ReportCatalog::remove(const std::string& key) {
   const std::lock_guard lock(mutex_);
   std::erase_if(slots_, [&](const Slot& slot) { return slot.entry.key == key; });
 }
 
-std::optional<std::string> Catalog::join_ranks(const Words& keys, const std::string& name) {
+std::optional<std::string> ReportCatalog::join_ranks(const Words& keys, const std::string& name) {
   Words files;
   for (const std::string& key : keys) {
     std::ranges::copy(sources_of(key), std::back_inserter(files));
@@ -118,7 +118,7 @@ std::optional<std::string> Catalog::join_ranks(const Words& keys, const std::str
   return joined;
 }
 
-Path Catalog::place_for_upload(const std::string& name) {
+Path ReportCatalog::place_for_upload(const std::string& name) {
   const Path file = Path(name).filename();
   if (file.empty() || file.string().starts_with('.')) {
     fail<UsageError>("a dropped file needs a name that does not begin with a dot.");
@@ -129,7 +129,7 @@ Path Catalog::place_for_upload(const std::string& name) {
   return folder / file;
 }
 
-std::string Catalog::add_upload(const Path& path) {
+std::string ReportCatalog::add_upload(const Path& path) {
   std::string key = add(ending_of(path), {path});
   try {
     open(key);
@@ -147,7 +147,7 @@ std::string Catalog::add_upload(const Path& path) {
   return key;
 }
 
-std::vector<Catalog::Entry> Catalog::entries() {
+std::vector<ReportCatalog::Entry> ReportCatalog::entries() {
   const std::vector<Path> listed = lister_ ? lister_() : std::vector<Path>();
   for (const Path& path : listed) {
     add(ending_of(path), {path});
@@ -162,7 +162,7 @@ std::vector<Catalog::Entry> Catalog::entries() {
   return {entries.begin(), entries.end()};
 }
 
-Catalog::Slot& Catalog::find_slot(const std::string& key) {
+ReportCatalog::Slot& ReportCatalog::find_slot(const std::string& key) {
   const auto slot = std::ranges::find(slots_, key, [](auto& each) { return each.entry.key; });
   if (slot == slots_.end()) {
     fail<UsageError>("this viewer offers no report named \"{}\". Choose one under Reports.", key);
@@ -170,12 +170,12 @@ Catalog::Slot& Catalog::find_slot(const std::string& key) {
   return *slot;
 }
 
-Words Catalog::sources_of(const std::string& key) {
+Words ReportCatalog::sources_of(const std::string& key) {
   const std::lock_guard lock(mutex_);
   return find_slot(key).entry.sources;
 }
 
-Catalog::Slot Catalog::use_slot(const std::string& key) {
+ReportCatalog::Slot ReportCatalog::use_slot(const std::string& key) {
   const std::lock_guard lock(mutex_);
   const Slot& slot = find_slot(key);
   std::erase(used_, key);
@@ -189,8 +189,9 @@ Catalog::Slot Catalog::use_slot(const std::string& key) {
   return slot;
 }
 
-std::shared_ptr<ViewedReport> Catalog::keep_open(const std::string& key, const FileVersion& version,
-                                                 std::unique_ptr<Report> report) {
+std::shared_ptr<ViewedReport> ReportCatalog::keep_open(const std::string& key,
+                                                       const FileVersion& version,
+                                                       std::unique_ptr<Report> report) {
   auto opened =
       std::make_shared<ViewedReport>(std::move(report), use_slot(key).entry.sources, options_);
   const std::lock_guard lock(mutex_);
@@ -199,7 +200,7 @@ std::shared_ptr<ViewedReport> Catalog::keep_open(const std::string& key, const F
   return slot.opened = std::move(opened);
 }
 
-std::shared_ptr<ViewedReport> Catalog::open(const std::string& key) {
+std::shared_ptr<ViewedReport> ReportCatalog::open(const std::string& key) {
   // A file that has gone is still shown as it was.
   const auto is_current = [](const Slot& slot) {
     const FileVersion version = version_of(slot.entry.sources);

@@ -8,14 +8,14 @@ namespace warpglass {
 
 constexpr int64_t kLargestUploadBytes = int64_t{8} << 30;
 
-class Catalog {
+class ReportCatalog {
  public:
   struct Entry {
     std::string key;  // As much of its path as tells it from the others. Links use it.
     Words sources;    // A file, or the folder or the files of a job.
   };
 
-  explicit Catalog(ViewOptions options = {}) : options_(std::move(options)) {}
+  explicit ReportCatalog(ViewOptions options = {}) : options_(std::move(options)) {}
 
   // Opens and offers each run of the arguments: a file, or the ranks of a job as one.
   void add_runs(const Words& arguments);

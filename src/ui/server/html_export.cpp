@@ -221,7 +221,7 @@ class Snapshot {
     return links;
   }
 
-  Catalog catalog_;
+  ReportCatalog catalog_;
   std::string key_;
   std::shared_ptr<ViewedReport> viewed_;
   std::vector<std::string> replies_;

@@ -15,7 +15,7 @@ class Request {
  public:
   using Arguments = std::map<std::string, std::string, std::less<>>;
 
-  Request(Catalog& catalog, Arguments arguments, std::function<bool()> is_abandoned = {})
+  Request(ReportCatalog& catalog, Arguments arguments, std::function<bool()> is_abandoned = {})
       : catalog_(catalog),
         arguments_(std::move(arguments)),
         is_abandoned_(std::move(is_abandoned)) {}
@@ -28,11 +28,11 @@ class Request {
   // Held to the range of times that the timeline has.
   int64_t integer(std::string_view name, std::optional<int64_t> if_missing = {}) const;
 
-  Catalog& catalog() const { return catalog_; }
+  ReportCatalog& catalog() const { return catalog_; }
   ViewedReport& report(std::string_view parameter = "report");
 
  private:
-  Catalog& catalog_;
+  ReportCatalog& catalog_;
   Arguments arguments_;
   std::function<bool()> is_abandoned_;
   std::vector<std::shared_ptr<ViewedReport>> held_;

@@ -56,7 +56,7 @@ HttpQuery parameters_of(const HttpRequest& request) {
 
 }  // namespace
 
-ViewerServer::ViewerServer(Catalog& catalog, ServerOptions options)
+ViewerServer::ViewerServer(ReportCatalog& catalog, ServerOptions options)
     : catalog_(catalog),
       options_(std::move(options)),
       token_(random_token()),

@@ -22,7 +22,7 @@ struct ServerOptions {
 class ViewerServer {
  public:
   // Listens at once, or fails.
-  ViewerServer(Catalog& catalog, ServerOptions options);
+  ViewerServer(ReportCatalog& catalog, ServerOptions options);
 
   int port() const { return port_; }
   std::string url() const { return url_with(token_); }
@@ -37,7 +37,7 @@ class ViewerServer {
   HttpResponse answer(const HttpRequest& request);
   std::string receive_upload(const HttpRequest& request);
 
-  Catalog& catalog_;
+  ReportCatalog& catalog_;
   ServerOptions options_;
   std::string token_;
   std::string ticket_;

@@ -385,7 +385,7 @@ TEST(RollingHistory, StaysBoundedAndKeepsItsSums) {
   while (steps_ns.size() < 3 * kKeptSteps / 2) {
     steps_ns.push_back(std::llround(40 * kMs * noise(dice)));
     history.add_step({.start_ns = now_ns, .end_ns = now_ns + steps_ns.back()});
-    history.usage().add(Call{.work = kGemm, .category = CallCategory::kLaunch});
+    history.usage().add(DriverCall{.work = kGemm, .category = CallCategory::kLaunch});
     now_ns += steps_ns.back();
     if (now_ns - history.period_start_ns() >= kS) {
       history.end_period(now_ns);

@@ -442,7 +442,7 @@ class ChromeImport {
   ReportWriter& report_;
   ImportedTimeline timeline_;
   ExcerptReader excerpt_;
-  OperatorTexts operator_texts_{timeline_};
+  OperatorTextReader operator_texts_{timeline_};
   XlaEvents xla_{timeline_, operator_texts_};
   ImportedThread* last_thread_ = nullptr;
   std::string last_pid_, last_tid_;

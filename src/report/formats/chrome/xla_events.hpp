@@ -8,7 +8,7 @@ namespace warpglass {
 
 class XlaEvents {
  public:
-  XlaEvents(ImportedTimeline& timeline, OperatorTexts& operators)
+  XlaEvents(ImportedTimeline& timeline, OperatorTextReader& operators)
       : timeline_(timeline), operators_(operators) {}
 
   // XLA names its processes before any event, and each GPU is one.
@@ -24,7 +24,7 @@ class XlaEvents {
 
  private:
   ImportedTimeline& timeline_;
-  OperatorTexts& operators_;
+  OperatorTextReader& operators_;
   std::map<std::string, int32_t, std::less<>> devices_;
   ByText<Id> functions_;
   ByText<int32_t> call_names_;

@@ -12,7 +12,7 @@ void read_nvtx_tables(Source& source) {
       "jsonText? uint64Value? int64Value? doubleValue? uint32Value? int32Value? floatValue? "
       "jsonTextId? binaryData?";
   const BinaryPayloads schemas(source.file);
-  OperatorTexts operators(source.timeline);
+  OperatorTextReader operators(source.timeline);
   bool lacks_sizes = false;
   const auto text_of = [&](Row row) {
     return row.text(4).empty() ? source.string_at(row, 5) : row.text(4);

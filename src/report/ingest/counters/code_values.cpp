@@ -23,7 +23,7 @@ bool was_asked_for(const Run& run, bool samples) {
   return run.properties.contains(samples ? "pc_sampling" : "instruction_counts");
 }
 
-std::vector<CodeValue> values_of(const Measurement& measurement) {
+std::vector<CodeValue> values_of(const MeasuredLaunch& measurement) {
   std::vector<CodeValue> values = measurement.samples.value_or(std::vector<CodeValue>());
   if (measurement.instruction_counts) {
     std::ranges::copy(*measurement.instruction_counts, std::back_inserter(values));
@@ -31,11 +31,11 @@ std::vector<CodeValue> values_of(const Measurement& measurement) {
   return values;
 }
 
-using ModuleUsers = std::vector<const Measurement*>;
+using ModuleUsers = std::vector<const MeasuredLaunch*>;
 
 WantedCode wanted_by(const Collected& collected, const ModuleUsers& users) {
   WantedCode wanted;
-  for (const Measurement* measurement : users) {
+  for (const MeasuredLaunch* measurement : users) {
     wanted.functions.insert(measurement->mangled_name);
     for (const CodeValue& value : values_of(*measurement)) {
       wanted.functions.insert(value.function);
@@ -68,7 +68,7 @@ class CodeWriter {
     }
   }
 
-  Id write(const Measurement& measurement, Id kernel_id) {
+  Id write(const MeasuredLaunch& measurement, Id kernel_id) {
     const std::vector<CodeValue> values = values_of(measurement);
     std::set<std::string> callees;
     for (const CodeValue& value : values) {
@@ -167,7 +167,7 @@ class CodeWriter {
     return !lines.empty();
   }
 
-  void write_derived(const Measurement& measurement, Id kernel_id,
+  void write_derived(const MeasuredLaunch& measurement, Id kernel_id,
                      const std::map<int64_t, Instruction>& instructions, bool has_opcodes) {
     for (const ComputedMetric& metric : computed_metrics()) {
       const bool of_samples = metric.origin == ComputedMetric::kSamples;
@@ -202,7 +202,7 @@ KernelIds write_code(const Collected& collected, const KernelIds& kernels, Run& 
   KernelIds codes;
   const bool is_asked_for = was_asked_for(run, true) || was_asked_for(run, false);
   std::map<uint64_t, ModuleUsers> by_cubin;
-  for (const Measurement& measurement : collected.measurements) {
+  for (const MeasuredLaunch& measurement : collected.measurements) {
     // Without all its counters, a kernel is explained from its code.
     if (is_asked_for || (measurement.arguments && !measurement.has_all_passes())) {
       by_cubin[measurement.facts.cubin_hash].push_back(&measurement);
@@ -217,7 +217,7 @@ KernelIds write_code(const Collected& collected, const KernelIds& kernels, Run& 
     std::vector<Disassembly> read = disassemble(wanted);
     for (size_t index = 0; index < wanted.size(); ++index, ++module) {
       CodeWriter writer(run, wanted[index].cubin, std::move(read[index]));
-      for (const Measurement* measurement : module->second) {
+      for (const MeasuredLaunch* measurement : module->second) {
         codes[measurement] = writer.write(*measurement, kernels.at(measurement));
       }
     }

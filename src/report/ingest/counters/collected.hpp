@@ -10,7 +10,7 @@
 
 namespace warpglass {
 
-struct CounterPlan {
+struct ChipPlan {
   std::string chip;
   std::vector<std::string> metrics;
   uint32_t passes = 0;
@@ -30,7 +30,7 @@ struct CodeValue {
   int64_t value = 0;
 };
 
-struct Measurement {
+struct MeasuredLaunch {
   struct Range {
     const PassImage* image;
     size_t index;
@@ -51,7 +51,7 @@ struct Measurement {
   std::optional<std::string> arguments;
   std::optional<ArgumentFacts> traced;  // For a launch of the timeline.
 
-  std::shared_ptr<const CounterPlan> plan;
+  std::shared_ptr<const ChipPlan> plan;
   std::map<uint32_t, Range> passes;  // A later range replaces an earlier one of the same pass.
   std::optional<std::vector<CodeValue>> samples;
   std::optional<std::vector<CodeValue>> instruction_counts;
@@ -61,20 +61,20 @@ struct Measurement {
 };
 
 struct Collected {
-  std::deque<Measurement> measurements;
+  std::deque<MeasuredLaunch> measurements;
   std::deque<PassImage> images;
   std::map<uint64_t, std::string> cubins;  // By hash, as frames.
   std::set<std::string> passed_over;
 };
 
 using Metrics = std::map<std::string, MetricValue>;
-using Counters = std::map<const Measurement*, Metrics>;
+using Counters = std::map<const MeasuredLaunch*, Metrics>;
 
 // Has an entry for every measurement.
 Counters evaluate_counters(const Collected& collected);
 
 // Writes the instructions, their values and the metrics derived from them. Returns each code's id.
-using KernelIds = std::map<const Measurement*, Id>;
+using KernelIds = std::map<const MeasuredLaunch*, Id>;
 KernelIds write_code(const Collected& collected, const KernelIds& kernels, Run& run);
 
 // Gives the launches that were described on a timeline their times and counts from it, and
@@ -82,7 +82,7 @@ KernelIds write_code(const Collected& collected, const KernelIds& kernels, Run& 
 void choose_traced_launches(Collected& collected, Run& run);
 
 // Why a measurement lacks a stage.
-std::string why_incomplete(const Measurement& measurement);
+std::string why_incomplete(const MeasuredLaunch& measurement);
 
 TableWriter& metric_rows(Run& run);
 

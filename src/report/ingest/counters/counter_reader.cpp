@@ -62,9 +62,9 @@ struct Sender {
   std::map<uint32_t, Message> messages;
   std::map<uint32_t, int64_t> launches;
   std::vector<MeasurementEventRecord> events;
-  std::map<uint32_t, std::shared_ptr<const CounterPlan>> plans;  // By device.
+  std::map<uint32_t, std::shared_ptr<const ChipPlan>> plans;  // By device.
   std::map<uint32_t, std::shared_ptr<const std::string>> empty_images;
-  std::map<uint32_t, Measurement*> measurements;
+  std::map<uint32_t, MeasuredLaunch*> measurements;
 };
 
 class CounterReader : public RecordReader {
@@ -105,9 +105,9 @@ class CounterReader : public RecordReader {
 
  private:
   // In application mode, the n-th of a shape in one run of the program is the n-th in the next.
-  Measurement& measurement_for(Id process_id, const MeasurementFacts& facts,
-                               std::string_view name) {
-    std::vector<Measurement*>& alike = by_shape_[{std::string(name), facts.shape}];
+  MeasuredLaunch& measurement_for(Id process_id, const MeasurementFacts& facts,
+                                  std::string_view name) {
+    std::vector<MeasuredLaunch*>& alike = by_shape_[{std::string(name), facts.shape}];
     const size_t place = seen_in_run_[{&alike, facts.program_run}]++;
     if (place == alike.size()) {
       alike.push_back(&collected_.measurements.emplace_back(process_id, facts, std::string(name)));
@@ -118,14 +118,14 @@ class CounterReader : public RecordReader {
   void read_message(Id process_id, Sender& sender, Message& message) {
     const std::string bytes = decompress(message.is_whole ? message.frame : "");
     std::string_view rest = bytes;
-    const auto known = [&](uint32_t id) -> Measurement& {
+    const auto known = [&](uint32_t id) -> MeasuredLaunch& {
       return sender.measurements.contains(id) ? *sender.measurements[id] : unknown_;
     };
     switch (message.kind) {
       case CounterMessage::kSetUp: {
         const auto set_up = take<CounterSetUp>(rest);
-        sender.plans[set_up.device] = std::make_shared<CounterPlan>(CounterPlan{
-            std::string(take_field(rest)), split(take_field(rest), ','), set_up.passes});
+        sender.plans[set_up.device] = std::make_shared<ChipPlan>(
+            ChipPlan{std::string(take_field(rest)), split(take_field(rest), ','), set_up.passes});
         break;
       }
       case CounterMessage::kMeasurement: {
@@ -146,7 +146,7 @@ class CounterReader : public RecordReader {
       }
       case CounterMessage::kCode: {
         const auto facts = take<CodeFacts>(rest);
-        Measurement& measurement = known(facts.id);
+        MeasuredLaunch& measurement = known(facts.id);
         (facts.are_samples ? measurement.samples : measurement.instruction_counts) =
             read_code_values(rest);
         break;
@@ -155,7 +155,7 @@ class CounterReader : public RecordReader {
         collected_.cubins[take<uint64_t>(rest)] = std::move(message.frame);
         break;
       case CounterMessage::kProblem: {
-        Measurement& measurement = known(take<uint32_t>(rest));
+        MeasuredLaunch& measurement = known(take<uint32_t>(rest));
         measurement.problem = rest;
         break;
       }
@@ -166,7 +166,7 @@ class CounterReader : public RecordReader {
       }
       case CounterMessage::kArguments: {
         const auto facts = take<ArgumentFacts>(rest);
-        Measurement& measurement = known(facts.id);
+        MeasuredLaunch& measurement = known(facts.id);
         measurement.arguments = rest;
         measurement.traced = facts.correlation != 0 ? std::optional(facts) : std::nullopt;
         break;
@@ -189,7 +189,7 @@ class CounterReader : public RecordReader {
       if (found == sender.measurements.end()) {
         continue;
       }
-      Measurement& measurement = *found->second;
+      MeasuredLaunch& measurement = *found->second;
       if (event.event == MeasurementEventRecord::kTimed) {
         measurement.timed_ns.push_back(event.value);
       } else if (event.event == MeasurementEventRecord::kReplayed) {
@@ -209,7 +209,7 @@ class CounterReader : public RecordReader {
     }
   }
 
-  Id write_kernel(const Measurement& measurement, std::optional<int64_t> duration_ns) {
+  Id write_kernel(const MeasuredLaunch& measurement, std::optional<int64_t> duration_ns) {
     const MeasurementFacts& facts = measurement.facts;
     const LaunchShape& shape = facts.shape;
     const auto wide = [](const std::array<uint32_t, 3>& size) {
@@ -232,10 +232,10 @@ class CounterReader : public RecordReader {
     const bool has_any = !collected_.measurements.empty();
     choose_traced_launches(collected_, run_);
     std::erase_if(collected_.measurements,
-                  [](const Measurement& each) { return each.is_withdrawn; });
+                  [](const MeasuredLaunch& each) { return each.is_withdrawn; });
     Counters counters = evaluate_counters(collected_);
     KernelIds kernels;
-    for (const Measurement& measurement : collected_.measurements) {
+    for (const MeasuredLaunch& measurement : collected_.measurements) {
       MetricValue& duration = counters[&measurement]["gpu__time_duration.sum"];
       std::optional<double> ns = duration.value;
       if (!ns && !measurement.timed_ns.empty()) {
@@ -251,7 +251,7 @@ class CounterReader : public RecordReader {
     TableWriter& rows = run_.report.table(
         "measurements",
         "kernel_id, chip, replay_mode, passes, launches, duration_spread_ns, code_id, arguments");
-    for (const Measurement& measurement : collected_.measurements) {
+    for (const MeasuredLaunch& measurement : collected_.measurements) {
       const std::vector<double>& times = measurement.timed_ns;
       const Id kernel = kernels[&measurement];
       for (const auto& [name, metric] : counters[&measurement]) {
@@ -283,14 +283,14 @@ class CounterReader : public RecordReader {
   Run& run_;
   std::map<Id, Sender> senders_;
   Collected collected_;
-  std::map<std::pair<std::string, LaunchShape>, std::vector<Measurement*>> by_shape_;
+  std::map<std::pair<std::string, LaunchShape>, std::vector<MeasuredLaunch*>> by_shape_;
   std::map<std::pair<const void*, uint32_t>, size_t> seen_in_run_;
-  Measurement unknown_;  // Takes what belongs to a measurement whose own message was lost.
+  MeasuredLaunch unknown_;  // Takes what belongs to a measurement whose own message was lost.
 };
 
 }  // namespace
 
-std::string why_incomplete(const Measurement& measurement) {
+std::string why_incomplete(const MeasuredLaunch& measurement) {
   if (!measurement.problem.empty()) {
     return "not measured, because " + measurement.problem;
   }

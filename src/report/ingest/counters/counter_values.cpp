@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kInDoubt =
     "in doubt, because the repeats did different work; use --replay-mode kernel";
 
-std::set<uint32_t> odd_passes(const Measurement& measurement) {
+std::set<uint32_t> odd_passes(const MeasuredLaunch& measurement) {
   if (measurement.replay_mode == "kernel") {
     return {};
   }
@@ -30,8 +30,8 @@ class Evaluator {
   explicit Evaluator(const Collected& collected) : collected_(collected) {}
 
   Counters evaluate() {
-    std::map<const PassImage*, std::vector<std::pair<const Measurement*, size_t>>> ranges;
-    for (const Measurement& measurement : collected_.measurements) {
+    std::map<const PassImage*, std::vector<std::pair<const MeasuredLaunch*, size_t>>> ranges;
+    for (const MeasuredLaunch& measurement : collected_.measurements) {
       merging_[&measurement].odd = odd_passes(measurement);
       for (const auto& [pass, range] : measurement.passes) {
         ranges[range.image].emplace_back(&measurement, range.index);
@@ -52,7 +52,7 @@ class Evaluator {
       }
     }
     Counters counters;
-    for (const Measurement& measurement : collected_.measurements) {
+    for (const MeasuredLaunch& measurement : collected_.measurements) {
       counters[&measurement] = values_of(measurement, merging_[&measurement]);
     }
     return counters;
@@ -69,11 +69,11 @@ class Evaluator {
     return merged ? *merged : merged.emplace(model);
   }
 
-  Metrics values_of(const Measurement& measurement, const Merging& merging) {
+  Metrics values_of(const MeasuredLaunch& measurement, const Merging& merging) {
     if (!measurement.plan) {
       return {{"gpu__time_duration.sum", {std::nullopt, "ns", why_incomplete(measurement)}}};
     }
-    const CounterPlan& plan = *measurement.plan;
+    const ChipPlan& plan = *measurement.plan;
     const ChipMetrics& chip = chips_.try_emplace(plan.chip, plan.chip).first->second;
     const auto evaluate = [&](const std::optional<MergedImage>& image) {
       return image ? chip.evaluate(image->bytes(), plan.metrics)
@@ -103,7 +103,7 @@ class Evaluator {
   }
 
   const Collected& collected_;
-  std::map<const Measurement*, Merging> merging_;
+  std::map<const MeasuredLaunch*, Merging> merging_;
   std::map<std::string, ChipMetrics> chips_;
   std::map<std::string, std::string> units_;
 };

@@ -45,8 +45,8 @@ struct Launch {
 };
 
 struct Family {
-  std::vector<Measurement*> traced;
-  std::vector<Measurement*> measured;
+  std::vector<MeasuredLaunch*> traced;
+  std::vector<MeasuredLaunch*> measured;
   std::vector<Launch> launches;
 };
 
@@ -62,7 +62,7 @@ std::optional<double> own_time(const ArgumentFacts& traced, const std::vector<La
 }
 
 struct Description {
-  Measurement* traced;
+  MeasuredLaunch* traced;
   double own_ns;
   int64_t nearest_launches = 0;
 };
@@ -95,7 +95,7 @@ std::vector<Description> distinct_of(std::vector<Description> all,
 // since no other shape recurred, and its own launch may have been cold.
 void share_out_launches(Family& family) {
   std::vector<Description> described;
-  for (Measurement* traced : family.traced) {
+  for (MeasuredLaunch* traced : family.traced) {
     if (const std::optional<double> ns = own_time(*traced->traced, family.launches)) {
       described.push_back({traced, *ns});
     }
@@ -109,7 +109,7 @@ void share_out_launches(Family& family) {
       }
     }
   }
-  for (Measurement* traced : family.traced) {
+  for (MeasuredLaunch* traced : family.traced) {
     traced->launches = std::ssize(traced->timed_ns);
     traced->is_withdrawn = traced->timed_ns.empty();
     if (!traced->is_withdrawn) {
@@ -120,8 +120,8 @@ void share_out_launches(Family& family) {
 
 // Counters win. But a launch that was only timed has the better time on the timeline.
 void withdraw_doubles(const Family& family) {
-  for (Measurement* measured : family.measured) {
-    for (Measurement* traced : family.traced) {
+  for (MeasuredLaunch* measured : family.measured) {
+    for (MeasuredLaunch* traced : family.traced) {
       if (!traced->timed_ns.empty() &&
           (measured->timed_ns.empty() || family.traced.size() == 1 ||
            are_alike_times(traced->timed_ns.front(), median(measured->timed_ns)))) {
@@ -135,7 +135,7 @@ void withdraw_doubles(const Family& family) {
 void tell_of_failures(const std::map<Configuration, Family>& families, Run& run) {
   std::map<std::string, std::set<std::string>> kernels_by_reason;
   for (const auto& [configuration, family] : families) {
-    for (const Measurement* measured : family.measured) {
+    for (const MeasuredLaunch* measured : family.measured) {
       if (measured->is_withdrawn && (!measured->problem.empty() || measured->was_hindered)) {
         kernels_by_reason[why_incomplete(*measured)].insert(
             short_kernel_name(demangle(measured->mangled_name)));
@@ -156,13 +156,13 @@ void tell_of_failures(const std::map<Configuration, Family>& families, Run& run)
   }
 }
 
-double total_ns(const Measurement* traced) {
+double total_ns(const MeasuredLaunch* traced) {
   return traced->timed_ns.front() * static_cast<double>(traced->launches);
 }
 
 // As the collector chooses what to measure. Each costs a disassembly.
-void keep_busiest(std::vector<Measurement*> traced, double all_ns) {
-  std::erase_if(traced, [](const Measurement* each) { return each->is_withdrawn; });
+void keep_busiest(std::vector<MeasuredLaunch*> traced, double all_ns) {
+  std::erase_if(traced, [](const MeasuredLaunch* each) { return each->is_withdrawn; });
   std::ranges::stable_sort(traced, std::greater(), total_ns);
   for (size_t rank = 0; traced.size() > kMostTargets && rank < traced.size(); ++rank) {
     traced[rank]->is_withdrawn =
@@ -178,8 +178,8 @@ void choose_traced_launches(Collected& collected, Run& run) {
     pids[process.id] = process.pid;
   }
   std::map<Configuration, Family> families;
-  std::vector<Measurement*> traced;
-  for (Measurement& each : collected.measurements) {
+  std::vector<MeasuredLaunch*> traced;
+  for (MeasuredLaunch& each : collected.measurements) {
     const LaunchShape& shape = each.facts.shape;
     Family& family = families[{
         pids[each.process_id], each.mangled_name, shape.grid, shape.block,

@@ -8,7 +8,7 @@ namespace warpglass {
 namespace {
 
 std::string reports(Request& request) {
-  const auto entry_json = [](const Catalog::Entry& entry) -> Json {
+  const auto entry_json = [](const ReportCatalog::Entry& entry) -> Json {
     const FileVersion version = version_of(entry.sources);
     return Json()
         .set("key", entry.key)

@@ -32,7 +32,7 @@ LoadedNames LayerLoader::load_names(EventKind kind, const std::string& sql) {
 template <class NameOf>
 void LayerLoader::scan_events(const std::string& sql, const std::vector<std::string>& groups,
                               NameOf name_of, const TrackOf& track_of) {
-  IdMap<std::vector<std::optional<Track*>>> tracks;
+  ValuesById<std::vector<std::optional<Track*>>> tracks;
   report_.scan(sql, [&](const Batch& batch) {
     for (size_t row = 0; row < batch.rows(); ++row) {
       const int64_t owner = batch.integer(row, 3, -1);

@@ -10,7 +10,7 @@ namespace warpglass {
 
 // A map from a table's ids, which are small in every report that Warpglass writes.
 template <class T>
-class IdMap {
+class ValuesById {
  public:
   T& operator[](int64_t id) {
     if (static_cast<uint64_t>(id) >= kDenseIds) {
@@ -36,7 +36,7 @@ struct NameSlot {
 };
 
 struct LoadedNames {
-  IdMap<NameSlot> by_id;
+  ValuesById<NameSlot> by_id;
   std::vector<std::string> groups{""};
 };
 
