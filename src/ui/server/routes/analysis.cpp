@@ -63,10 +63,11 @@ std::string analysis(Request& request) {
   ViewedReport& subject = viewed.focus();
   const int64_t zero_ns = job ? job->focus_zero_ns : 0;
   ViewedAnalysis& analysed = subject.analysis();
-  Analysis found = analysed.results();
+  std::optional<Analysis> with_job;
   if (job != nullptr) {
-    add_job_findings(job->ranks, found);
+    add_job_findings(job->ranks, with_job.emplace(analysed.results()));
   }
+  const Analysis& found = with_job ? *with_job : analysed.results();
   // The ids of one rank's report mean other events on the joined timeline, but its times hold.
   const bool has_ids = &subject == &viewed;
   const auto linked_finding_json = [&](const RankedFinding& ranked) -> Json {
